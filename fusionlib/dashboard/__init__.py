@@ -1,0 +1,1 @@
+"""What the Streamlit pages share: state, the sidebar, background jobs and widgets."""

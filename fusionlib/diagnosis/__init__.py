@@ -1,0 +1,1 @@
+"""Networks to a model and its edges: classifiers, inner tuning and the estimator."""

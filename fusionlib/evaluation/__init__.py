@@ -1,0 +1,1 @@
+"""How well a method diagnoses: outer folds, comparison methods, metrics and permutations."""

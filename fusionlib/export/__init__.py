@@ -1,0 +1,1 @@
+"""Results to files: the report, tables, studies and models."""

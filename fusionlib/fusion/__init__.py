@@ -1,0 +1,1 @@
+"""A Cohort to fused networks: views, neighbour sets and the solver."""

@@ -1,0 +1,22 @@
+import os
+from pathlib import Path
+
+import pytest
+
+import fusionlib as fl
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real cohorts and format samples, which may not be redistributed."""
+    if not SHARED.is_dir():
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop("The real cohorts are not in ../shared.")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def cobre(shared):
+    return fl.load_cohort(shared / "cohorts/cobre_aal.zip", positive="SCZ", atlas="aal116", tr=2.0)
