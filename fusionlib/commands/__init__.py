@@ -1,0 +1,1 @@
+"""The subcommands of the command line. Heavy imports wait until a command runs."""
