@@ -17,8 +17,8 @@ _HOMES = {
     "l1_svm_path": "diagnosis.svm",
     "train": "diagnosis.model",
     "FusionClassifier": "diagnosis.estimator",
-    "edge_table": "diagnosis.biomarkers",
-    "region_table": "diagnosis.biomarkers",
+    "edge_table": "evaluation.biomarkers",
+    "region_table": "evaluation.biomarkers",
     "evaluate": "evaluation.experiments",
     "permutation_test": "evaluation.permutation",
 }

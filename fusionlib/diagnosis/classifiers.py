@@ -1,0 +1,69 @@
+"""Linear classifiers, each fitted for a whole grid of C at once with the two groups weighted equally."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fusionlib.diagnosis.svm import l1_svm_path
+from fusionlib.settings import C_GRID, Settings
+
+Array = NDArray[np.float64]
+Labels = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Classifier:
+    """`path(X, y, Cs, sample_weight)` gives (len(Cs), n_features) weights and (len(Cs),) intercepts."""
+
+    path: Callable[[Array, Labels, Sequence[float], Array], tuple[Array, Array]]
+    Cs: tuple[float, ...]
+    sparse: bool = False
+
+    def fit(self, X: Array, y: Labels, Cs: Sequence[float]) -> tuple[Array, Array]:
+        return self.path(X, y, Cs, balanced_weights(y))
+
+    def importance(self, X: Array, weights: Array) -> Array:
+        """How much each feature matters, signed toward the patients.
+
+        For a sparse model that is the weight per standard deviation. Dense weights also cancel noise, so they
+        give way to the activation pattern (Haufe et al. 2014): each feature's covariance with the unit score.
+        """
+        if self.sparse:
+            return weights * X.std(axis=0)
+        scores = X @ weights
+        scores -= scores.mean()
+        return scores @ X / (len(X) * (scores.std() or 1.0))
+
+
+def balanced_weights(y: Labels) -> Array:
+    patients = y > 0
+    return len(y) / (2 * np.where(patients, patients.sum(), (~patients).sum()))
+
+
+def ridge_path(X: Array, y: Labels, Cs: Sequence[float], sample_weight: Array) -> tuple[Array, Array]:
+    """Ridge on softly scaled features, with a penalty of the rows' mean squared norm over C."""
+    means = sample_weight @ X / sample_weight.sum()
+    spreads = X.std(axis=0)
+    # Half-way to unit variance: quiet edges get a voice, but silent ones are not blown up into noise.
+    scales = np.sqrt(spreads + 0.05 * (np.sqrt(np.mean(spreads**2)) or 1.0))
+    roots = np.sqrt(sample_weight)
+    scaled = X - means
+    scaled /= scales
+    scaled *= roots[:, None]
+    gram = scaled @ scaled.T
+    size = gram.diagonal().mean() or 1.0
+    offset = sample_weight @ y / sample_weight.sum()
+    duals = [np.linalg.solve(gram + size / C * np.eye(len(y)), roots * (y - offset)) for C in Cs]
+    coefs = np.array(duals) @ scaled / scales
+    return coefs, offset - coefs @ means
+
+
+L1_SVM = Classifier(l1_svm_path, C_GRID, sparse=True)
+RIDGE = Classifier(ridge_path, (0.1, 0.3, 1.0, 3.0, 10.0, 30.0))
+
+
+def classifier_for(settings: Settings) -> Classifier:
+    classifier = {"l1": L1_SVM, "l2": RIDGE}[settings.classifier]
+    return classifier if settings.C is None else replace(classifier, Cs=(settings.C,))

@@ -1,0 +1,34 @@
+"""Fused networks as a classifier's features."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from fusionlib.diagnosis.classifiers import Array, Labels, classifier_for
+from fusionlib.diagnosis.tuning import Indices, Recipe
+from fusionlib.fusion.edges import edge_features
+from fusionlib.fusion.prepared import MeanViews
+from fusionlib.fusion.solver import fuse_members, fuse_new
+from fusionlib.settings import Settings
+
+
+def fused_features(
+    views: MeanViews, settings: Settings, personalized: bool, train: Indices, labels: Labels, test: Indices
+) -> tuple[Array, Array]:
+    """Fuse afresh. Test subjects join as unlabelled if `personalized`, or else are each fused alone afterwards."""
+    if personalized:
+        hidden = np.concatenate([labels, np.zeros(len(test), dtype=labels.dtype)])
+        features = edge_features(
+            fuse_members(views, np.concatenate([train, test]), hidden, settings).networks
+        )
+        return features[: len(train)], features[len(train) :]
+    networks = fuse_members(views, train, labels, settings).networks
+    new = fuse_new(views, test, networks, views.distances[np.ix_(test, train)], settings)
+    return edge_features(networks), edge_features(new)
+
+
+def fused_recipe(views: MeanViews, candidates: Sequence[Settings], personalized: bool = False) -> Recipe:
+    """Fusion under any one of the candidate settings, which share their views and classifier."""
+    representations = [partial(fused_features, views, settings, personalized) for settings in candidates]
+    return Recipe(representations, classifier_for(candidates[0]))

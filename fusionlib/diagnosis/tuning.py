@@ -1,0 +1,104 @@
+"""The inner cross-validation that every method shares: it picks C, the threshold and the calibration."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fusionlib.diagnosis.classifiers import Array, Classifier, Labels, balanced_weights
+from fusionlib.diagnosis.folds import assign_folds
+from fusionlib.parallel import spread
+
+Indices = NDArray[np.intp]
+# (training subjects, their labels, test subjects) -> the features of both. Test labels have no way in.
+Representation = Callable[[Indices, Labels, Indices], tuple[Array, Array]]
+
+INNER_FOLDS = 5
+NOBODY = np.empty(0, dtype=np.intp)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A method: the ways to represent subjects that tuning may choose from, and a classifier."""
+
+    representations: Sequence[Representation]
+    classifier: Classifier
+
+
+@dataclass(frozen=True, eq=False)
+class Tuning:
+    """The inner folds' choice.
+
+    Attributes
+    ----------
+    representation, C : the position in the recipe, and the value, with the best mean AUC.
+    threshold : the midpoint of the groups' mean out-of-fold scores.
+    slope : log-odds per unit of score above the threshold, for equal group sizes.
+    aucs : (n_representations, n_Cs). The best is optimistic, having been picked, and is never a result.
+    """
+
+    representation: int
+    C: float
+    threshold: float
+    slope: float
+    aucs: Array
+
+
+def tune(
+    recipe: Recipe,
+    train: Indices,
+    labels: Labels,
+    persons: NDArray[np.str_],
+    seed: int | Sequence[int],
+    unlabelled: Indices = NOBODY,
+) -> Tuning:
+    """Cross-validate a recipe within the `train` subjects, whose `labels` and `persons` are given.
+
+    The `unlabelled` subjects accompany every inner test set, for methods that learn from those.
+    """
+    folds = assign_folds(labels, persons, INNER_FOLDS, np.random.default_rng(seed))
+    tests = [folds == fold for fold in range(folds.max() + 1)]
+    classifier = recipe.classifier
+    scores = np.empty((len(recipe.representations), len(classifier.Cs), len(train)))
+
+    def score_fold(test: NDArray[np.bool_]) -> None:
+        for number, represent in enumerate(recipe.representations):
+            X, X_test = represent(train[~test], labels[~test], np.concatenate([train[test], unlabelled]))
+            coefs, intercepts = classifier.fit(X, labels[~test], classifier.Cs)
+            scores[number][:, test] = coefs @ X_test[: test.sum()].T + intercepts[:, None]
+
+    spread(score_fold, tests)
+    aucs = np.mean([auc(scores[..., test], labels[test]) for test in tests], axis=0)
+    # argmax takes the first of a tie: the smaller C.
+    best_C, best = divmod(int(aucs.T.round(12).argmax()), len(aucs))
+    chosen = scores[best, best_C]
+    threshold = (chosen[labels > 0].mean() + chosen[labels < 0].mean()) / 2
+    return Tuning(best, classifier.Cs[best_C], threshold, _calibrate(chosen - threshold, labels), aucs)
+
+
+def auc(scores: Array, labels: Labels) -> Array:
+    """The share of patient-control pairs that are in the right order along the last axis; a tie counts half."""
+    patients, controls = scores[..., labels > 0], scores[..., labels < 0]
+    wins = sum(
+        np.sign(patient[..., None] - controls).sum(axis=-1) for patient in np.moveaxis(patients, -1, 0)
+    )
+    return 0.5 + np.asarray(wins) / (2 * patients.shape[-1] * controls.shape[-1])
+
+
+def probability(scores: Array, slope: float) -> Array:
+    return 0.5 + 0.5 * np.tanh(slope * scores / 2)
+
+
+def _calibrate(scores: Array, labels: Labels) -> float:
+    """Platt's scaling through the threshold. Scores that are no better than chance get a slope of 0."""
+    if scores.std() < 1e-9:
+        return 0.0
+    weights = balanced_weights(labels)
+    # Platt's softened targets keep a small, separable sample from claiming certainty.
+    targets = 0.5 + labels * (0.5 - 1 / (len(labels) / 2 + 2))
+    slope = 0.0
+    for _ in range(30):
+        fitted = probability(scores, slope)
+        slope += weights @ ((targets - fitted) * scores) / (weights @ (fitted * (1 - fitted) * scores**2))
+    return max(slope, 0.0)

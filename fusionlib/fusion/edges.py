@@ -1,0 +1,29 @@
+"""Networks as vectors of edges, in the order of `numpy.triu_indices(n_regions, 1)`."""
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+
+def edge_ends(n_regions: int) -> NDArray[np.intp]:
+    """The (n_edges, 2) regions of each edge."""
+    return np.column_stack(np.triu_indices(n_regions, 1))
+
+
+@njit(nogil=True, cache=True)
+def edge_features(networks: NDArray[np.floating]) -> NDArray[np.float64]:
+    """The upper triangle of (S + Sᵀ) / 2 for each network S: (n_subjects, n_edges)."""
+    n_subjects, n_regions, _ = networks.shape
+    features = np.empty((n_subjects, n_regions * (n_regions - 1) // 2))
+    square = np.empty((n_regions, n_regions), dtype=networks.dtype)
+    for m in range(n_subjects):
+        # Columns of a region-major stack lie far apart in memory, so gather the subject first.
+        for i in range(n_regions):
+            for j in range(n_regions):
+                square[i, j] = networks[m, i, j]
+        edge = 0
+        for i in range(n_regions):
+            for j in range(i + 1, n_regions):
+                features[m, edge] = (square[i, j] + square[j, i]) / 2
+                edge += 1
+    return features

@@ -1,0 +1,58 @@
+"""Each subject's near and far sets."""
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+
+def squared_distances(left: NDArray[np.float32], right: NDArray[np.float32]) -> NDArray[np.float64]:
+    """Squared Frobenius distances between the subjects of two region-major stacks."""
+    products = np.zeros((left.shape[1], right.shape[1]))
+    left_norms, right_norms = np.zeros(left.shape[1]), np.zeros(right.shape[1])
+    # float64 keeps close calls between neighbours right; a few rows at a time keeps it small.
+    for start in range(0, len(left), 8):
+        a = _flat(left[start : start + 8])
+        b = a if right is left else _flat(right[start : start + 8])
+        products += a @ b.T
+        left_norms += np.einsum("ij,ij->i", a, a)
+        right_norms += np.einsum("ij,ij->i", b, b)
+    return np.maximum(left_norms[:, None] + right_norms - 2 * products, 0)
+
+
+def _flat(rows: NDArray[np.float32]) -> NDArray[np.float64]:
+    return rows.transpose(1, 0, 2).astype(np.float64, order="C").reshape(rows.shape[1], -1)
+
+
+@njit(nogil=True, cache=True)
+def neighbour_sets(
+    distances: NDArray[np.float64], labels: NDArray[np.int64], k: int, among_themselves: bool
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The (n_subjects, 2, k) near and far sets, padded with -1, and their (n_subjects, 2) sizes.
+
+    A labelled subject gets its nearest with the same label and its nearest with the other. An unlabelled
+    one gets the nearest and the furthest of all. If the columns of `distances` are other subjects than the
+    rows (not `among_themselves`), `labels` must be zeros. A tie goes to the lower index.
+    """
+    n_subjects, n_candidates = distances.shape
+    k = min(k, n_candidates)
+    sets = np.full((n_subjects, 2, k), -1, dtype=np.intp)
+    sizes = np.zeros((n_subjects, 2), dtype=np.intp)
+    keys = np.empty(k)
+    for m in range(n_subjects):
+        for side in range(2):
+            wanted = labels[m] * (1 - 2 * side)
+            size = 0
+            for p in range(n_candidates):
+                if (among_themselves and p == m) or (wanted != 0 and labels[p] != wanted):
+                    continue
+                key = -distances[m, p] if side == 1 and wanted == 0 else distances[m, p]
+                if size == k and key >= keys[k - 1]:
+                    continue
+                size = min(size + 1, k)
+                slot = size - 1
+                while slot > 0 and keys[slot - 1] > key:
+                    keys[slot], sets[m, side, slot] = keys[slot - 1], sets[m, side, slot - 1]
+                    slot -= 1
+                keys[slot], sets[m, side, slot] = key, p
+            sizes[m, side] = size
+    return sets, sizes

@@ -1,0 +1,89 @@
+"""What the solver needs of a cohort. None of it depends on labels, so it is computed once."""
+
+import threading
+from dataclasses import dataclass
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fusionlib.data.cohort import Cohort
+from fusionlib.errors import InputError
+from fusionlib.fusion.neighbours import squared_distances
+from fusionlib.fusion.simd import padded_zeros
+from fusionlib.fusion.views import compute_view, usable_views
+from fusionlib.parallel import chunks, spread
+
+KEPT_PER_COHORT = 2
+
+
+@dataclass(frozen=True, eq=False)
+class MeanViews:
+    """Each subject's mean view.
+
+    Attributes
+    ----------
+    names, notes : the views that were averaged, and why any other was left out.
+    rows : (n_regions, n_subjects, padded row), as the kernel takes them.
+    scatter : (n_subjects,) summed squared distance of the views from their mean: the fit term's constant part.
+    """
+
+    names: tuple[str, ...]
+    notes: tuple[str, ...]
+    rows: NDArray[np.float32]
+    scatter: NDArray[np.float64]
+
+    @cached_property
+    def distances(self) -> NDArray[np.float64]:
+        return squared_distances(self.rows, self.rows)
+
+
+_cache: WeakKeyDictionary[Cohort, dict[tuple[str, ...], MeanViews]] = WeakKeyDictionary()
+_cache_lock = threading.Lock()
+
+
+def prepare(cohort: Cohort, wanted: tuple[str, ...]) -> MeanViews:
+    """The mean of the wanted views that the cohort holds, remembered for as long as the cohort lives."""
+    views = _cache.get(cohort, {}).get(wanted)
+    if views is None:
+        names, notes = usable_views(cohort, wanted)
+        if not names:
+            raise InputError(f"No view is left to fuse; choose another. {' '.join(notes)}")
+        views = average_views(cohort, names, notes)
+    with _cache_lock:
+        others = [item for item in _cache.get(cohort, {}).items() if item[0] != wanted]
+        _cache[cohort] = dict([*others, (wanted, views)][-KEPT_PER_COHORT:])
+    return views
+
+
+def average_views(cohort: Cohort, names: tuple[str, ...], notes: tuple[str, ...] = ()) -> MeanViews:
+    n_regions = cohort.n_regions
+    rows = padded_zeros(n_regions, cohort.n_subjects, n_regions)
+    scatter = np.zeros(cohort.n_subjects)
+
+    def average(subjects: slice) -> None:
+        mean = np.zeros(cohort.correlations[subjects].shape)
+        for name in names:
+            graphs = compute_view(cohort, name, subjects)
+            scatter[subjects] += np.einsum("mij,mij->m", graphs, graphs)
+            mean += graphs
+        mean /= len(names)
+        scatter[subjects] -= len(names) * np.einsum("mij,mij->m", mean, mean)
+        rows[:, subjects, :n_regions] = mean.transpose(1, 0, 2)
+
+    spread(average, chunks(cohort.n_subjects, max(1, 50_000 // n_regions**2)))
+    return MeanViews(names, notes, rows, scatter)
+
+
+def by_subject(rows: NDArray[np.float32]) -> NDArray[np.float32]:
+    """A region-major stack seen as (n_subjects, n_regions, n_regions), without a copy."""
+    return rows.transpose(1, 0, 2)[:, :, : len(rows)]
+
+
+def by_region(*stacks: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Stacks of (n_subjects, n_regions, n_regions), joined and laid out for the kernel."""
+    n_regions = stacks[0].shape[1]
+    rows = padded_zeros(n_regions, sum(map(len, stacks)), n_regions)
+    np.concatenate(stacks, out=by_subject(rows))
+    return rows

@@ -1,0 +1,187 @@
+"""Algorithm 1: fuse each subject's views into one sparse network, and learn the group templates."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fusionlib.data.cohort import Cohort
+from fusionlib.fusion.kernel import FAR, FIT, NEAR, SIZE, STEP, TEMPLATE, Floats, Indices, sweep
+from fusionlib.fusion.neighbours import neighbour_sets
+from fusionlib.fusion.prepared import MeanViews, by_region, by_subject, prepare
+from fusionlib.fusion.simd import padded_zeros
+from fusionlib.parallel import chunks, cores_available, spread
+from fusionlib.settings import PRESETS, Settings
+
+_HISTORY = np.dtype([(name, float) for name in ("step", "objective", "fit", "templates", "neighbours")])
+# Below this many values a second thread costs more than it saves.
+_MIN_SHARED_WORK = 200_000
+
+
+@dataclass(frozen=True, eq=False)
+class Fusion:
+    """Fused networks after some iterations.
+
+    Attributes
+    ----------
+    networks : (n_subjects, n_regions, n_regions); each row is non-negative and sums to the mass.
+    negative_template, positive_template : H and G, (n_regions, n_regions); zeros for an empty group.
+    history : a record for each iteration: the relative `step`, the `objective` J, and its weighted
+        terms `fit`, `templates` and `neighbours`.
+    converged : whether the last step was below the tolerance.
+    near, far : (n_subjects, k) positions of each subject's neighbours, padded with -1.
+    ratios : (n_subjects,) λ, the squared distance to the near set over that to the far set.
+    views, notes : the views that were fused, and why any other was left out.
+    """
+
+    networks: Floats
+    negative_template: Floats
+    positive_template: Floats
+    history: np.recarray
+    converged: bool
+    near: Indices
+    far: Indices
+    ratios: NDArray[np.float64]
+    views: tuple[str, ...]
+    notes: tuple[str, ...]
+
+
+def fuse(cohort: Cohort, settings: Settings = PRESETS["paper"], *, use_labels: bool = True) -> Fusion:
+    """Fuse a cohort. Labels get written into the networks: for statistics, pass `use_labels=False`."""
+    labels = cohort.labels * use_labels
+    return fuse_members(prepare(cohort, settings.views), np.arange(len(labels)), labels, settings)
+
+
+def fuse_steps(cohort: Cohort, settings: Settings = PRESETS["paper"]) -> Iterator[Fusion]:
+    """The fusion after each iteration, computed as it is asked for. The last equals `fuse`'s."""
+    members = np.arange(cohort.n_subjects)
+    for fusion in _iterate(prepare(cohort, settings.views), members, cohort.labels, settings):
+        yield replace(fusion, networks=fusion.networks.copy())
+
+
+def fuse_members(views: MeanViews, members: Indices, labels: NDArray[np.int64], settings: Settings) -> Fusion:
+    """Fuse some of a cohort's subjects, with these labels, as if the others did not exist."""
+    return deque(_iterate(views, members, labels, settings), maxlen=1)[0]
+
+
+def fuse_new(
+    views: MeanViews, new: Indices, frozen: Floats, distances: NDArray[np.float64], settings: Settings
+) -> Floats:
+    """Fuse each new subject alone, unlabelled, against frozen networks.
+
+    `distances` is (len(new), len(frozen)), between their mean views.
+    """
+    labels = np.zeros(len(new), dtype=np.int64)
+    sets, set_sizes = neighbour_sets(distances, labels, settings.neighbours, False)
+    networks = by_region(frozen, by_subject(views.rows)[new])
+    solver = _Solver(
+        views, networks, len(frozen) + np.arange(len(new)), new, labels, sets, set_sizes, settings
+    )
+    for _ in range(settings.max_iter):
+        solver.advance()
+        solver.keep_moving(np.sqrt(solver.norms[:, STEP] / solver.norms[:, SIZE]) >= settings.tol)
+        if not len(solver.moving):
+            break
+    return by_subject(networks)[len(frozen) :]
+
+
+def _iterate(
+    views: MeanViews, members: Indices, labels: NDArray[np.int64], settings: Settings
+) -> Iterator[Fusion]:
+    """Yield after each iteration. The next one overwrites the networks."""
+    n_regions = len(views.rows)
+    sets, set_sizes = neighbour_sets(
+        views.distances[np.ix_(members, members)], labels, settings.neighbours, True
+    )
+    networks = padded_zeros(n_regions, len(members), n_regions)
+    np.take(views.rows, members, axis=1, out=networks, mode="clip")  # the default mode copies twice
+    solver = _Solver(views, networks, np.arange(len(members)), members, labels, sets, set_sizes, settings)
+    labelled = labels != 0
+    watched = labelled if labelled.any() else ~labelled
+    scatter = views.scatter[members].sum()
+    history = []
+    for _ in range(settings.max_iter):
+        solver.advance()
+        sums = watched @ solver.norms
+        step = np.sqrt(sums[STEP] / sums[SIZE])
+        terms = (
+            len(views.names) * solver.norms[:, FIT].sum() + scatter,
+            settings.alpha * solver.norms[labelled, TEMPLATE].sum(),
+            settings.beta * solver.ratios.sum(),
+        )
+        history.append((step, sum(terms), *terms))
+        negative, positive, _ = by_subject(solver.templates).copy()
+        converged = bool(step < settings.tol)
+        yield Fusion(
+            by_subject(networks),
+            negative,
+            positive,
+            np.array(history, dtype=_HISTORY).view(np.recarray),
+            converged,
+            sets[:, 0],
+            sets[:, 1],
+            solver.ratios,
+            views.names,
+            views.notes,
+        )
+        if converged:
+            return
+
+
+class _Solver:
+    """The kernel's arguments, between iterations. `kernel.sweep` explains them."""
+
+    def __init__(
+        self,
+        views: MeanViews,
+        networks: Floats,
+        moving: Indices,
+        sources: Indices,
+        labels: NDArray[np.int64],
+        sets: Indices,
+        set_sizes: Indices,
+        settings: Settings,
+    ) -> None:
+        n_regions = len(networks)
+        self.views, self.networks, self.settings = views, networks, settings
+        self.moving, self.sources, self.sets, self.set_sizes = moving, np.array(sources), sets, set_sizes
+        self.groups = np.array([0, 2, 1])[labels + 1]
+        self.mass = np.float32(settings.row_mass(n_regions))
+        self.templates = padded_zeros(n_regions, 3, n_regions)
+        self.levels = np.full((n_regions, len(moving)), -self.mass / 4)
+        n_threads = cores_available() if networks.size > _MIN_SHARED_WORK else 1
+        blocks = chunks(n_regions, -(-n_regions // n_threads))
+        self.shares = [(block, padded_zeros(5 + len(moving), n_regions)) for block in blocks]
+        self._sweep(np.zeros((len(moving), 5), dtype=np.float32), update=False)
+
+    def advance(self) -> None:
+        weights = np.empty((len(self.moving), 5))
+        weights[:, 0] = len(self.views.names)
+        weights[:, 1] = self.settings.alpha * (self.groups < 2)
+        weights[:, 2] = self.settings.beta
+        weights[:, 3] = self.settings.beta * self.ratios
+        pulls = weights[:, 0] + weights[:, 1] + weights[:, 2] * self.set_sizes[:, 0]
+        weights[:, 4] = pulls - weights[:, 3] * self.set_sizes[:, 1]
+        self._sweep(weights.astype(np.float32), update=True)
+
+    def keep_moving(self, keep: NDArray[np.bool_]) -> None:
+        self.levels = self.levels.compress(keep, axis=1)
+        for name in ("moving", "sources", "groups", "sets", "set_sizes", "ratios"):
+            setattr(self, name, getattr(self, name)[keep])
+
+    def _sweep(self, weights: Floats, *, update: bool) -> None:
+        norms = np.empty((*self.levels.shape, 6), dtype=np.float32)
+        state = (self.networks, self.templates, self.levels, self.views.rows)
+        subjects = (self.moving, self.sources, self.groups, self.sets, self.set_sizes, weights)
+
+        def run(share: tuple[slice, Floats]) -> None:
+            rows, scratch = share
+            sweep(rows.start, rows.stop, update, *state, *subjects, self.mass, norms, scratch)
+
+        spread(run, self.shares)
+        # Summed here, in row order, so that the number of threads changes no digit.
+        self.norms = norms.sum(axis=0, dtype=np.float64)
+        near, far = self.norms[:, NEAR], self.norms[:, FAR]
+        self.ratios = np.divide(near, far, out=np.zeros(len(far)), where=far > 0)

@@ -1,0 +1,118 @@
+"""Views: the graphs of one subject that are fused. Each depends on that subject alone."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fusionlib.data.cohort import Cohort, pearson
+from fusionlib.parallel import spread
+from fusionlib.settings import VIEW_TITLES
+
+Stack = NDArray[np.float64]
+
+BANDS_HZ = {"slow": (0.0, 0.027), "middle": (0.027, 0.073), "fast": (0.073, np.inf)}
+MIN_BAND_POWER = 0.05
+SHRINKAGE = 0.25
+
+
+def full_network(cohort: Cohort, rows: slice) -> Stack:
+    return cohort.correlations[rows].copy()
+
+
+def nearest_graph(cohort: Cohort, rows: slice) -> Stack:
+    """Each region keeps its largest correlation, with a live region."""
+    candidates = cohort.correlations[rows].copy()
+    regions = np.arange(cohort.n_regions)
+    candidates[:, regions, regions] = 0
+    dead = ~candidates.any(axis=2)
+    candidates[:, regions, regions] = -np.inf
+    candidates.transpose(0, 2, 1)[dead] = -np.inf
+    best = candidates.argmax(axis=2, keepdims=True)
+    graphs = np.zeros(candidates.shape)
+    np.put_along_axis(graphs, best, np.take_along_axis(cohort.correlations[rows], best, axis=2), axis=2)
+    return graphs
+
+
+def log_correlation(cohort: Cohort, rows: slice) -> Stack:
+    return _shrunk_logarithm(cohort.correlations[rows])
+
+
+def band_log_correlation(cohort: Cohort, rows: slice, band: str) -> Stack:
+    matrices = []
+    for subject in range(cohort.n_subjects)[rows]:
+        spectrum, frequencies, n_volumes = _spectrum(cohort, subject)
+        spectrum[~_in_band(frequencies, band)] = 0
+        matrices.append(pearson(np.fft.irfft(spectrum, n_volumes, axis=0)))
+    return _shrunk_logarithm(np.array(matrices))
+
+
+VIEWS: dict[str, Callable[[Cohort, slice], Stack]] = {
+    "full": full_network,
+    "nearest": nearest_graph,
+    "log": log_correlation,
+    **{band: partial(band_log_correlation, band=band) for band in BANDS_HZ},
+}
+
+
+def compute_view(cohort: Cohort, name: str, rows: slice = slice(None)) -> Stack:
+    """One view of these subjects: (n_subjects, n_regions, n_regions), with a zero diagonal."""
+    graphs = VIEWS[name](cohort, rows)
+    regions = np.arange(cohort.n_regions)
+    graphs[:, regions, regions] = 0
+    return graphs
+
+
+def why_no_bands(cohort: Cohort) -> str:
+    """Why this cohort cannot be split into frequency bands, or "" if it can."""
+    if cohort.series is None:
+        return "they need time series, and the data holds matrices"
+    if cohort.tr is None:
+        return "they need the TR (seconds between volumes), and none was given"
+    return "" if cohort.evenly_sampled else "volumes were deleted from the series"
+
+
+def usable_views(cohort: Cohort, wanted: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The wanted views that the data holds, and a note for what is left out."""
+    bands = [name for name in wanted if name in BANDS_HZ]
+    if not bands:
+        return wanted, ()
+    if reason := why_no_bands(cohort):
+        missing, notes = bands, [f"The frequency bands are left out: {reason}."]
+    else:
+        shares = np.mean(spread(partial(_band_shares, cohort), range(cohort.n_subjects)), axis=0)
+        power = dict(zip(BANDS_HZ, shares, strict=True))
+        missing = [band for band in bands if power[band] < MIN_BAND_POWER]
+        notes = [
+            f"The {VIEW_TITLES[band].lower()} is left out: it holds {power[band]:.1%} of the signal's power."
+            for band in missing
+        ]
+    return tuple(name for name in wanted if name not in missing), tuple(notes)
+
+
+def _band_shares(cohort: Cohort, subject: int) -> list[float]:
+    spectrum, frequencies, _ = _spectrum(cohort, subject)
+    power = spectrum.real**2 + spectrum.imag**2
+    # Each region counts the same, whatever its amplitude.
+    power = power @ (1 / np.maximum(power.sum(axis=0), 1e-300))
+    return [power[_in_band(frequencies, band)].sum() / max(power.sum(), 1e-300) for band in BANDS_HZ]
+
+
+def _spectrum(cohort: Cohort, subject: int) -> tuple[NDArray[np.complex128], NDArray[np.floating], int]:
+    assert cohort.series is not None and cohort.tr is not None
+    scan = cohort.series[subject]
+    spectrum = np.fft.rfft(scan - scan.mean(axis=0), axis=0)
+    return spectrum, np.fft.rfftfreq(len(scan), cohort.tr[subject]), len(scan)
+
+
+def _in_band(frequencies: NDArray[np.floating], band: str) -> NDArray[np.bool_]:
+    low, high = BANDS_HZ[band]
+    return (frequencies >= low) & (frequencies < high)
+
+
+def _shrunk_logarithm(correlations: Stack) -> Stack:
+    values, vectors = np.linalg.eigh(correlations)
+    # A matrix from another tool may be slightly indefinite.
+    logs = np.log((1 - SHRINKAGE) * np.maximum(values, 0) + SHRINKAGE)
+    return (vectors * logs[:, None, :]) @ vectors.transpose(0, 2, 1)
