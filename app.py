@@ -1,1 +1,5 @@
-"""Home page."""
+"""Home: what is this?"""
+
+from fusionlib.dashboard.shell import open_page
+
+workspace = open_page("Home", "What is this?")

@@ -1,0 +1,139 @@
+"""Drive the dashboard in Chromium, for the benchmarks and the tests."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from playwright.sync_api import Browser, Locator, sync_playwright
+
+ROOT = Path(__file__).resolve().parents[1]
+PATIENCE_SECONDS = 120
+
+# True once the script has ended and all that it sent has been drawn, and has stayed so for a moment.
+_SETTLED = """() => {
+    const state = document.querySelector('[data-testid=stApp]')?.dataset.testScriptState;
+    const waiting = '[data-stale=true], [data-testid=stSkeleton], [data-testid=stAppSkeleton]';
+    const charts = [...document.querySelectorAll('[data-testid=stPlotlyChart]')];
+    const idle = state === 'notRunning' && !document.querySelector(waiting)
+        && document.querySelector('[data-testid=stElementContainer]')
+        && charts.every(chart => !chart.offsetWidth || chart.querySelector('.main-svg'));
+    window.idleSince = idle ? window.idleSince || performance.now() : 0;
+    return idle && performance.now() - window.idleSince > 400;
+}"""
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str
+    pid: int
+
+
+@contextmanager
+def dashboard(**options: Any) -> Iterator[Server]:
+    """The dashboard, started by the launcher with these options."""
+    with python_server(f"from fusionlib.dashboard.launch import serve; serve(PORT, **{options!r})") as server:
+        yield server
+
+
+@contextmanager
+def python_server(code: str) -> Iterator[Server]:
+    """Run code that listens on `PORT`, a free loopback port, from an empty folder."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    environment = os.environ | {"STREAMLIT_SERVER_HEADLESS": "true", "PYTHONPATH": str(ROOT)}
+    with tempfile.TemporaryDirectory() as folder:
+        process = subprocess.Popen(
+            [sys.executable, "-c", f"PORT = {port}\n{code}"], cwd=folder, env=environment
+        )
+        try:
+            deadline = time.monotonic() + PATIENCE_SECONDS
+            while not _listening(port):
+                if process.poll() is not None or time.monotonic() > deadline:
+                    raise RuntimeError("The server did not start.")
+                time.sleep(0.02)
+            yield Server(f"http://127.0.0.1:{port}", process.pid)
+        finally:
+            process.kill()
+            process.wait()
+
+
+def _listening(port: int) -> bool:
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def chromium() -> Iterator[Browser]:
+    with sync_playwright() as playwright:
+        # Software WebGL, for the 3-D brain on a machine with no graphics card.
+        flags = ["--disable-quic", "--enable-unsafe-swiftshader"]
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+        yield browser
+        browser.close()
+
+
+class Tab:
+    """A tab of 1280 x 720. Whatever is not defined here goes to its Playwright `page`."""
+
+    def __init__(self, browser: Browser, server: str, **options: Any) -> None:
+        self.server = server
+        self.page = browser.new_context(**{"viewport": {"width": 1280, "height": 720}, **options}).new_page()
+        self.page.set_default_timeout(PATIENCE_SECONDS * 1000)
+        self.requests: list[str] = []
+        self.page.context.on("request", lambda request: self.requests.append(request.url))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.page, name)
+
+    def open(self, path: str = "") -> "Tab":
+        """Load a page, such as "Fusion", as a new visitor would."""
+        self.page.goto(f"{self.server}/{path}")
+        return self.settle()
+
+    def visit(self, title: str) -> "Tab":
+        """Follow a link in the sidebar."""
+        self.page.locator(".st-key-navigation a", has_text=title).click()
+        self.page.wait_for_function("title => document.title.startsWith(title)", arg=title)
+        return self.settle()
+
+    def settle(self) -> "Tab":
+        """Wait until the script has finished and its figures are drawn, then `check`."""
+        self.page.evaluate("window.idleSince = 0")
+        self.page.wait_for_function(_SETTLED, polling=50)
+        self.check()
+        return self
+
+    def check(self) -> None:
+        """No exception on the page, and no request to another host."""
+        assert not self.page.get_by_test_id("stException").count(), "The page shows an exception."
+        addresses = [urlsplit(url) for url in self.requests]
+        outside = [url for url in addresses if url.scheme.startswith("http") and url.hostname != "127.0.0.1"]
+        assert not outside, f"Outside requests: {outside}"
+
+    def slider(self, key: str) -> Locator:
+        """The handle of the slider with this widget key, such as "setting_alpha"."""
+        return self.page.locator(f".st-key-{key}").get_by_role("slider")
+
+    def nudge(self, key: str, steps: int = 1) -> "Tab":
+        """Move a slider by some stops, and wait for the page."""
+        for _ in range(abs(steps)):
+            self.slider(key).press("ArrowRight" if steps > 0 else "ArrowLeft")
+        return self.settle()
+
+    def figure(self, name: str) -> str:
+        """The traces of the figure that `show_figure` drew under this name, as JSON."""
+        plot = self.page.locator(f".st-key-figure_{name} .js-plotly-plot")
+        return plot.evaluate("plot => JSON.stringify(plot.data)")
+
+    def text(self) -> str:
+        return self.page.get_by_test_id("stApp").inner_text()

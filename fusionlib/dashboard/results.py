@@ -1,0 +1,51 @@
+"""Fusions and models for the pages, computed once and kept in a bounded cache."""
+
+import threading
+import weakref
+from collections.abc import Callable, Collection
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from fusionlib.dashboard.recent import Recent
+from fusionlib.dashboard.text import plain_errors
+from fusionlib.data.cohort import Cohort
+from fusionlib.diagnosis.model import Model, train
+from fusionlib.fusion.solver import Fusion, fuse
+from fusionlib.settings import Settings
+
+Result = TypeVar("Result")
+
+
+def _array_bytes(results: Collection[Any]) -> int:
+    parts = (part for result in results for part in (result, *getattr(result, "__dict__", {}).values()))
+    return sum(getattr(part, "nbytes", 0) for part in parts)
+
+
+_cache = Recent(max_items=12, max_bytes=1e9, weigh=_array_bytes)
+
+
+def cached(compute: Callable[..., Result], cohort: Cohort, *arguments: Any, doing: str) -> Result:
+    """`compute(cohort, *arguments)`, under a spinner that says what it is `doing`. Bad input ends the page."""
+    key = (compute, weakref.ref(cohort), arguments)
+    if (result := _cache.get(key)) is not None:
+        return result
+    # One computation a tab: the runs that a dragged slider has overtaken wait here, and end unstarted.
+    with (
+        plain_errors(),
+        st.spinner(doing, show_time=True),
+        st.session_state.setdefault("busy", threading.RLock()),
+    ):
+        st.session_state.get("busy")  # any use of the session ends an overtaken run
+        if (result := _cache.get(key)) is None:
+            result = compute(cohort, *arguments)
+            _cache.put(key, result)
+    return result
+
+
+def fusion_of(cohort: Cohort, settings: Settings) -> Fusion:
+    return cached(fuse, cohort, settings, doing="Fusing the networks…")
+
+
+def model_of(cohort: Cohort, settings: Settings) -> Model:
+    return cached(train, cohort, settings, doing="Training the classifier…")

@@ -1,0 +1,103 @@
+"""The frame around every page: its workspace and its sidebar."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from fusionlib.dashboard.controls import draw_controls
+from fusionlib.dashboard.launch import app_folder
+from fusionlib.dashboard.progress import watch_briefly
+from fusionlib.dashboard.text import escape
+from fusionlib.dashboard.workspace import Workspace, recall, remember
+
+TOKEN = "workspace"
+# Title: script, icon.
+PAGES = {
+    "Home": ("app.py", "home"),
+    "Data": ("pages/1_Data.py", "folder_open"),
+    "Fusion": ("pages/2_Fusion.py", "merge"),
+    "Templates": ("pages/3_Templates.py", "grid_on"),
+    "Biomarkers": ("pages/4_Biomarkers.py", "neurology"),
+    "Evaluation": ("pages/5_Evaluation.py", "fact_check"),
+    "Predict": ("pages/6_Predict.py", "person_search"),
+    "Learn": ("pages/7_Learn.py", "school"),
+}
+# A file, because the browser would fetch an emoji or Material icon from another site.
+_ICON = Path(__file__).with_name("icon.svg")
+_STYLE = Path(__file__).with_name("style.css")
+
+
+def open_page(
+    title: str, question: str = "", *, sliders: bool = True, token_in_url: bool = True
+) -> Workspace:
+    """Every page's first call: draws the sidebar and, given the page's `question`, its heading.
+
+    A page whose address is meant to be shared sets `token_in_url` to False.
+    After changing the workspace's cohort or settings, call `st.rerun()` so that the sidebar follows.
+    """
+    st.set_page_config(f"{title} · fusionlib", str(_ICON), layout="wide", initial_sidebar_state=270)
+    st.html(_STYLE)
+    workspace = current_workspace()
+    remember(workspace)
+    if not token_in_url:
+        st.query_params.pop(TOKEN, None)
+    elif st.query_params.get(TOKEN) != workspace.token:
+        st.query_params[TOKEN] = workspace.token
+    with st.sidebar:
+        _navigation()
+        _cohort_card(workspace)
+        if sliders:
+            draw_controls(workspace)
+    if question:
+        with st.container(horizontal=True, vertical_alignment="bottom", key="heading"):
+            st.title(title, anchor=False, width="content")
+            st.markdown(f":gray[{question}]")
+            if sliders and workspace.cohort.simulated:
+                st.badge("Simulated data", color="violet", icon=":material/science:")
+    return workspace
+
+
+def current_workspace() -> Workspace:
+    """This tab's workspace. A token in the URL is copied, so that two tabs never share one."""
+    if "workspace" not in st.session_state:
+        token = st.query_params.get(TOKEN, "")
+        origin = recall(token)
+        if token and origin is None:
+            st.toast("The server no longer holds this link's analysis, so the demo is open.", duration="long")
+        st.session_state["workspace"] = Workspace(origin)
+    return st.session_state["workspace"]
+
+
+def link_to(page: str, label: str | None = None) -> None:
+    """A link to one of the `PAGES` that keeps the workspace."""
+    script, icon = PAGES[page]
+    if (app_folder() / script).exists():
+        st.page_link(script, label=label or page, icon=f":material/{icon}:", query_params=_token())
+
+
+def go_to(page: str) -> None:
+    st.switch_page(PAGES[page][0], query_params=_token())
+
+
+def _token() -> dict[str, str]:
+    return {TOKEN: current_workspace().token}
+
+
+def _navigation() -> None:
+    with st.container(key="navigation"):
+        for page in PAGES:
+            link_to(page)
+
+
+def _cohort_card(workspace: Workspace) -> None:
+    cohort = workspace.cohort
+    sizes = [f"{size} {escape(group)}" for group, size in cohort.group_sizes.items()]
+    if unlabelled := int((cohort.labels == 0).sum()):
+        sizes.append(f"{unlabelled} unlabelled")
+    badge = " :violet-badge[simulated]" if cohort.simulated else ""
+    with st.container(border=True, gap="xsmall", key="cohort_card"):
+        st.markdown(
+            f"**{escape(cohort.name)}**{badge}  \n:small[{' · '.join(sizes)} · {cohort.n_regions} regions]"
+        )
+        for job in workspace.active_jobs:
+            watch_briefly(job)

@@ -1,0 +1,65 @@
+"""Colours and layout that every figure shares. They read on both a light and a dark page."""
+
+import html
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import plotly.graph_objects as go
+
+# Orange against blue survives every common form of colour blindness.
+POSITIVE = "#e3701a"
+NEGATIVE = "#2b83d0"
+NEUTRAL = "#8a939e"
+ACCENT = "#12a090"
+HIGHLIGHT = "#d6249f"
+FAINT = "rgba(138,147,158,0.3)"
+GROUP_COLOURS = {1: POSITIVE, -1: NEGATIVE, 0: NEUTRAL}
+# For lobes, methods and other categories.
+PALETTE = (
+    "#12a090", "#9467d6", "#d9a400", "#e0607e", "#5aa832", "#45b5e0", "#a9744f", "#6b7a99", "#c957c9",
+    "#9aa823", "#d1493f", "#4f63d2", "#56c596", "#e69a73", "#b39ddb", "#2f7f5f", "#a34a6b",
+)  # fmt: skip
+
+# Zero is transparent in both scales, so it takes the page's own colour.
+DIVERGING = [
+    [0.0, "rgba(22,96,190,1)"],
+    [0.2, "rgba(43,131,208,0.85)"],
+    [0.5, "rgba(43,131,208,0)"],
+    [0.5, "rgba(236,140,50,0)"],
+    [0.8, "rgba(232,120,28,0.85)"],
+    [1.0, "rgba(214,66,16,1)"],
+]
+SEQUENTIAL = [
+    [0.0, "rgba(32,190,165,0)"],
+    [0.15, "rgba(32,190,165,0.5)"],
+    [0.5, "rgba(18,160,165,0.95)"],
+    [1.0, "rgba(128,84,232,1)"],
+]
+
+
+def escape(text: object) -> str:
+    """A user's text, made safe for plotly, which reads HTML tags, `%{...}` templates and `$...$`."""
+    return html.escape(str(text), quote=False).replace("%", "&#37;").replace("$", "&#36;")
+
+
+def escape_all(texts: Iterable[object]) -> list[str]:
+    return [escape(text) for text in texts]
+
+
+def new_figure(traces: Sequence[dict[str, Any]] = (), *, height: int = 320, **layout: Any) -> go.Figure:
+    """A figure in the house style, from traces and layout in plotly's nested-dictionary form.
+
+    They are not validated, which would take longer than the fusion does, so shorthand such as
+    `xaxis_title="x"` does not work: write `xaxis={"title": {"text": "x"}}`.
+    """
+    style = {
+        "height": height,
+        "margin": {"l": 8, "r": 8, "t": 28, "b": 8},
+        "paper_bgcolor": "rgba(0,0,0,0)",
+        "plot_bgcolor": "rgba(0,0,0,0)",
+        "colorway": PALETTE,
+        "hovermode": "closest",
+        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
+        "template": {"layout": {"xaxis": {"automargin": True}, "yaxis": {"automargin": True}}},
+    }
+    return go.Figure({"data": list(traces), "layout": style | layout}, _validate=False)

@@ -1,0 +1,5 @@
+"""Fusion: what is this?"""
+
+from fusionlib.dashboard.shell import open_page
+
+workspace = open_page("Fusion", "What is this?")
