@@ -15,6 +15,13 @@ VIEW_TITLES = {
     "fast": "Fast band",
 }
 CLASSIFIER_TITLES = {"l1": "L1-SVM (a few edges)", "l2": "Ridge (all edges)"}
+EXPERIMENT_TITLES = {
+    "supervised": "Compare methods",
+    "personalized": "Fewer labels",
+    "fusion": "Does fusion help?",
+    "search": "Search α and β",
+    "sites": "Leave one site out",
+}
 
 # The grids that the paper searches.
 WEIGHT_GRID = tuple(10.0**power for power in range(-3, 4))

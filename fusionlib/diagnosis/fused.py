@@ -1,7 +1,6 @@
 """Fused networks as a classifier's features."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -30,5 +29,10 @@ def fused_features(
 
 def fused_recipe(views: MeanViews, candidates: Sequence[Settings], personalized: bool = False) -> Recipe:
     """Fusion under any one of the candidate settings, which share their views and classifier."""
-    representations = [partial(fused_features, views, settings, personalized) for settings in candidates]
-    return Recipe(representations, classifier_for(candidates[0]))
+
+    def represent(
+        train: Indices, labels: Labels, test: Indices, variants: Sequence[Settings]
+    ) -> Iterator[tuple[Array, Array]]:
+        return (fused_features(views, settings, personalized, train, labels, test) for settings in variants)
+
+    return Recipe(represent, classifier_for(candidates[0]), candidates)

@@ -1,7 +1,8 @@
 """The inner cross-validation that every method shares: it picks C, the threshold and the calibration."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +12,9 @@ from fusionlib.diagnosis.folds import assign_folds
 from fusionlib.parallel import spread
 
 Indices = NDArray[np.intp]
-# (training subjects, their labels, test subjects) -> the features of both. Test labels have no way in.
-Representation = Callable[[Indices, Labels, Indices], tuple[Array, Array]]
+# (training subjects, their labels, test subjects, variants) -> the features of both sets, for each variant.
+# Test labels have no way in.
+Representation = Callable[[Indices, Labels, Indices, Sequence[Any]], Iterable[tuple[Array, Array]]]
 
 INNER_FOLDS = 5
 NOBODY = np.empty(0, dtype=np.intp)
@@ -20,10 +22,11 @@ NOBODY = np.empty(0, dtype=np.intp)
 
 @dataclass(frozen=True)
 class Recipe:
-    """A method: the ways to represent subjects that tuning may choose from, and a classifier."""
+    """A method: how it represents subjects, the variants of that which tuning chooses from, and a classifier."""
 
-    representations: Sequence[Representation]
+    represent: Representation
     classifier: Classifier
+    variants: Sequence[Any] = (None,)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,13 +35,13 @@ class Tuning:
 
     Attributes
     ----------
-    representation, C : the position in the recipe, and the value, with the best mean AUC.
+    variant, C : those with the best mean AUC.
     threshold : the midpoint of the groups' mean out-of-fold scores.
     slope : log-odds per unit of score above the threshold, for equal group sizes.
-    aucs : (n_representations, n_Cs). The best is optimistic, having been picked, and is never a result.
+    aucs : (n_variants, n_Cs). The best is optimistic, having been picked, and is never a result.
     """
 
-    representation: int
+    variant: Any
     C: float
     threshold: float
     slope: float
@@ -60,11 +63,12 @@ def tune(
     folds = assign_folds(labels, persons, INNER_FOLDS, np.random.default_rng(seed))
     tests = [folds == fold for fold in range(folds.max() + 1)]
     classifier = recipe.classifier
-    scores = np.empty((len(recipe.representations), len(classifier.Cs), len(train)))
+    scores = np.empty((len(recipe.variants), len(classifier.Cs), len(train)))
 
     def score_fold(test: NDArray[np.bool_]) -> None:
-        for number, represent in enumerate(recipe.representations):
-            X, X_test = represent(train[~test], labels[~test], np.concatenate([train[test], unlabelled]))
+        hidden = np.concatenate([train[test], unlabelled])
+        features = recipe.represent(train[~test], labels[~test], hidden, recipe.variants)
+        for number, (X, X_test) in enumerate(features):
             coefs, intercepts = classifier.fit(X, labels[~test], classifier.Cs)
             scores[number][:, test] = coefs @ X_test[: test.sum()].T + intercepts[:, None]
 
@@ -74,7 +78,8 @@ def tune(
     best_C, best = divmod(int(aucs.T.round(12).argmax()), len(aucs))
     chosen = scores[best, best_C]
     threshold = (chosen[labels > 0].mean() + chosen[labels < 0].mean()) / 2
-    return Tuning(best, classifier.Cs[best_C], threshold, _calibrate(chosen - threshold, labels), aucs)
+    slope = _calibrate(chosen - threshold, labels)
+    return Tuning(recipe.variants[best], classifier.Cs[best_C], threshold, slope, aucs)
 
 
 def auc(scores: Array, labels: Labels) -> Array:

@@ -1,5 +1,7 @@
 """Networks as vectors of edges, in the order of `numpy.triu_indices(n_regions, 1)`."""
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
@@ -8,6 +10,15 @@ from numpy.typing import NDArray
 def edge_ends(n_regions: int) -> NDArray[np.intp]:
     """The (n_edges, 2) regions of each edge."""
     return np.column_stack(np.triu_indices(n_regions, 1))
+
+
+def as_matrix(edges: NDArray[Any]) -> NDArray[Any]:
+    """Values along the last axis, one for each edge, as symmetric matrices with a zero diagonal."""
+    n_regions = round((1 + np.sqrt(1 + 8 * edges.shape[-1])) / 2)
+    first, second = edge_ends(n_regions).T
+    matrices = np.zeros((*edges.shape[:-1], n_regions, n_regions), dtype=edges.dtype)
+    matrices[..., first, second] = matrices[..., second, first] = edges
+    return matrices
 
 
 @njit(nogil=True, cache=True)

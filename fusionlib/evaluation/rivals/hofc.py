@@ -1,0 +1,17 @@
+"""Topographical high-order connectivity (Zhang et al. 2017)."""
+
+import numpy as np
+
+from fusionlib.diagnosis.classifiers import Array
+
+
+def high_order(correlations: Array) -> Array:
+    """For each pair of regions, how alike their Fisher-z connections to all other regions are."""
+    z = np.arctanh(np.clip(correlations, -1 + 1e-7, 1 - 1e-7))
+    np.fill_diagonal(z, 0)
+    count = max(len(z) - 2, 1)
+    # With a zero diagonal, leaving out rows i and j takes only z[i, j] from each column's sums.
+    sums = z.sum(axis=1, keepdims=True) - z
+    scatter = np.maximum((z**2).sum(axis=1, keepdims=True) - z**2 - sums**2 / count, 0)
+    scale = np.sqrt(scatter * scatter.T)
+    return np.divide(z @ z - sums * sums.T / count, scale, out=np.zeros(z.shape), where=scale > 1e-9)

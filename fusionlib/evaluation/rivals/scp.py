@@ -1,0 +1,116 @@
+"""Sparse connectivity patterns (Eavani et al. 2015): each network as a sum of a few shared rank-one patterns."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numba import njit
+from sklearn.svm import LinearSVC
+
+from fusionlib.diagnosis.classifiers import Array, Classifier, Labels
+from fusionlib.settings import C_GRID
+
+N_PATTERNS = 10
+
+
+def learn_patterns(correlations: Array, n_patterns: int = N_PATTERNS) -> Array:
+    """The (n_patterns, n_regions) bₖ that minimise Σ ‖R - Σ cₖ bₖ bₖᵀ‖² with ‖bₖ‖₁ <= n / 10, |bₖ| <= 1, c >= 0."""
+    n_subjects, n_regions, _ = correlations.shape
+    budget = n_regions / 10
+    flat = correlations.reshape(n_subjects, -1)
+    patterns = _first_guess(correlations.mean(axis=0), n_patterns, budget)
+    explained = 0.0
+    for _ in range(100):
+        loads = pattern_loads(correlations, patterns)
+        targets = (loads.T @ flat).reshape(n_patterns, n_regions, n_regions)
+        before, explained = explained, _improve(patterns, targets, loads.T @ loads, budget)
+        if explained - before <= 1e-4 * explained:
+            break
+    return patterns
+
+
+def pattern_loads(correlations: Array, patterns: Array) -> Array:
+    """Each subject's non-negative least-squares weights on the patterns: (n_subjects, n_patterns)."""
+    squares = (patterns[:, :, None] * patterns[:, None, :]).reshape(len(patterns), -1)
+    return _nonnegative_fit(
+        (patterns @ patterns.T) ** 2, correlations.reshape(len(correlations), -1) @ squares.T
+    )
+
+
+def _first_guess(mean: Array, n_patterns: int, budget: float) -> Array:
+    """Greedily, the region's neighbourhood that explains most of what is left of the mean network."""
+    rest, patterns = mean.copy(), []
+    for _ in range(n_patterns):
+        candidates = _constrain(3 * rest, budget)
+        sizes = np.maximum((candidates**2).sum(axis=1), 1e-12)
+        fits = ((candidates @ rest) * candidates).sum(axis=1) / sizes
+        best = fits.argmax()
+        patterns.append(candidates[best])
+        rest -= fits[best] / sizes[best] * np.outer(candidates[best], candidates[best])
+    return np.array(patterns)
+
+
+def _improve(patterns: Array, targets: Array, overlap: Array, budget: float) -> float:
+    """Projected gradient steps on the patterns, in place. Returns the sum of squares that they explain."""
+
+    def assess(trial: Array) -> tuple[float, Array]:
+        pulled = (targets @ trial[:, :, None])[:, :, 0]
+        modelled = (overlap * (trial @ trial.T)) @ trial
+        return float((trial * (2 * pulled - modelled)).sum()), pulled - modelled
+
+    explained, ascent = assess(patterns)
+    rates = 1 / np.maximum(overlap.diagonal() * (patterns**2).sum(axis=1), 1e-12)[:, None]
+    for _ in range(10):
+        trial = _constrain(patterns + rates * ascent, budget)
+        gain, slope = assess(trial)
+        if gain > explained:
+            patterns[:], explained, ascent = trial, gain, slope
+        else:
+            rates /= 2
+    return explained
+
+
+@njit(nogil=True, cache=True)
+def _constrain(rows: Array, budget: float) -> Array:
+    """The nearest rows within ±1 whose absolute values sum to at most the budget."""
+    result = np.empty(rows.shape)
+    for k, row in enumerate(rows):
+        low, high = 0.0, np.abs(row).max()
+        for _ in range(50):
+            middle, used = (low + high) / 2, 0.0
+            for value in row:
+                used += min(max(abs(value) - middle, 0.0), 1.0)
+            low, high = (middle, high) if used > budget else (low, middle)
+        for j, value in enumerate(row):
+            result[k, j] = np.sign(value) * min(max(abs(value) - high, 0.0), 1.0)
+    return result
+
+
+@njit(nogil=True, cache=True)
+def _nonnegative_fit(gram: Array, products: Array) -> Array:
+    """Coordinate descent from the normal equations, which all subjects share."""
+    loads = np.zeros(products.shape)
+    for m in range(len(loads)):
+        for _ in range(1000):
+            moved = 0.0
+            for k in range(len(gram)):
+                rest = products[m, k]
+                for other in range(len(gram)):
+                    rest -= gram[k, other] * loads[m, other]
+                change = max(rest / max(gram[k, k], 1e-12), -loads[m, k])
+                loads[m, k] += change
+                moved = max(moved, abs(change))
+            if moved < 1e-9:
+                break
+    return loads
+
+
+def _linear_svm_path(X: Array, y: Labels, Cs: Sequence[float], sample_weight: Array) -> tuple[Array, Array]:
+    means, scales = X.mean(axis=0), np.maximum(X.std(axis=0), 1e-9)
+    fits = [
+        LinearSVC(C=C, dual=False, random_state=0).fit((X - means) / scales, y, sample_weight) for C in Cs
+    ]
+    coefs = np.array([fit.coef_[0] for fit in fits]) / scales
+    return coefs, np.array([fit.intercept_[0] for fit in fits]) - coefs @ means
+
+
+LINEAR_SVM = Classifier(_linear_svm_path, C_GRID[::2])

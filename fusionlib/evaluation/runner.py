@@ -1,0 +1,101 @@
+"""One outer fold, and many of them in parallel."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed, parallel_config
+from numpy.typing import NDArray
+
+from fusionlib.data.cohort import Cohort
+from fusionlib.diagnosis.classifiers import Array, Labels
+from fusionlib.diagnosis.tuning import NOBODY, Recipe, tune
+from fusionlib.errors import InputError
+from fusionlib.evaluation.methods import METHODS, Plan, Task
+from fusionlib.evaluation.splits import TEST, TRAIN
+from fusionlib.parallel import N_CORES, one_core
+from fusionlib.settings import Settings
+
+# A dense model uses every edge, so its strongest ones count as selected.
+DENSE_SELECTION = 50
+
+
+@dataclass(frozen=True, eq=False)
+class FoldResult:
+    """Test scores less the threshold, the sign of each selected edge (or 0), and the inner folds' AUCs."""
+
+    scores: Array
+    selection: NDArray[np.int8]
+    inner_aucs: Array
+
+
+@dataclass(frozen=True, eq=False)
+class FoldRunner:
+    """The methods, ready to run on any split of one cohort."""
+
+    plans: dict[str, Plan]
+    persons: NDArray[np.str_]
+    personalized: bool
+
+    @classmethod
+    def prepare(
+        cls, cohort: Cohort, settings: Settings, methods: Sequence[str], personalized: bool
+    ) -> "FoldRunner":
+        task = Task(cohort, settings, personalized)
+        return cls({name: METHODS[name].plan(task) for name in methods}, cohort.persons, personalized)
+
+    def run(self, method: str, roles: NDArray[np.int8], labels: Labels, seed: Sequence[int]) -> FoldResult:
+        """`labels` are those of the training subjects alone."""
+        train, test = np.flatnonzero(roles == TRAIN), np.flatnonzero(roles == TEST)
+        with one_core():
+            plan = self.plans[method]
+            recipe = plan if isinstance(plan, Recipe) else plan(train)
+            tuning = tune(
+                recipe, train, labels, self.persons[train], seed, test if self.personalized else NOBODY
+            )
+            ((X, X_test),) = recipe.represent(train, labels, test, [tuning.variant])
+            (weights,), (intercept,) = recipe.classifier.fit(X, labels, [tuning.C])
+            importance = (
+                recipe.classifier.importance(X, weights) if METHODS[method].has_edges else np.empty(0)
+            )
+            scores = X_test @ weights + intercept - tuning.threshold
+        return FoldResult(scores, selected_signs(importance, recipe.classifier.sparse), tuning.aucs)
+
+
+def selected_signs(importance: Array, sparse: bool) -> NDArray[np.int8]:
+    signs = np.sign(importance).astype(np.int8)
+    if not sparse:
+        signs[np.argsort(-np.abs(importance), kind="stable")[DENSE_SELECTION:]] = 0
+    return signs
+
+
+@contextmanager
+def run_folds(
+    runner: FoldRunner, folds: Iterator[tuple[Any, ...]], workers: int | None, scheduler: str | None
+) -> Iterator[Iterator[FoldResult]]:
+    """The results of `runner.run(*fold)`, in order. Leaving the block abandons the rest."""
+    if workers is not None and workers < 1:
+        raise InputError(f"workers must be 1 or more; got {workers}.")
+    run: Callable[..., Any] = delayed(FoldRunner.run)
+    with ExitStack() as stack:
+        if scheduler is None:
+            # Threads share the cohort, and the kernels release the GIL.
+            stack.enter_context(parallel_config(backend="threading", n_jobs=workers or N_CORES))
+        else:
+            stack.enter_context(_connect(scheduler))
+            stack.enter_context(parallel_config(backend="dask", scatter=[runner], n_jobs=workers or -1))
+        results = Parallel(return_as="generator", batch_size=1)(run(runner, *fold) for fold in folds)
+        yield stack.enter_context(closing(results))
+
+
+def _connect(scheduler: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError('A Dask cluster needs the optional extra: pip install ".[cluster]".') from None
+    try:
+        return Client(scheduler, timeout=5)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {scheduler}: {error}") from None

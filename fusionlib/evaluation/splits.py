@@ -1,0 +1,95 @@
+"""Who trains and who is tested. All scans of a person stay on one side."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fusionlib.data.cohort import Cohort
+from fusionlib.diagnosis.folds import assign_folds, person_strata, smaller_group
+from fusionlib.errors import InputError
+
+TRAIN, TEST = 1, 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class Design:
+    """How subjects are split. By default: repeated stratified folds, with test subjects unseen in training.
+
+    Attributes
+    ----------
+    by_site : leave one site out at a time instead.
+    labelled : instead train on this share of each group and test on the rest, `repeats` times.
+    personalized : fusion and SGC see the test subjects, without their labels.
+    """
+
+    repeats: int = 10
+    folds: int = 10
+    seed: int = 0
+    by_site: bool = False
+    labelled: float | None = None
+    personalized: bool = False
+
+    def __post_init__(self) -> None:
+        if not (1 <= self.repeats <= 1000 and self.folds >= 2 and self.seed >= 0):
+            raise InputError(
+                "An evaluation takes 1 to 1,000 repeats, 2 or more folds and a seed of 0 or more; "
+                f"got {self.repeats}, {self.folds} and {self.seed}."
+            )
+        if self.labelled is not None and (self.by_site or not 0 < self.labelled < 1):
+            raise InputError(
+                f"labelled is a share between 0 and 1, and excludes by_site; got {self.labelled}."
+            )
+
+
+def make_splits(cohort: Cohort, labels: NDArray[np.int64], design: Design) -> NDArray[np.int8]:
+    """Each subject's role in each split, (n_splits, n_subjects): TRAIN, TEST, or 0 if unlabelled."""
+    members = np.flatnonzero(labels)
+    labels, persons = labels[members], cohort.persons[members]
+    smaller_group(labels, persons, at_least=3)
+    if design.by_site:
+        splits = _site_splits(site_names(cohort)[members], persons)
+    else:
+        rng = np.random.default_rng(design.seed)
+        tests: list[NDArray[np.bool_]] = []
+        for _ in range(design.repeats):
+            if design.labelled is None:
+                folds = assign_folds(labels, persons, design.folds, rng)
+                tests += [folds == fold for fold in range(folds.max() + 1)]
+            else:
+                tests.append(_held_out(labels, persons, design.labelled, rng))
+        splits = np.where(tests, TEST, TRAIN)
+    for split in splits == TRAIN:
+        try:
+            smaller_group(labels[split], persons[split], at_least=2)
+        except InputError as error:
+            raise InputError(f"One split leaves too few to train on. {error}") from None
+    roles = np.zeros((len(splits), cohort.n_subjects), dtype=np.int8)
+    roles[:, members] = splits
+    return roles
+
+
+def site_names(cohort: Cohort) -> NDArray[np.str_]:
+    return cohort.covariates.get("site", np.full(cohort.n_subjects, ""))
+
+
+def _site_splits(sites: NDArray[np.str_], persons: NDArray[np.str_]) -> NDArray[np.int64]:
+    names = np.unique(sites[sites != ""])
+    if len(names) < 2:
+        raise InputError(f"Leaving one site out needs a site column with 2 or more sites; got {len(names)}.")
+    # A tested person's scans from elsewhere sit out, as do scans of unknown site.
+    return np.array([
+        np.where(sites == name, TEST, TRAIN * ((sites != "") & ~np.isin(persons, persons[sites == name])))
+        for name in names
+    ])  # fmt: skip
+
+
+def _held_out(
+    labels: NDArray[np.int64], persons: NDArray[np.str_], share: float, rng: np.random.Generator
+) -> NDArray[np.bool_]:
+    owners, strata = person_strata(labels, persons)
+    held_out = np.zeros(len(strata), dtype=bool)
+    for stratum in np.unique(strata):
+        people = rng.permutation(np.flatnonzero(strata == stratum))
+        held_out[people[min(max(round(share * len(people)), 2), len(people) - 1) :]] = True
+    return held_out[owners]
