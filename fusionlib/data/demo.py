@@ -54,8 +54,8 @@ DEMOS = {
     "null": "Simulated, no effect",
 }
 _DEMO_RECIPES: dict[str, dict[str, Any]] = {
-    "ftd": {"n_patients": 95, "n_controls": 86, "effect": 1.0, "positive": "FTD"},
-    "ocd": {"n_patients": 62, "n_controls": 20, "effect": 1.3, "circuit": "striatal", "positive": "OCD"},
+    "ftd": {"n_patients": 95, "n_controls": 86, "effect": 1.2, "positive": "FTD"},
+    "ocd": {"n_patients": 62, "n_controls": 20, "effect": 1.7, "circuit": "striatal", "positive": "OCD"},
     "null": {"n_patients": 60, "n_controls": 60, "effect": 0.0},
 }
 
@@ -119,7 +119,7 @@ def simulate_cohort(
     circuit_sources = np.eye(len(regions))[planted].sum(axis=1)
     series = []
     for label, elsewhere in zip(labels, at_second_site, strict=True):
-        coupling = 0.9 + 0.3 * (rng.standard_normal(len(planted)) + direction * effect * label / 2)
+        coupling = 1.3 + 0.55 * (rng.standard_normal(len(planted)) + direction * effect * label / 2)
         mixing = np.vstack([
             shared * rng.lognormal(0, 0.2, (len(shared), 1)) * rng.lognormal(0, 0.2, shared.shape),
             circuit_sources * np.sqrt(np.maximum(coupling, 0))[:, None],

@@ -111,8 +111,12 @@ def _in_band(frequencies: NDArray[np.floating], band: str) -> NDArray[np.bool_]:
     return (frequencies >= low) & (frequencies < high)
 
 
+def map_eigenvalues(matrices: Stack, function: Callable[[Stack], Stack]) -> Stack:
+    """A function of symmetric matrices, along the last two axes."""
+    values, vectors = np.linalg.eigh(matrices)
+    return (vectors * function(values)[..., None, :]) @ vectors.mT
+
+
 def _shrunk_logarithm(correlations: Stack) -> Stack:
-    values, vectors = np.linalg.eigh(correlations)
     # A matrix from another tool may be slightly indefinite.
-    logs = np.log((1 - SHRINKAGE) * np.maximum(values, 0) + SHRINKAGE)
-    return (vectors * logs[:, None, :]) @ vectors.transpose(0, 2, 1)
+    return map_eigenvalues(correlations, lambda values: np.log((1 - SHRINKAGE) * values.clip(0) + SHRINKAGE))

@@ -1,37 +1,54 @@
-"""Tangent-space connectivity, as nilearn computes it (Dadi et al. 2019)."""
+"""Tangent-space connectivity (Dadi et al. 2019), equal to nilearn's `ConnectivityMeasure(kind="tangent")`.
 
-from typing import Self
+nilearn's own holds the GIL, so its folds would run one at a time and stall the dashboard.
+"""
 
 import numpy as np
-from nilearn.connectome import ConnectivityMeasure
-from sklearn.base import BaseEstimator
 from sklearn.covariance import ledoit_wolf
 
 from fusionlib.data.cohort import Cohort
 from fusionlib.diagnosis.classifiers import Array
 from fusionlib.diagnosis.tuning import Indices
+from fusionlib.fusion.edges import edge_features
+from fusionlib.fusion.views import map_eigenvalues
+from fusionlib.parallel import chunks, spread
 
 MATRIX_SHRINKAGE = 0.1
 
 
-class _AlreadyEstimated(BaseEstimator):
-    """Lets nilearn take covariances that were estimated once for all folds."""
-
-    def fit(self, covariance: Array) -> Self:
-        self.covariance_ = covariance
-        return self
-
-
-def covariances(cohort: Cohort) -> list[Array]:
+def covariances(cohort: Cohort) -> Array:
     """nilearn's default estimate, Ledoit-Wolf's. Without series, the matrices shrunk by a fixed amount."""
-    if cohort.series is not None:
-        return [ledoit_wolf(scan)[0] for scan in cohort.series]
-    values, vectors = np.linalg.eigh(cohort.correlations)
-    values = (1 - MATRIX_SHRINKAGE) * np.maximum(values, 0) + MATRIX_SHRINKAGE
-    return list((vectors * values[:, None, :]) @ vectors.transpose(0, 2, 1))
+    if cohort.series is None:
+        return map_eigenvalues(
+            cohort.correlations, lambda v: (1 - MATRIX_SHRINKAGE) * v.clip(0) + MATRIX_SHRINKAGE
+        )
+    return np.array(spread(lambda scan: ledoit_wolf(scan)[0], cohort.series))
 
 
-def tangent_features(matrices: list[Array], train: Indices) -> Array:
+def tangent_features(matrices: Array, train: Indices) -> Array:
     """Every subject, in the tangent space at the geometric mean of the training subjects."""
-    measure = ConnectivityMeasure(_AlreadyEstimated(), kind="tangent", vectorize=True, discard_diagonal=True)
-    return measure.fit([matrices[subject] for subject in train]).transform(matrices)
+    whitening = _whiten_by_geometric_mean(matrices[train])
+    return np.vstack(
+        [edge_features(_logarithms(matrices[rows], whitening)) for rows in chunks(len(matrices), 32)]
+    )
+
+
+def _logarithms(matrices: Array, whitening: Array) -> Array:
+    return map_eigenvalues(whitening @ matrices @ whitening.T, lambda values: np.log(values.clip(1e-300)))
+
+
+def _whiten_by_geometric_mean(matrices: Array) -> Array:
+    """The mean's inverse square root, by gradient descent with Barzilai-Borwein steps."""
+    whitening = map_eigenvalues(matrices.mean(axis=0), lambda values: values**-0.5)
+    step, previous = 1.0, None
+    for _ in range(30):
+        gradient = sum(
+            _logarithms(matrices[rows], whitening).sum(axis=0) for rows in chunks(len(matrices), 32)
+        )
+        gradient = np.asarray(gradient) / len(matrices)
+        if previous is not None:
+            step = min(1.0, abs(step * np.vdot(previous, previous) / np.vdot(previous, previous - gradient)))
+        whitening, previous = map_eigenvalues(-step / 2 * gradient, np.exp) @ whitening, gradient
+        if np.abs(gradient).max() < 1e-3:
+            break
+    return map_eigenvalues(whitening.T @ whitening, np.sqrt)
