@@ -1,0 +1,77 @@
+"""The `fusionlib` command."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from fusionlib.errors import InputError
+
+# Each is a module of `fusionlib.commands` with `add_options(parser)` and `run(args)`.
+COMMANDS = {
+    "check": "say what was read from a cohort, and what is wrong with it",
+    "analyse": "find the edges, and write a report, figures, tables and a model",
+    "evaluate": "cross-validate the method beside others",
+    "predict": "apply a saved model to new subjects",
+}
+
+
+def build_parser(words: Sequence[str]) -> argparse.ArgumentParser:
+    """The parser for these words. Only the command that they name is imported."""
+    parser = argparse.ArgumentParser(
+        prog="fusionlib",
+        description="Find brain-connectivity biomarkers in resting-state fMRI. "
+        "With no command, start the dashboard.",
+    )
+    parser.add_argument("--version", action="store_true", help="print the version")
+    dashboard = parser.add_argument_group("dashboard")
+    dashboard.add_argument("--port", type=int, default=8501, metavar="N", help="default: %(default)s")
+    dashboard.add_argument(
+        "--host", metavar="ADDRESS", help="serve a class on this address (default: this machine alone)"
+    )
+    dashboard.add_argument("--uploads", action="store_true", help="let a class upload its own data")
+    parser.set_defaults(run=_serve)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        subparser = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
+        if name in words:
+            command = import_module(f"fusionlib.commands.{name}")
+            command.add_options(subparser)
+            subparser.set_defaults(run=command.run)
+    return parser
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status."""
+    words = sys.argv[1:] if words is None else words
+    args = build_parser(words).parse_args(words)
+    try:
+        (_print_version if args.version else args.run)(args)
+        sys.stdout.flush()
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (InputError, OSError) as error:
+        print(f"fusionlib: {error}", file=sys.stderr)
+        return 1
+    except MemoryError:
+        print("fusionlib: There is not enough memory. Use fewer subjects or regions.", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("\nStopped.", file=sys.stderr, flush=True)
+        # An ordinary exit would wait for the threads that are still computing.
+        os._exit(130)
+    return 0
+
+
+def _serve(args: argparse.Namespace) -> None:
+    from fusionlib.dashboard.launch import serve
+
+    serve(args.port, args.host, args.uploads)
+
+
+def _print_version(_args: argparse.Namespace) -> None:
+    from importlib.metadata import version
+
+    print(f"fusionlib {version('fusionlib')}")
