@@ -27,11 +27,13 @@ AAL_LOBES = {
 }
 
 
-def write(key, names, coordinates, lobes=None):
+def write(key, names, coordinates, lobes=None, codes=None):
     table = pd.DataFrame(np.round(np.asarray(coordinates, dtype=float), 1), columns=["x", "y", "z"])
     table.insert(0, "name", list(names))
     if lobes is not None:
         table["lobe"] = list(lobes)
+    if codes is not None:
+        table["code"] = list(codes)
     table.to_csv(TABLES / f"{key}.csv", index=False, lineterminator="\n")
 
 
@@ -41,7 +43,7 @@ def build_aal(templates):
     table = pd.read_csv(templates / "aal.nii.txt", sep=r"\s+", names=["value", "name", "code"])
     centres = ndimage.center_of_mass(labels > 0, labels, table["value"])
     lobes = [next(k for k, starts in AAL_LOBES.items() if name.startswith(starts)) for name in table["name"]]
-    write("aal116", table["name"], nibabel.affines.apply_affine(image.affine, centres), lobes)
+    write("aal116", table["name"], nibabel.affines.apply_affine(image.affine, centres), lobes, table["code"])
 
 
 def build_schaefer(wheel):

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fusionlib.data.regions import Regions
 from fusionlib.errors import InputError
+from fusionlib.parallel import spread
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -53,15 +54,19 @@ class Cohort:
     source: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def from_series(cls, series: Sequence[ArrayLike], labels: ArrayLike, **details: Any) -> "Cohort":
-        """Build a cohort from one (n_volumes, n_regions) array a subject. `details` are other attributes."""
-        cleaned = tuple(_clean_series(scan, number) for number, scan in enumerate(series, 1))
+    def from_series(
+        cls, series: Sequence[ArrayLike], labels: ArrayLike, *, copy: bool = True, **details: Any
+    ) -> "Cohort":
+        """Build a cohort from one (n_volumes, n_regions) array a subject. `details` are other attributes.
+
+        Unless `copy`, the arrays become the cohort's own, and their dead regions are set to 0 in place.
+        """
+        cleaned = tuple(_clean_series(scan, number, copy) for number, scan in enumerate(series, 1))
         counts = sorted({scan.shape[1] for scan in cleaned})
         if len(counts) != 1:
             raise InputError(f"Every subject needs the same number of regions (columns); got {counts}.")
         correlations = np.empty((len(cleaned), counts[0], counts[0]))
-        for matrix, scan in zip(correlations, cleaned, strict=True):
-            matrix[:] = pearson(scan)
+        spread(lambda row: np.copyto(correlations[row], pearson(cleaned[row])), range(len(cleaned)))
         return cls._assemble(correlations, labels, series=cleaned, **details)
 
     @classmethod
@@ -143,19 +148,24 @@ class Cohort:
 def pearson(series: NDArray[np.float64]) -> NDArray[np.float64]:
     """Correlations between the columns of a finite array; a column of zeros correlates 0 with the rest."""
     centred = series - series.mean(axis=0)
-    norms = np.linalg.norm(centred, axis=0)
-    centred /= np.where(norms > 0, norms, 1.0)
-    matrix = np.clip(centred.T @ centred, -1, 1)
+    matrix = centred.T @ centred
+    norms = np.sqrt(matrix.diagonal())
+    scales = 1 / np.where(norms > 0, norms, 1.0)
+    matrix *= np.outer(scales, scales)
+    np.clip(matrix, -1, 1, out=matrix)
     np.fill_diagonal(matrix, 1.0)
     return matrix
 
 
-def _clean_series(values: ArrayLike, number: int) -> NDArray[np.float64]:
-    scan = np.array(values, dtype=np.float64, order="C")
+def _clean_series(values: ArrayLike, number: int, copy: bool) -> NDArray[np.float64]:
+    scan = np.array(values, dtype=np.float64, order="C", copy=copy or None)
     if scan.ndim != 2 or len(scan) < 3:
         raise InputError(
             f"A series is volumes x regions, with 3 or more volumes; series {number} is {scan.shape}."
         )
-    dead = ~np.isfinite(scan).all(axis=0) | (scan == scan[0]).all(axis=0)
-    scan[:, dead] = 0.0
+    for region in np.flatnonzero(scan[0] == scan[1]):
+        if (scan[:, region] == scan[0, region]).all():
+            scan[:, region] = 0.0
+    if not np.isfinite(scan.sum()):
+        scan[:, ~np.isfinite(scan).all(axis=0)] = 0.0
     return scan

@@ -1,76 +1,208 @@
-"""Files to a Cohort."""
+"""Files to a Cohort: read the scans, join the participants, then apply the groups and the atlas."""
 
-import io
-import zipfile
-from pathlib import Path
+from collections import Counter
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.io import loadmat
+from numpy.typing import NDArray
 
-from fusionlib.data.atlases import load_atlas
+from fusionlib.data.atlases import accepted_sizes, bundled, load_atlas, match_atlas, order_by_name
+from fusionlib.data.cells import to_numbers
 from fusionlib.data.cohort import Cohort
+from fusionlib.data.files import inside
+from fusionlib.data.groups import (
+    SMALLEST_GROUP,
+    choose_groups,
+    choose_label,
+    find_covariates,
+    groups_of,
+    passes,
+)
+from fusionlib.data.options import LoadOptions, counted, some
+from fusionlib.data.participants import Roster, make_roster
+from fusionlib.data.quality import atlas_order_note, dead_region_note, find_copies
+from fusionlib.data.reading import Progress
+from fusionlib.data.regions import Regions
+from fusionlib.data.scans import Scans, read_scans
+from fusionlib.data.tables import distinct, find_column
+from fusionlib.errors import InputError
+
+LONGEST_TR = 30
 
 
 def load_cohort(
-    data, participants=None, label=None, positive=None, negative=None, atlas=None, tr=None, pattern=None
-):
-    """Read a zip or folder of region series."""
-    root = zipfile.Path(data) if Path(data).is_file() else Path(data)
+    data: Any,
+    participants: Any = None,
+    label: str | None = None,
+    positive: Any = None,
+    negative: Any = None,
+    atlas: Any = None,
+    tr: float | None = None,
+    pattern: str | None = None,
+    *,
+    labelled: bool = True,
+    like: Regions | None = None,
+    progress: Progress | None = None,
+    **answers: Any,
+) -> Cohort:
+    """Read region series or connectivity matrices, with their groups.
 
-    def walk(folder):
-        return [f for child in folder.iterdir() for f in (walk(child) if child.is_dir() else [child])]
+    Parameters
+    ----------
+    data : a folder, a zip, one file, or a list of these.
+    participants : a table or design matrix. By default, one inside `data` is used.
+    label : the column that holds the groups, or "folder".
+    positive, negative : the patient group and, if there are three or more, the control group.
+    atlas : the name of a bundled atlas, or the path of a region table, .node file or label image.
+    tr : seconds between volumes. By default, from a participants column or a BIDS sidecar.
+    pattern : which files to read, such as "*_aal.csv".
+    labelled : False for new subjects, which need no groups.
+    like : the regions of the model that new subjects are for. They settle the orientation, and are
+        adopted unless the files have another number of regions or name other ones.
+    progress : called with the number of files read and the number in all.
+    answers : any other field of `LoadOptions`.
 
-    files = sorted(walk(root), key=str)
-    tables = [file for file in files if "pheno" in file.name.lower()]
-    files = [file for file in files if file not in tables]
-    series = []
-    for file in files:
-        stream = io.BytesIO(file.read_bytes())
-        if file.suffix == ".mat":
-            series.append(loadmat(stream)["ROISignals"])
-        else:
-            series.append(np.loadtxt(stream, delimiter="," if file.suffix == ".csv" else None))
-    if len({scan.shape[1] for scan in series}) > 1:
-        series = [scan.T for scan in series]
-    covariates = {}
-    if tables:
-        table = pd.read_csv(io.BytesIO(tables[0].read_bytes()))
-        by_file = "FILE_ID" in table
-        subjects = [file.stem.removesuffix("_rois_ho") if by_file else file.parent.name for file in files]
-        table = table.set_index("FILE_ID" if by_file else "Subj").loc[subjects]
-        groups = table[label or ("DX_GROUP" if by_file else "DX")].to_numpy(str)
-        for key, columns in {
-            "site": ["SITE_ID"],
-            "sex": ["SEX", "Sex"],
-            "age": ["AGE_AT_SCAN", "Age"],
-            "motion": ["func_mean_fd"],
-        }.items():
-            for column in table.columns.intersection(columns):
-                covariates[key] = table[column].to_numpy(str if key in ("site", "sex") else float)
-    else:
-        groups = np.array([file.parent.name for file in files])
-        subjects = [f"{file.parent.name}/{file.stem.removeprefix('ROISignals_')}" for file in files]
-    negative = negative or next(str(group) for group in groups if group != str(positive))
-    details = {} if atlas is None else {"regions": load_atlas(atlas)}
-    if atlas == "aal90":
-        series = [scan[:, :90] for scan in series]
-    source = {
-        "data": str(data),
-        "label": label,
-        "positive": positive,
-        "atlas": atlas and str(atlas),
-        "tr": tr,
-    }
-    return Cohort.from_series(
-        series,
-        np.where(groups == str(positive), 1, -1),
-        subjects=subjects,
-        positive=str(positive),
+    Raises
+    ------
+    Question : the files are ambiguous. It names the argument that answers it, and the choices.
+    InputError : anything else that the user can put right.
+    """
+    options = LoadOptions(
+        participants=participants,
+        label=label,
+        positive=positive,
         negative=negative,
+        atlas=atlas,
         tr=tr,
-        name=Path(data).stem,
-        covariates=covariates,
-        source={k: v for k, v in source.items() if v is not None},
-        **details,
+        pattern=pattern,
+        **answers,
+    )
+    scans = read_scans(data, options, like, progress)
+    return build_cohort(scans, make_roster(scans, options, labelled), options, labelled=labelled, like=like)
+
+
+def build_cohort(
+    scans: Scans, roster: Roster, options: LoadOptions, *, labelled: bool = True, like: Regions | None = None
+) -> Cohort:
+    """The second half of loading, which reads no scan and so is quick to repeat with other options."""
+    notes = [*scans.cohort.notes, *roster.notes]
+    cohort = _with_regions(scans, options, like, notes)
+    covariates, covariate_notes = find_covariates(roster.table)
+    cohort = replace(cohort, covariates=covariates)
+    if roster.by_position and roster.id_column and scans.entries[0].position:
+        persons = np.where(
+            roster.table[roster.id_column] != "", roster.table[roster.id_column], cohort.persons
+        )
+        cohort = replace(cohort, persons=persons.astype(str), subjects=np.array(distinct(persons)))
+
+    kept, groups = np.ones(cohort.n_subjects, bool), np.full(cohort.n_subjects, "")
+    if labelled:
+        column = choose_label(roster, options)
+        groups = groups_of(roster, column)
+        positive, negative = choose_groups(groups, column, options)
+        labels = (groups == positive).astype(np.int64) - (groups == negative)
+        names = options.positive_name or positive, options.negative_name or negative
+        if names[0] == names[1]:
+            raise InputError(f"The two groups need different names; both are {names[0]}.")
+        cohort = replace(cohort, labels=labels, positive=names[0], negative=names[1])
+        notes.append(f"The groups come from {column}: {positive} for patients, {negative} for controls.")
+        if not (kept := np.isin(groups, (positive, negative, ""))).all():
+            notes.append(f"Left out, as other groups: {_by_group(groups[~kept])}.")
+    for rule in options.keep:
+        failed = kept & ~passes(roster.table, rule)
+        notes.append(f"The filter {rule} left out {_by_group(groups[failed]) or 'nobody'}.")
+        kept &= ~failed
+    if not kept.any():
+        raise InputError(f"No subject passes {some(options.keep)}. Loosen the filters.")
+    tr = _tr(scans, roster.table, options.tr, kept, notes)
+    cohort = _with_copies_joined(cohort if kept.all() else cohort.take(kept), notes)
+    if labelled:
+        _check_group_sizes(cohort)
+        if unlabelled := int((cohort.labels == 0).sum()):
+            notes.append(f"{counted(unlabelled, 'subject')} without a label: kept as unlabelled.")
+    notes += covariate_notes + dead_region_note(cohort) + atlas_order_note(cohort)
+    source = {**scans.cohort.source, **options.given(), **({} if labelled else {"labelled": False})}
+    return replace(cohort, tr=tr, notes=tuple(notes), source=source)
+
+
+def _with_regions(scans: Scans, options: LoadOptions, like: Regions | None, notes: list[str]) -> Cohort:
+    cohort = scans.cohort
+    if options.atlas is not None:
+        atlas = load_atlas(inside(scans.files, options.atlas))
+    elif like is not None and cohort.n_regions in accepted_sizes(like):
+        atlas = load_atlas(like.atlas) if bundled(like.atlas) else like
+        if scans.named and order_by_name(cohort.regions.names, atlas) is None:
+            return cohort
+    else:
+        return cohort
+    order, note = match_atlas(cohort.regions, scans.named, atlas)
+    notes += [note] * bool(atlas.atlas)
+    if atlas.coordinates is None and cohort.regions.coordinates is not None:
+        atlas = replace(atlas, coordinates=cohort.regions.coordinates[order])
+    if np.array_equal(order, np.arange(cohort.n_regions)):
+        return replace(cohort, regions=atlas)
+    return replace(
+        cohort,
+        regions=atlas,
+        correlations=cohort.correlations.take(order, axis=1).take(order, axis=2),
+        series=cohort.series and tuple(scan.take(order, axis=1) for scan in cohort.series),
+    )
+
+
+def _tr(
+    scans: Scans, table: pd.DataFrame, given: float | None, kept: NDArray[np.bool_], notes: list[str]
+) -> NDArray[np.float64] | None:
+    seconds = np.array(scans.tr)
+    if given is not None:
+        if not 0 < given < LONGEST_TR:
+            raise InputError(f"TR is in seconds, above 0 and below {LONGEST_TR}; got {given:g}.")
+        return np.full(kept.sum(), float(given))
+    if column := find_column(table, "(tr|repetitiontime)(s|sec|seconds|ms)?"):
+        listed = to_numbers(table[column].tolist())[0]
+        listed = np.where(listed >= 100, listed / 1000, listed)  # milliseconds
+        seconds = np.where(listed > 0, listed, seconds)
+    seconds = seconds[kept]
+    if (known := (seconds > 0) & (seconds < LONGEST_TR)).all():
+        notes.append(f"TR is {some(f'{value:g}' for value in np.unique(seconds))} s, as the files give it.")
+        return seconds
+    if known.any():
+        notes.append(f"TR is not used, as it is missing for {some(scans.cohort.subjects[kept][~known])}.")
+    return None
+
+
+def _with_copies_joined(cohort: Cohort, notes: list[str]) -> Cohort:
+    """A scan under two names is one person: it must not be in both the training and the test fold."""
+    persons, labels = cohort.persons.copy(), cohort.labels.copy()
+    if copies := find_copies(cohort):
+        for original, copy in copies:
+            persons[persons == persons[copy]] = persons[original]
+        pairs = some(f"{cohort.subjects[copy]} = {cohort.subjects[original]}" for original, copy in copies)
+        notes.append(f"Duplicate scans, which count as one person and stay in one fold: {pairs}.")
+    torn = np.isin(persons, np.intersect1d(persons[labels > 0], persons[labels < 0]))
+    if torn.any():
+        labels[torn] = 0
+        notes.append(
+            f"One person is in both groups, and so is left unlabelled: {some(cohort.subjects[torn])}."
+        )
+    return replace(cohort, persons=persons, labels=labels)
+
+
+def _check_group_sizes(cohort: Cohort) -> None:
+    for name, label in ((cohort.positive, 1), (cohort.negative, -1)):
+        if (size := len(set(cohort.persons[cohort.labels == label]))) < SMALLEST_GROUP:
+            raise InputError(
+                f"The group {name} has {counted(size, 'distinct subject')}, too small to cross-validate. "
+                f"Each group needs at least {SMALLEST_GROUP}: add subjects, or loosen any filter."
+            )
+
+
+def _by_group(groups: NDArray[np.str_]) -> str:
+    return some(
+        (
+            f"{count} of group {name}" if name else f"{count} unlabelled"
+            for name, count in Counter(groups).items()
+        ),
+        10,
     )

@@ -16,12 +16,14 @@ class Regions:
     coordinates : (n_regions, 3) MNI millimetres, or None: then there are no brain pictures.
     lobes : (n_regions,) each region's lobe or network, or None.
     atlas : the name of the bundled atlas or of the user's table, or "".
+    codes : (n_regions,) each region's number in the atlas image, by which some files name it, or None.
     """
 
     names: NDArray[np.str_]
     coordinates: NDArray[np.float64] | None = None
     lobes: NDArray[np.str_] | None = None
     atlas: str = ""
+    codes: NDArray[np.str_] | None = None
 
     @classmethod
     def numbered(cls, n_regions: int) -> "Regions":
@@ -36,4 +38,5 @@ class Regions:
             None if self.coordinates is None else self.coordinates[index],
             None if self.lobes is None else self.lobes[index],
             self.atlas,
+            None if self.codes is None else self.codes[index],
         )

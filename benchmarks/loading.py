@@ -1,0 +1,52 @@
+"""Time `load_cohort` on ABIDE against `numpy.loadtxt` over the same files, zipped and unzipped.
+
+python -m benchmarks.loading ../shared/cohorts/abide_ho.zip
+"""
+
+import argparse
+import tempfile
+import time
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from fusionlib.data.loading import load_cohort
+
+
+def measure(path: str | Path, repeats: int = 3) -> dict[str, dict[str, float]]:
+    """The best seconds of each, and their ratio. `loadtxt` only parses; `load_cohort` also joins and correlates."""
+    with zipfile.ZipFile(path) as archive, tempfile.TemporaryDirectory() as folder:
+        archive.extractall(folder)
+        names = [name for name in archive.namelist() if name.endswith(".1D")]
+        return {
+            "zip": _race(path, lambda: [np.loadtxt(archive.open(name)) for name in names], repeats),
+            "folder": _race(folder, lambda: [np.loadtxt(Path(folder, name)) for name in names], repeats),
+        }
+
+
+def _race(data: str | Path, loadtxt: Callable[[], object], repeats: int) -> dict[str, float]:
+    rivals = {"load_cohort": lambda: load_cohort(data, label="DX_GROUP", positive="1"), "loadtxt": loadtxt}
+    best = dict.fromkeys(rivals, np.inf)
+    for _ in range(repeats):
+        for name, work in rivals.items():
+            start = time.perf_counter()
+            work()
+            best[name] = min(best[name], time.perf_counter() - start)
+    return best | {"ratio": best["loadtxt"] / best["load_cohort"]}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Time load_cohort against numpy.loadtxt.")
+    parser.add_argument("path", type=Path, help="abide_ho.zip")
+    for form, times in measure(parser.parse_args().path).items():
+        print(
+            "{:<7} load_cohort {load_cohort:.2f} s, loadtxt {loadtxt:.2f} s: {ratio:.1f} times".format(
+                form, **times
+            )
+        )
+
+
+if __name__ == "__main__":
+    main()

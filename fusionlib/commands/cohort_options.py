@@ -1,0 +1,54 @@
+"""The flags that every command with a DATA argument shares: one for each argument of `load_cohort`."""
+
+import argparse
+import sys
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any
+
+from fusionlib.data.options import LoadOptions, Question
+from fusionlib.errors import InputError
+
+if TYPE_CHECKING:
+    from fusionlib.data.cohort import Cohort
+
+
+def add_cohort_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", metavar="DATA", nargs="+", help="a folder, a zip, or files")
+    group = parser.add_argument_group("reading the cohort")
+    for option in fields(LoadOptions):
+        group.add_argument(_flag(option.name), **option.metadata["flag"])
+
+
+def cohort_from_options(args: argparse.Namespace, **overrides: Any) -> "Cohort":
+    """Load DATA. `overrides` are further arguments of `load_cohort`, such as `labelled=False`."""
+    from fusionlib.data.loading import load_cohort
+
+    given = {option.name: getattr(args, option.name) for option in fields(LoadOptions)}
+    arguments = {name: value for name, value in given.items() if value is not None} | overrides
+    data = args.data[0] if len(args.data) == 1 else args.data
+    try:
+        return load_cohort(data, progress=_draw_progress if sys.stderr.isatty() else None, **arguments)
+    except Question as question:
+        raise InputError(question.worded(_flag(question.option))) from None
+
+
+def options_as_words(source: Mapping[str, Any]) -> list[str]:
+    """The command-line words, not yet quoted for a shell, that load a cohort's `source` again."""
+    data = source["data"] if isinstance(source["data"], list) else [source["data"]]
+    words = [f"./{path}" if path.startswith("-") else path for path in data]
+    for option in fields(LoadOptions):
+        values = source.get(option.name, [])
+        for value in values if isinstance(values, list) else [values]:
+            flag, text = _flag(option.name), str(value)
+            words += [flag] if value is True else [f"{flag}={text}"] if text.startswith("-") else [flag, text]
+    return words
+
+
+def _flag(option: str) -> str:
+    return "--" + option.replace("_", "-")
+
+
+def _draw_progress(done: int, total: int) -> None:
+    line = f"Reading [{'#' * (30 * done // total):<30}] {done} of {total} files"
+    print("\r" + (line if done < total else " " * len(line) + "\r"), end="", file=sys.stderr, flush=True)

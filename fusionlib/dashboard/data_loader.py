@@ -1,0 +1,122 @@
+"""The loader that the Data and Predict pages share: files in, a few questions, a cohort out."""
+
+from collections.abc import Callable, Mapping
+
+import streamlit as st
+
+from fusionlib.dashboard import data_questions as questions
+from fusionlib.dashboard.data_draft import Draft
+from fusionlib.dashboard.data_sources import ABIDE, allowed_sources, current_draft, source_widget
+from fusionlib.dashboard.display import show_table
+from fusionlib.dashboard.policy import policy
+from fusionlib.dashboard.text import escape, plain_errors
+from fusionlib.data.cohort import Cohort
+from fusionlib.data.options import Question, counted
+from fusionlib.data.participants import Roster
+from fusionlib.data.regions import Regions
+from fusionlib.data.scans import Scans
+from fusionlib.errors import InputError
+
+
+def cohort_loader(
+    key: str,
+    *,
+    labelled: bool = True,
+    like: Regions | None = None,
+    extras: Mapping[str, Callable[[], None]] | None = None,
+) -> Cohort | None:
+    """Draw the loader. Once every question is answered it returns a cohort, the same one until an answer changes.
+
+    `labelled` and `like` are those of `load_cohort`. `extras` are further sources, each a title and a
+    function that draws it.
+    """
+    extras = extras or {}
+    sources = [*allowed_sources(), *extras, *[ABIDE] * (labelled and policy().local_paths)]
+    if not allowed_sources():
+        st.caption("This server takes no uploads. Run fusionlib on your own computer to load your own data.")
+    if not sources:
+        return None
+    source = st.segmented_control(
+        "Source",
+        sources,
+        default=sources[0],
+        required=True,
+        key=f"{key}_source",
+        label_visibility="collapsed",
+        persist_state="session",
+    )
+    if source in extras:
+        extras[source]()
+        return None
+    source_widget(key, source)
+    if (draft := current_draft(key)) is None:
+        return None
+    with st.container(border=True, key=f"{key}_form"):
+        return _complete(draft, labelled, like)
+
+
+def _complete(draft: Draft, labelled: bool, like: Regions | None) -> Cohort | None:
+    status = st.empty()
+    scans = roster = cohort = None
+    problem: InputError | None = None
+
+    def progress(done: int, total: int) -> None:
+        status.progress(done / total, f"Reading {done:,} of {total:,} files")
+
+    try:
+        scans = draft.scans(like, progress)
+        roster = draft.roster(scans, labelled)
+    except InputError as error:
+        problem = error
+    status.markdown(_found(scans)) if scans else status.empty()
+    for question in list(draft.asked.values()):
+        questions.ask(draft, question, scans.files if scans else [])
+    if problem and not isinstance(problem, Question):
+        st.error(escape(problem), icon=":material/error:")
+
+    needs_table = (
+        scans is not None and labelled and (roster is None or not (roster.file or roster.likely_labels))
+    )
+    if scans and roster:
+        with plain_errors(stop=False):
+            with st.container(horizontal=True):
+                ready = not labelled or needs_table or questions.ask_groups(draft, roster)
+                ready = questions.ask_atlas(draft, scans) and ready if like is None else ready
+            questions.ask_own_atlas(draft)
+            if ready or needs_table:
+                cohort = draft.cohort(scans, roster, labelled, like)
+    # A table that the user gave stays in view, where it can be replaced.
+    table_in_view = needs_table or draft.answers.get("participants") is not None
+    if table_in_view:
+        questions.ask_table(draft)
+    with st.expander("Filters, TR and other options"):
+        questions.ask_details(draft, scans, roster, labelled)
+        if labelled and not table_in_view:
+            questions.ask_table(draft)
+    if roster:
+        _pairing(roster)
+    return cohort
+
+
+def _found(scans: Scans) -> str:
+    cohort = scans.cohort
+    form = "time series" if cohort.series else "connectivity matrices"
+    return f"**{escape(cohort.name)}** holds {form} of {counted(cohort.n_subjects, 'subject')}."
+
+
+def _pairing(roster: Roster) -> None:
+    if roster.pairing is None or roster.file is None:
+        return
+    lone_files, lone_rows = roster.files_without_row, roster.rows_without_file
+    title = (
+        f"Paired with {escape(roster.file.base)} by row order: check this"
+        if roster.by_position
+        else f"Joined to {escape(roster.file.base)}: {counted(len(lone_files), 'file')} with no row, "
+        f"{counted(len(lone_rows), 'row')} with no file"
+    )
+    with st.expander(title, expanded=roster.by_position):
+        show_table(roster.pairing, "pairing", height=220)
+        with st.container(horizontal=True):
+            for heading, names in (("Files with no row", lone_files), ("Rows with no file", lone_rows)):
+                if names:
+                    st.dataframe({heading: names}, hide_index=True, height=180)

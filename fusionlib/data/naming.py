@@ -1,0 +1,99 @@
+"""What a file's path says: whose scan it is, which run, and what kind of file."""
+
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from fusionlib.data.files import File
+
+DPABI = re.compile(r"(ROISignals_|ROICorrelation_FisherZ_|ROICorrelation_)(.+)(\.\w+)", re.I)
+CONN = re.compile(r"((?:results)?ROI_)(?:(Subject\d+)_)?(Condition\d+\.mat)", re.I)
+SUBJECT = re.compile(r"(?<![a-z0-9])sub-[a-z0-9]+(?:-\d+)*", re.I)
+# BIDS entities that tell one person's scans apart, and their informal spellings such as "_run2".
+ENTITY = re.compile(
+    r"[_/-]?(?<![a-z])(?:(ses|task|acq|dir|run|echo)-([a-z0-9]+)|(ses|run)(?:sion|s)?_?(\d+))(?![a-z0-9])",
+    re.I,
+)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A file that holds scans.
+
+    Attributes
+    ----------
+    folders : those above the subject, which may be groups.
+    kind : the file's name without the subject and the run, as in "*_aal.csv".
+    numbered : whether the file is plainly one of a set, and so not a table that lies among them.
+    position : the subject's place in a list, from 1, where the name is no ID.
+    """
+
+    file: File
+    folders: tuple[str, ...]
+    subject: str
+    kind: str
+    entities: dict[str, str] = field(default_factory=dict)
+    numbered: bool = True
+    tool: str = ""
+    position: int | None = None
+
+    @property
+    def person(self) -> tuple[str, ...]:
+        return (*self.folders, self.subject)
+
+
+def entities_of(name: str) -> dict[str, str]:
+    found = {(a or c).lower(): b or d for a, b, c, d in ENTITY.findall(name)}
+    return {key: str(int(value)) if value.isdigit() else value for key, value in found.items()}
+
+
+def describe(files: Sequence[File]) -> list[Entry]:
+    paths = [ENTITY.sub("", file.name).lstrip("/_") for file in files]
+    ends = _ends_of_ids(paths)
+    tails = sorted({path[end:] for path, end in ends.items()}, key=len, reverse=True)
+    repeats = Counter(path.rpartition("/")[2] for path in set(paths))
+    entries = []
+    for file, path in zip(files, paths, strict=True):
+        folder, slash, base = path.rpartition("/")
+        tool, position, numbered = "", None, True
+        if match := CONN.fullmatch(base):
+            head, tool = folder + slash + (match[2] or os.path.splitext(base)[0]), "CONN"
+            kind = match[1] + ("Subject*_" if match[2] else "") + match[3]
+            position = int(match[2][7:]) if match[2] else None
+        elif match := DPABI.fullmatch(base):
+            head, kind, tool = folder + slash + match[2], f"{match[1]}*{match[3]}", "DPABI"
+        elif match := SUBJECT.search(path):
+            head = path[: match.end()]
+            kind = "*" + (base[last.end() :] if (last := SUBJECT.search(base)) else slash + base)
+        else:
+            end = ends.get(path)
+            if end is None and folder and repeats[base] > 1 and 4 * repeats[base] >= len(repeats) + 4:
+                end = len(folder)
+            numbered = end is not None
+            if end is None:
+                tail = next((tail for tail in tails if path.endswith(tail)), os.path.splitext(path)[1])
+                end = len(path) - len(tail)
+            head, kind = path[:end], "*" + path[end:]
+        *folders, subject = head.split("/")
+        entries.append(
+            Entry(file, tuple(folders), subject, kind, entities_of(file.name), numbered, tool, position)
+        )
+    return entries
+
+
+def _ends_of_ids(paths: Sequence[str]) -> dict[str, int]:
+    """Where each path's subject ID ends: at the number that varies most among paths that look alike."""
+    alike = defaultdict(list)
+    for path in set(paths):
+        stem, suffix = os.path.splitext(path)
+        alike[re.sub(r"\d+", "0", stem), suffix].append((path, list(re.finditer(r"\d+", stem))))
+    ends = {}
+    for members in alike.values():
+        variety = [len({numbers[slot][0] for _, numbers in members}) for slot in range(len(members[0][1]))]
+        if max(variety, default=1) > 1:
+            slot = variety.index(max(variety))
+            for path, numbers in members:
+                ends[path] = len(path) - len(re.sub(r"^[^\W_]*", "", path[numbers[slot].end() :]))
+    return ends

@@ -1,0 +1,128 @@
+"""What a user can say about their files, and the questions that the loader asks when it cannot tell."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from fusionlib.errors import InputError
+
+
+def _option(text: str, default: Any = None, *, reading: bool = False, **details: Any) -> Any:
+    """A field with its command-line help. Changing a `reading` option means reading the files again."""
+    return field(default=default, metadata={"reading": reading, "flag": {"help": text, **details}})
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoadOptions:
+    """The keyword arguments of `load_cohort`, each of which is also a command-line flag."""
+
+    participants: Any = _option(
+        "participants table or design matrix (default: found in DATA)", metavar="FILE"
+    )
+    label: str | None = _option("the column that holds the groups, or 'folder'", metavar="COLUMN")
+    positive: str | None = _option("the patient group", metavar="GROUP")
+    negative: str | None = _option("the control group, when there are three or more", metavar="GROUP")
+    atlas: Any = _option("a bundled atlas, such as aal116, or a region table or label image")
+    tr: float | None = _option("seconds between volumes", type=float, metavar="SECONDS")
+    pattern: str | None = _option("which files to read, such as '*_aal.csv'", reading=True)
+    positive_name: str | None = _option("what to call the patient group, if it has a code", metavar="NAME")
+    negative_name: str | None = _option("what to call the control group", metavar="NAME")
+    id_column: str | None = _option("the column that holds the subject IDs", metavar="COLUMN")
+    keep: Sequence[str] = _option(
+        "keep only subjects that pass, such as 'motion<0.2' or 'site=NYU,USM'; may be repeated",
+        (),
+        action="append",
+        metavar="FILTER",
+    )
+    variable: str | None = _option("which variable of a .mat or .npz to read", reading=True, metavar="NAME")
+    regions_in: str | None = _option("how a series is laid out", reading=True, choices=("columns", "rows"))
+    subject_axis: str | None = _option(
+        "where the subjects are in a 3-D array", reading=True, choices=("first", "last")
+    )
+    values: str | None = _option(
+        "what the files hold: series, Pearson r or Fisher z", reading=True, choices=("series", "r", "z")
+    )
+    columns: str | None = _option(
+        "which regions to read: a range such as 1-116, or a set that the files name", reading=True
+    )
+    task: str | None = _option("read only this BIDS task", reading=True)
+    session: str | None = _option("read only this BIDS session", reading=True)
+    separate_runs: bool = _option(
+        "one network a run, not one a person", False, reading=True, action="store_true"
+    )
+    skip_bad: bool = _option("go on without unreadable files", False, reading=True, action="store_true")
+
+    def __post_init__(self) -> None:
+        if isinstance(self.keep, str):
+            object.__setattr__(self, "keep", (self.keep,))
+        for option in fields(self):
+            choices, value = option.metadata["flag"].get("choices"), getattr(self, option.name)
+            if choices and value not in (None, *choices):
+                raise Question(f"{value!r} is not a possible answer.", option.name, choices)
+
+    def given(self, *, reading: bool = False) -> dict[str, Any]:
+        """The options that were set, ready for JSON; with `reading`, only those that affect reading."""
+        return {
+            option.name: plain(value)
+            for option in fields(self)
+            if (value := getattr(self, option.name)) not in (None, "", (), [])
+            and value is not False
+            and (option.metadata["reading"] or not reading)
+        }
+
+
+class Question(InputError):
+    """Loading needs an answer. A page shows `choices` in a widget, and the command line names the flag.
+
+    Attributes
+    ----------
+    prompt : what is unclear.
+    option : the argument of `load_cohort` that answers it.
+    choices : possible answers, each with a few words of description or "".
+    """
+
+    def __init__(self, prompt: str, option: str, choices: Mapping[str, str] | Iterable[str] = ()) -> None:
+        self.prompt, self.option = prompt, option
+        self.choices = dict(choices) if isinstance(choices, Mapping) else dict.fromkeys(choices, "")
+        super().__init__(self.worded(f"{option}="))
+
+    def worded(self, flag: str) -> str:
+        choices = [f"{value!r} ({words})" if words else repr(value) for value, words in self.choices.items()]
+        return f"{self.prompt} Answer with {flag}" + (f" and one of {some(choices, 30)}." if choices else ".")
+
+
+class BadFiles(Question):
+    """Some files cannot be used. `problems` gives the cause for each, and `n_good` counts the others."""
+
+    def __init__(self, problems: Mapping[str, str], n_good: int) -> None:
+        self.problems, self.n_good = dict(problems), n_good
+        super().__init__(f"{counted(len(problems), 'file')} cannot be used.", "skip_bad")
+
+    def worded(self, flag: str) -> str:
+        lines = [f"  {name}: {cause}" for name, cause in self.problems.items()]
+        remedy = [f"Put them right, or go on with the other {self.n_good} by giving {flag}."]
+        return "\n".join([self.prompt, *lines, *remedy * bool(self.n_good)]).replace(
+            "skip_bad=", "skip_bad=True"
+        )
+
+
+def plain(value: Any) -> Any:
+    """An argument as JSON: a path as text, and an open file by its name."""
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if hasattr(value, "read"):
+        return str(value.name)
+    return value.item() if hasattr(value, "item") else value
+
+
+def some(items: Iterable[object], most: int = 5) -> str:
+    """The first few items, for a message."""
+    words = [str(item) for item in items]
+    return ", ".join(words[:most]) + (f" and {len(words) - most:,} more" if len(words) > most else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")

@@ -1,0 +1,100 @@
+"""Figures that show whether a cohort was read correctly."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from fusionlib.data.cohort import Cohort
+from fusionlib.figures.theme import DIVERGING, GROUP_COLOURS, HIGHLIGHT, escape, escape_all, new_figure
+
+MOST_VOLUMES_DRAWN = 1200
+
+
+def carpet_plot(cohort: Cohort, subject: int) -> go.Figure:
+    """One subject's standardised series, regions down and time across; or the matrix, if there are none."""
+    names = escape_all(cohort.regions.names)
+    regions = {"type": "category", "autorange": "reversed", "nticks": 14, "showgrid": False}
+    if cohort.series is None:
+        trace = {"z": cohort.correlations[subject].astype(np.float32), "x": names, "zmin": -1, "zmax": 1}
+        trace |= {
+            "colorscale": DIVERGING,
+            "colorbar": _bar("r"),
+            "hovertemplate": "%{y}<br>%{x}<br>r = %{z:.2f}",
+        }
+        across = {"type": "category", "showticklabels": False, "scaleanchor": "y", "constrain": "domain"}
+    else:
+        scan = cohort.series[subject]
+        spread = scan.std(axis=0)
+        step = -(-len(scan) // MOST_VOLUMES_DRAWN)
+        standard = ((scan - scan.mean(axis=0)) / np.where(spread > 0, spread, np.nan))[::step]
+        trace = {"z": standard.T.astype(np.float32), "x0": 1, "dx": step, "zmin": -2.5, "zmax": 2.5}
+        trace |= {"colorscale": [[0, "#000"], [1, "#fff"]], "colorbar": _bar("SD")}
+        trace["hovertemplate"] = "%{y}<br>volume %{x}: %{z:.1f} SD"
+        across = {"title": {"text": "Volume"}}
+    trace |= {"type": "heatmap", "y": names, "hovertemplate": f"{trace['hovertemplate']}<extra></extra>"}
+    # A dead region is a gap, through which the warning colour shows.
+    gaps = "rgba(0,0,0,0)" if cohort.series is None else HIGHLIGHT
+    return new_figure(
+        [trace], height=400, xaxis=across | {"showgrid": False}, yaxis=regions, plot_bgcolor=gaps
+    )
+
+
+def typicality_plot(cohort: Cohort, subjects: pd.DataFrame) -> go.Figure:
+    """`subjects` is the table of `check_quality`. Outliers are drawn as crosses."""
+    outlier = subjects["Flags"].str.contains("outlier").to_numpy()
+    traces = [
+        {
+            "type": "scatter",
+            "mode": "markers",
+            "name": name,
+            "x": np.flatnonzero(members) + 1,
+            "y": subjects["Typicality"].to_numpy()[members],
+            "text": escape_all(cohort.subjects[members]),
+            "marker": {
+                "color": colour,
+                "size": np.where(outlier, 10, 6)[members].tolist(),
+                "opacity": 0.8,
+                "symbol": np.where(outlier, "x", "circle")[members].tolist(),
+            },
+            "hovertemplate": "%{text}<br>r = %{y:.2f}<extra></extra>",
+        }
+        for name, colour, members in _groups(cohort, (1, -1, 0))
+    ]
+    return new_figure(
+        traces, xaxis={"title": {"text": "Subject"}}, yaxis={"title": {"text": "Correlation with the others"}}
+    )
+
+
+def balance_plot(cohort: Cohort, covariate: str) -> go.Figure:
+    """A covariate by group: boxes for numbers, and counts for categories."""
+    values = cohort.covariates[covariate]
+    numeric = values.dtype.kind in "fiu"
+    traces = []
+    for name, colour, members in _groups(cohort, (1, -1)):
+        trace: dict[str, Any] = {"name": name, "marker": {"color": colour}}
+        if numeric:
+            trace |= {"type": "box", "y": values[members], "showlegend": False}
+        else:
+            levels, counts = np.unique(values[members & (values != "")], return_counts=True)
+            trace |= {"type": "bar", "x": escape_all(levels), "y": counts}
+        traces.append(trace)
+    title = escape(covariate.capitalize())
+    return new_figure(
+        traces,
+        height=280,
+        xaxis={"type": "category", "title": {"text": "" if numeric else title}},
+        yaxis={"title": {"text": title if numeric else "Subjects"}},
+    )
+
+
+def _groups(cohort: Cohort, labels: tuple[int, ...]) -> list[tuple[str, str, Any]]:
+    masks = {label: cohort.labels == label for label in labels}
+    return [
+        (escape(cohort.group_names[m][0]), GROUP_COLOURS[label], m) for label, m in masks.items() if m.any()
+    ]
+
+
+def _bar(title: str) -> dict[str, Any]:
+    return {"title": {"text": title}, "thickness": 12, "outlinewidth": 0}

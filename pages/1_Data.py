@@ -1,0 +1,41 @@
+"""Did it read my files correctly?"""
+
+import streamlit as st
+
+from fusionlib.dashboard.data_loader import cohort_loader
+from fusionlib.dashboard.data_report import show_cohort
+from fusionlib.dashboard.shell import link_to, open_page
+from fusionlib.dashboard.text import escape
+from fusionlib.data.cohort import Cohort
+from fusionlib.data.demo import DEMOS, demo_cohort
+
+workspace = open_page("Data", "Did it read my files correctly?")
+
+
+def use(cohort: Cohort) -> None:
+    workspace.set_cohort(cohort)
+    st.rerun()
+
+
+def demos() -> None:
+    with st.container(horizontal=True):
+        for key, title in DEMOS.items():
+            if st.button(title, key=f"demo_{key}"):
+                use(demo_cohort(key))
+    st.caption(
+        "Simulated scans: two with planted group differences, in the sizes of the paper's cohorts, and one with none."
+    )
+
+
+loaded = cohort_loader("data", extras={"Demos": demos})
+if loaded is not None and loaded is not workspace.cohort:
+    # A cohort that was chosen elsewhere since is replaced only on request.
+    is_new = st.session_state.get("data_offered") is not loaded
+    st.session_state["data_offered"] = loaded
+    if is_new or st.button("Use these files again", type="primary"):
+        use(loaded)
+
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    st.subheader(f"In use: {escape(workspace.cohort.name)}", anchor=False, width="stretch")
+    link_to("Fusion", "Next: see the fused networks")
+show_cohort(workspace.cohort)
