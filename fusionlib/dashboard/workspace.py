@@ -71,7 +71,8 @@ class Workspace:
         record = self._record
         job = record.jobs.get(kind)
         if job and job.state == "done" and record.jobs.pop(kind, None):
-            record.results[kind] = (*record.results.get(kind, ()), job.result)
+            new = job.result if isinstance(job.result, list) else [job.result]
+            record.results[kind] = (*record.results.get(kind, ()), *new)
         return list(record.results.get(kind, ()))
 
     @property
@@ -102,7 +103,7 @@ class Workspace:
         return [job for job in list(self._record.jobs.values()) if job.active]
 
     def start_job(self, kind: str, title: str, work: Work) -> Job:
-        """Queue `work(report)`. What it returns joins `results(kind)` of the cohort now in use."""
+        """Queue `work(report)`. What it returns (one result, or a list) joins this cohort's `results(kind)`."""
         if (earlier := self.job(kind)) and earlier.active:
             raise InputError(f"{earlier.title} is still running. Wait for it, or cancel it.")
         self._record.jobs[kind] = job = Job(title, work, capped=policy().classroom)
