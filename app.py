@@ -1,5 +1,50 @@
 """Home: what is this?"""
 
-from fusionlib.dashboard.shell import open_page
+import streamlit as st
 
-workspace = open_page("Home", "What is this?")
+from fusionlib.dashboard.display import show_figure
+from fusionlib.dashboard.panels import ask_for_atlas, require_groups
+from fusionlib.dashboard.results import fusion_of
+from fusionlib.dashboard.shell import heading, link_to, open_page
+from fusionlib.dashboard.text import escape
+from fusionlib.evaluation.biomarkers import template_table
+from fusionlib.figures.brain import glass_brain
+from fusionlib.figures.circuits import connectogram
+from fusionlib.figures.fusion import subject_heatmaps, subject_views
+from fusionlib.figures.links import Links
+
+NEXT_STEPS = {
+    "Data": "Load your own cohort",
+    "Fusion": "Watch the fusion",
+    "Biomarkers": "Find the telling edges",
+    "Evaluation": "Test if they are real",
+    "Learn": "Learn the method",
+}
+
+workspace = open_page("Home")
+cohort = workspace.cohort
+heading("fusionlib", "Which brain connections tell two groups apart, and can you trust the answer?")
+
+fusion = fusion_of(cohort, workspace.settings)
+views = subject_views(cohort, 0, fusion.views[:2])
+others = f" and {len(fusion.views) - len(views)} more" if len(fusion.views) > len(views) else ""
+show_figure(
+    subject_heatmaps(views, fusion.networks[0], cohort.regions, side=250),
+    "subject_networks",
+    f"One person's resting-state fMRI ({escape(cohort.subjects[0])}). The graphs on the left{others} are fused "
+    "into one network, guided by the rest of the cohort. Move a slider to see it change.",
+)
+
+require_groups(cohort)
+picture, steps = st.columns([3.4, 1], vertical_alignment="center")
+with steps:
+    for page, label in NEXT_STEPS.items():
+        link_to(page, label)
+with picture:
+    links = Links.from_table(cohort, template_table(cohort, fusion, 15))
+    caption = "Where the groups' fused networks differ most. Descriptive only: it may be noise."
+    if cohort.regions.coordinates is None:
+        show_figure(connectogram(links), "template_circle", caption)
+        ask_for_atlas()
+    else:
+        show_figure(glass_brain(links, height=250), "template_brain", caption)

@@ -1,5 +1,69 @@
-"""Fusion: what is this?"""
+"""Fusion: what does it do to this subject's network, and did it converge?"""
 
+import streamlit as st
+
+from fusionlib.dashboard.display import show_figure
+from fusionlib.dashboard.panels import show_edge, show_notes
+from fusionlib.dashboard.picking import Picker
+from fusionlib.dashboard.playback import keep_playing, playback_controls
+from fusionlib.dashboard.results import fusion_of
 from fusionlib.dashboard.shell import open_page
+from fusionlib.figures.fusion import (
+    connection_counts,
+    convergence,
+    strongest_edge,
+    subject_heatmaps,
+    subject_views,
+)
 
-workspace = open_page("Fusion", "What is this?")
+workspace = open_page("Fusion", "What does it do to this subject's network, and did it converge?")
+cohort, settings = workspace.cohort, workspace.settings
+picker = Picker("fusion", cohort, ("subject_networks",))
+final = fusion_of(cohort, settings)
+
+with st.container(horizontal=True, vertical_alignment="center"):
+    names = [f"{name} · {group}" for name, group in zip(cohort.subjects, cohort.group_names, strict=True)]
+    chosen = st.selectbox(
+        "Subject", names, key="subject", width=260, label_visibility="collapsed", persist_state="session"
+    )
+    subject = names.index(chosen)
+    fusion = playback_controls(cohort, settings)
+    iterations = len(fusion.history)
+    if fusion is not final:
+        st.badge(f"Iteration {iterations}", color="blue")
+    elif fusion.converged:
+        st.badge(f"Converged at iteration {iterations}", color="green", icon=":material/check:")
+    else:
+        advice = "The networks were still changing. Allow more iterations, or lower β."
+        st.badge(f"Not converged by iteration {iterations}", color="orange", help=advice)
+
+show_notes(fusion.notes)
+network = fusion.networks[subject]
+show_figure(
+    subject_heatmaps(subject_views(cohort, subject, fusion.views), network, cohort.regions),
+    "subject_networks",
+    "Drag to zoom all panels; double-click to zoom out. Click a cell to see that edge by group, below.",
+)
+show_figure(
+    convergence(fusion.history, settings.tol),
+    "convergence",
+    "The solver stops when its step falls below the dotted line. It improves one subject at a time, "
+    "so J need not fall.",
+)
+
+left, right = st.columns([3, 2], gap="medium")
+with left:
+    st.subheader("Connections per region", anchor=False)
+    show_figure(
+        connection_counts(network, cohort.regions),
+        "connection_counts",
+        f"Each region learns how many of its {cohort.n_regions - 1} connections to keep: here "
+        f"{(network > 0).sum(axis=1).mean():.1f} on average.",
+    )
+with right:
+    st.subheader("One edge, by group", anchor=False)
+    show_edge(
+        cohort, picker.picked or strongest_edge(cohort.correlations[subject]), "Click a cell for others."
+    )
+
+keep_playing()

@@ -1,5 +1,6 @@
 """The sidebar's presets and sliders. The workspace holds the settings; the widgets only mirror them."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -62,13 +63,16 @@ def draw_controls(workspace: Workspace) -> None:
     with st.expander("Views and classifier"):
         _views(workspace)
         _mirror(
-            st.radio,
+            st.segmented_control,
             "Classifier",
             "classifier",
             workspace.settings.classifier,
             lambda chosen: _change(workspace, classifier=chosen),
             options=list(CLASSIFIER_TITLES),
             format_func=CLASSIFIER_TITLES.get,
+            required=True,
+            wrap=True,
+            width="stretch",
         )
 
 
@@ -142,10 +146,11 @@ def _mirror(
     **options: Any,
 ) -> None:
     """Draw a widget that shows `value` and passes the user's choice to `changed`."""
-    key = f"setting_{name}"
-    # Writing on every run would snap back a slider that is still being dragged.
-    if st.session_state.get(key, ...) != value:
-        st.session_state[key] = value
-    widget(
-        label, key=key, on_change=lambda: changed(st.session_state[key]), persist_state="session", **options
-    )
+    # Told a new value, a widget can miss it when the run is interrupted, and then sends its old one back
+    # as the user's choice. A widget that is out of date is therefore replaced, under a new key.
+    editions = st.session_state.setdefault("editions", Counter())
+    if st.session_state.get(f"setting_{name}__{editions[name]}", value) != value:
+        editions[name] += 1
+    key = f"setting_{name}__{editions[name]}"
+    initial = {"default" if widget == st.segmented_control else "value": value}
+    widget(label, key=key, on_change=lambda: changed(st.session_state[key]), **initial, **options)

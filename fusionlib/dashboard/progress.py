@@ -12,7 +12,7 @@ POLL_SECONDS = 1.0
 
 
 def watch_job(job: Job | None, show_partial: Callable[[Any], None] | None = None) -> None:
-    """Progress, time left, Cancel and the partial result, or why the job ended. Reruns the page at the end."""
+    """Progress, time left, Cancel and the partial result, or why the job ended. Its end reruns the page."""
     if job is None:
         return
     if job.state == "failed":

@@ -3,14 +3,18 @@
 import threading
 import weakref
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import streamlit as st
 
+from fusionlib.dashboard.compiling import announce
 from fusionlib.dashboard.recent import Recent
 from fusionlib.dashboard.text import plain_errors
 from fusionlib.data.cohort import Cohort
+from fusionlib.diagnosis.active_set import solve_path
 from fusionlib.diagnosis.model import Model, train
+from fusionlib.fusion.kernel import sweep
 from fusionlib.fusion.solver import Fusion, fuse
 from fusionlib.settings import Settings
 
@@ -26,7 +30,10 @@ _cache = Recent(max_items=12, max_bytes=1e9, weigh=_array_bytes)
 
 
 def cached(compute: Callable[..., Result], cohort: Cohort, *arguments: Any, doing: str) -> Result:
-    """`compute(cohort, *arguments)`, under a spinner that says what it is `doing`. Bad input ends the page."""
+    """`compute(cohort, *arguments)`, under a spinner that says what it is `doing`.
+
+    An InputError is shown as a message, and ends the page.
+    """
     key = (compute, weakref.ref(cohort), arguments)
     if (result := _cache.get(key)) is not None:
         return result
@@ -44,8 +51,14 @@ def cached(compute: Callable[..., Result], cohort: Cohort, *arguments: Any, doin
 
 
 def fusion_of(cohort: Cohort, settings: Settings) -> Fusion:
-    return cached(fuse, cohort, settings, doing="Fusing the networks…")
+    return cached(fuse, cohort, without_classifier(settings), doing=announce("Fusing the networks", sweep))
 
 
 def model_of(cohort: Cohort, settings: Settings) -> Model:
-    return cached(train, cohort, settings, doing="Training the classifier…")
+    kernels = (sweep, solve_path) if settings.classifier == "l1" else (sweep,)
+    return cached(train, cohort, settings, doing=announce("Training the classifier", *kernels))
+
+
+def without_classifier(settings: Settings) -> Settings:
+    """Equal for all settings that fuse alike."""
+    return replace(settings, C=None, classifier="l1")

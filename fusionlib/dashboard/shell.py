@@ -4,6 +4,7 @@ from pathlib import Path
 
 import streamlit as st
 
+from fusionlib.dashboard.compiling import warm_up
 from fusionlib.dashboard.controls import draw_controls
 from fusionlib.dashboard.launch import app_folder
 from fusionlib.dashboard.progress import watch_briefly
@@ -39,6 +40,7 @@ def open_page(
     st.html(_STYLE)
     workspace = current_workspace()
     remember(workspace)
+    warm_up()
     if not token_in_url:
         st.query_params.pop(TOKEN, None)
     elif st.query_params.get(TOKEN) != workspace.token:
@@ -49,12 +51,16 @@ def open_page(
         if sliders:
             draw_controls(workspace)
     if question:
-        with st.container(horizontal=True, vertical_alignment="bottom", key="heading"):
-            st.title(title, anchor=False, width="content")
-            st.markdown(f":gray[{question}]")
-            if sliders and workspace.cohort.simulated:
-                st.badge("Simulated data", color="violet", icon=":material/science:")
+        heading(title, question, name_simulation=sliders)
     return workspace
+
+
+def heading(title: str, question: str, *, name_simulation: bool = True) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom", key="heading"):
+        st.title(title, anchor=False, width="content")
+        st.markdown(f":gray[{question}]", width="content")
+        if name_simulation and current_workspace().cohort.simulated:
+            st.badge("Simulated data", color="violet", icon=":material/science:")
 
 
 def current_workspace() -> Workspace:

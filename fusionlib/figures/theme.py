@@ -12,6 +12,7 @@ NEGATIVE = "#2b83d0"
 NEUTRAL = "#8a939e"
 ACCENT = "#12a090"
 HIGHLIGHT = "#d6249f"
+CAUTION = "#b07d00"
 FAINT = "rgba(138,147,158,0.3)"
 GROUP_COLOURS = {1: POSITIVE, -1: NEGATIVE, 0: NEUTRAL}
 # For lobes, methods and other categories.
@@ -35,6 +36,9 @@ SEQUENTIAL = [
     [0.5, "rgba(18,160,165,0.95)"],
     [1.0, "rgba(128,84,232,1)"],
 ]
+FRAME: dict[str, Any] = {"showgrid": False, "showline": True, "mirror": True, "linecolor": FAINT}
+LEGEND: dict[str, Any] = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"}
+LEGEND_BELOW = LEGEND | {"x": 0.5, "xanchor": "center", "y": 0, "yanchor": "top", "itemsizing": "constant"}
 
 
 def escape(text: object) -> str:
@@ -54,12 +58,51 @@ def new_figure(traces: Sequence[dict[str, Any]] = (), *, height: int = 320, **la
     """
     style = {
         "height": height,
-        "margin": {"l": 8, "r": 8, "t": 28, "b": 8},
+        "margin": {"l": 8, "r": 8, "t": 28, "b": 8, "pad": 0},
         "paper_bgcolor": "rgba(0,0,0,0)",
         "plot_bgcolor": "rgba(0,0,0,0)",
         "colorway": PALETTE,
         "hovermode": "closest",
-        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
+        "legend": LEGEND,
         "template": {"layout": {"xaxis": {"automargin": True}, "yaxis": {"automargin": True}}},
     }
     return go.Figure({"data": list(traces), "layout": style | layout}, _validate=False)
+
+
+def shorten(text: object, length: int = 22) -> str:
+    """A user's text, escaped, and cut in the middle if it would crowd a figure."""
+    text = str(text)
+    return escape(text if len(text) <= length else f"{text[: length - 7]}…{text[-6:]}")
+
+
+def note(text: str, x: float, y: float, **placement: Any) -> dict[str, Any]:
+    """An annotation without an arrow."""
+    return {"text": text, "x": x, "y": y, "showarrow": False, **placement}
+
+
+def warning_notes(warning: str) -> list[dict[str, Any]]:
+    """A caveat, if any, inside the figure, so that it goes wherever the picture goes."""
+    placement = {"xref": "paper", "yref": "paper", "yanchor": "bottom"}
+    return (
+        [note(f"<b>{escape(warning)}</b>", 0.5, 1, font={"size": 13, "color": CAUTION}, **placement)]
+        if warning
+        else []
+    )
+
+
+def axis_suffix(panel: int) -> str:
+    """What follows "x" or "xaxis" for the panel at this position."""
+    return str(panel + 1) if panel else ""
+
+
+def panel_title(text: str, panel: int) -> dict[str, Any]:
+    suffix = axis_suffix(panel)
+    return note(
+        f"<b>{text}</b>", 0.5, 1, xref=f"x{suffix} domain", yref=f"y{suffix} domain", yanchor="bottom"
+    )
+
+
+def spans(count: int, gap: float) -> list[tuple[float, float]]:
+    """Equal parts of the range 0 to 1, with gaps between them."""
+    width = (1 - gap * (count - 1)) / count
+    return [(part * (width + gap), min(part * (width + gap) + width, 1.0)) for part in range(count)]

@@ -1,0 +1,35 @@
+"""The first ever start compiles the solver and the SVM; later starts load them from disk."""
+
+import threading
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from fusionlib.data.demo import simulate_cohort
+from fusionlib.diagnosis.model import train
+
+# Long enough for the first page to be drawn: compiling would slow it.
+_WARM_UP_DELAY_SECONDS = 4
+
+
+def announce(work: str, *kernels: Any) -> str:
+    """A spinner's words for work that needs these numba kernels."""
+    if all(map(_compiled, kernels)):
+        return f"{work}…"
+    return "First start: compiling for this computer. It takes about 15 seconds, and only this once…"
+
+
+@cache
+def warm_up() -> None:
+    """Get the SVM ready in the background, before a page asks for it."""
+    timer = threading.Timer(_WARM_UP_DELAY_SECONDS, lambda: train(simulate_cohort(small=True)))
+    timer.daemon = True
+    timer.start()
+
+
+def _compiled(kernel: Any) -> bool:
+    if kernel.signatures:
+        return True
+    source = Path(kernel.py_func.__code__.co_filename)
+    indices = Path(kernel.stats.cache_path).glob(f"{source.stem}.{kernel.__name__}-*.nbi")
+    return any(index.stat().st_mtime >= source.stat().st_mtime for index in indices)

@@ -1,0 +1,98 @@
+"""Edges without anatomy: around a circle, and counted by lobe."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from plotly.graph_objects import Figure
+
+from fusionlib.data.regions import Regions
+from fusionlib.figures import theme
+from fusionlib.figures.anatomy import bezier
+from fusionlib.figures.links import Links, link_traces, region_traces
+from fusionlib.figures.lobes import lobe_members, lobe_order, lobe_sums
+
+_LABEL_LENGTH = 20
+# The least angle between two labels, in radians.
+_LABEL_GAP = 0.055
+
+
+def ring_angles(regions: Regions) -> NDArray[np.float64]:
+    """Each region's angle, lobe by lobe from the top, with the left hemisphere on the left if known."""
+    order = lobe_order(regions)
+    if regions.coordinates is not None:
+        left = regions.coordinates[order, 0] < 0
+        order = np.concatenate([order[~left], order[left][::-1]])
+    return np.pi / 2 - 2 * np.pi * (np.argsort(order) + 0.5) / len(order)
+
+
+def connectogram(links: Links, *, warning: str = "") -> Figure:
+    """Every region on a circle, and the edges as chords. The ends of the first edges are named first."""
+    regions = links.regions
+    angles = ring_angles(regions)
+    points = np.column_stack([np.cos(angles), np.sin(angles)])
+    chords = [bezier(np.array([a, (a + b) * 0.15, b]), 21) for a, b in points[links.ends]]
+    sizes = np.full(len(regions), np.clip(800 / len(regions), 4, 10))
+    traces = [
+        *link_traces(links, list(enumerate(chords))),
+        *region_traces(regions, np.arange(len(regions)), points, sizes, links.picked, by_lobe=True),
+    ]
+    named: list[int] = []
+    for region in dict.fromkeys([*links.picked, *links.ends.ravel().tolist()]):
+        if (np.linalg.norm(points[named] - points[region], axis=1) >= _LABEL_GAP).all():
+            named.append(region)
+    hidden = {"visible": False, "range": (-1.62, 1.62), "constrain": "domain"}
+    labels = [_radial_label(regions.names[region], angles[region]) for region in named]
+    return theme.new_figure(
+        traces,
+        height=620,
+        xaxis=hidden,
+        yaxis=hidden | {"scaleanchor": "x"},
+        legend={"x": 1, "y": 0.5, "xanchor": "right", "yanchor": "middle", "tracegroupgap": 0},
+        annotations=[*labels, *theme.warning_notes(warning)],
+    )
+
+
+def lobe_summary(links: Links, *, warning: str = "") -> Figure:
+    """How many of the edges join each pair of lobes, and whom they favour."""
+    names = theme.escape_all(lobes := list(lobe_members(links.regions)))
+    positive, negative = (
+        lobe_sums(links.regions, links.ends, chosen.astype(float))
+        for chosen in (links.values > 0, links.values <= 0)
+    )
+    counts = positive + negative
+    trace = {
+        "type": "heatmap", "x": names, "y": names, "z": counts, "zmin": 0, "colorscale": theme.SEQUENTIAL,
+        "showscale": False, "xgap": 2, "ygap": 2, "customdata": np.dstack([positive, negative]).tolist(),
+        "hovertemplate": f"%{{y}} – %{{x}}<br>%{{customdata[0]}} favour {theme.escape(links.positive)}"
+        f"<br>%{{customdata[1]}} favour {theme.escape(links.negative)}<extra></extra>",
+    }  # fmt: skip
+    axis = {"type": "category", "tickvals": names, "ticktext": [theme.shorten(lobe) for lobe in lobes]}
+    axis |= theme.FRAME | {"constrain": "domain"}
+    return theme.new_figure(
+        [trace],
+        height=420,
+        xaxis=axis,
+        yaxis=axis | {"autorange": "reversed", "scaleanchor": "x"},
+        annotations=[
+            theme.note(f"{counts[row, column]:.0f}", column, row) for row, column in np.argwhere(counts)
+        ]
+        + theme.warning_notes(warning),
+    )
+
+
+def _radial_label(name: str, angle: float) -> dict[str, Any]:
+    # plotly turns a label about its middle, so move it outward by about half its length in pixels.
+    reach = 10 + 2.7 * min(len(name), _LABEL_LENGTH)
+    x, y = np.cos(angle), np.sin(angle)
+    return theme.note(
+        theme.shorten(name, _LABEL_LENGTH),
+        x,
+        y,
+        xshift=reach * x,
+        yshift=reach * y,
+        xanchor="center",
+        yanchor="middle",
+        textangle=(90 - np.degrees(angle)) % 180 - 90,
+        font={"size": 11},
+    )

@@ -1,0 +1,143 @@
+"""A few edges to draw, and the traces that every picture of them shares.
+
+A point that can be clicked carries its regions as `customdata`: two for an edge, one for a region.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fusionlib.data.cohort import Cohort
+from fusionlib.data.regions import Regions
+from fusionlib.figures import theme
+from fusionlib.figures.anatomy import Points
+from fusionlib.figures.lobes import lobe_colours, lobe_members
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Trace = dict[str, Any]
+# The position of an edge among the links, and the points of a line that draws it.
+Stroke = tuple[int, Points]
+
+_WIDTHS = (1.2, 2.0, 3.0, 4.2)
+
+
+@dataclass(frozen=True, eq=False)
+class Links:
+    """Edges with (n_edges, 2) `ends`. A value's size is the line's width; above 0 it favours `positive`.
+
+    `picked` is what to highlight: an edge's two regions, or one region with all its edges.
+    """
+
+    regions: Regions
+    ends: NDArray[np.intp]
+    values: NDArray[np.floating]
+    positive: str
+    negative: str
+    picked: tuple[int, ...] = ()
+
+    @classmethod
+    def from_table(cls, cohort: Cohort, table: "pd.DataFrame", picked: tuple[int, ...] = ()) -> "Links":
+        """The rows of an `edge_table` or a `template_table`, as wide as the value that ranks them."""
+        sizes = table.filter(["frequency", "importance", "difference"]).iloc[:, 0].abs().to_numpy()
+        # An edge that no fold selected still has a side.
+        values = np.maximum(sizes, 1e-12) * np.where(table["favours"] == cohort.positive, 1, -1)
+        return cls(
+            cohort.regions, table[["i", "j"]].to_numpy(), values, cohort.positive, cohort.negative, picked
+        )
+
+    @property
+    def highlighted(self) -> NDArray[np.bool_]:
+        return np.isin(self.ends, self.picked).sum(axis=1) == (len(self.picked) or -1)
+
+
+def points_trace(points: Points, **style: Any) -> Trace:
+    """A scatter trace in two dimensions or three."""
+    axes = dict(zip("xyz", np.ascontiguousarray(points.T, dtype=np.float32), strict=False))
+    return {"type": "scatter3d" if "z" in axes else "scatter", "showlegend": False, **axes, **style}
+
+
+def lines_trace(lines: Sequence[Points], colour: str, width: float, **style: Any) -> Trace:
+    gap = np.full((1, lines[0].shape[1]), np.nan)
+    points = np.vstack([part for line in lines for part in (line, gap)])
+    return points_trace(
+        points, mode="lines", hoverinfo="skip", line={"color": colour, "width": width}, **style
+    )
+
+
+def link_traces(links: Links, strokes: Sequence[Stroke], scale: float = 1.0) -> list[Trace]:
+    """The strokes in their group's colour, with a legend, a halo if picked, and a handle at each middle."""
+    if not strokes:
+        return []
+    sizes = np.abs(links.values)
+    widths = np.minimum(sizes / (sizes.max() or 1) * len(_WIDTHS), len(_WIDTHS) - 1).astype(int)
+    highlighted = links.highlighted
+    traces = []
+    if halo := [line for edge, line in strokes if highlighted[edge]]:
+        traces.append(lines_trace(halo, theme.HIGHLIGHT, 10 * scale, opacity=0.6, name="picked"))
+    for sign, group in ((1, links.positive), (-1, links.negative)):
+        colour, in_legend = theme.GROUP_COLOURS[sign], False
+        favouring = (links.values > 0) == (sign > 0)
+        for level, width in reversed(list(enumerate(_WIDTHS))):
+            if lines := [line for edge, line in strokes if favouring[edge] and widths[edge] == level]:
+                legend = {"name": f"favours {theme.shorten(group)}", "legendgroup": colour}
+                traces.append(
+                    lines_trace(
+                        lines, colour, width * scale, opacity=0.85, showlegend=not in_legend, **legend
+                    )
+                )
+                in_legend = True
+    ends = links.ends[[edge for edge, _ in strokes]]
+    middles = np.array([(line[(len(line) - 1) // 2] + line[len(line) // 2]) / 2 for _, line in strokes])
+    handles = points_trace(
+        middles,
+        mode="markers",
+        marker={"size": 9, "opacity": 0.01, "color": theme.NEUTRAL},
+        customdata=ends.tolist(),
+        hovertext=[" – ".join(theme.escape_all(pair)) for pair in links.regions.names[ends]],
+        hoverinfo="text",
+    )
+    return [*traces, handles]
+
+
+def region_traces(
+    regions: Regions,
+    shown: NDArray[np.intp],
+    points: Points,
+    sizes: NDArray[np.floating],
+    picked: tuple[int, ...],
+    *,
+    by_lobe: bool,
+) -> list[Trace]:
+    """A dot at each point, for the region `shown` there: grey, or in its lobe's colour with a legend."""
+    groups = lobe_members(regions) if by_lobe else {"": np.arange(len(regions))}
+    colours = lobe_colours(regions) if by_lobe else {"": theme.NEUTRAL}
+    traces = [
+        points_trace(
+            points[here],
+            mode="markers",
+            name=theme.shorten(lobe),
+            showlegend=bool(lobe),
+            marker={"size": sizes[here], "color": colours[lobe], "opacity": 0.9, "line": {"width": 0}},
+            customdata=shown[here, None].tolist(),
+            hovertext=theme.escape_all(regions.names[shown[here]]),
+            hoverinfo="text",
+        )
+        for lobe, inside in groups.items()
+        if (here := np.isin(shown, inside)).any()
+    ]
+    if (here := np.isin(shown, picked)).any():
+        ring = {
+            "size": sizes[here] + 8,
+            "symbol": "circle-open",
+            "color": theme.HIGHLIGHT,
+            "line": {"width": 3},
+        }
+        traces.append(
+            points_trace(points[here], mode="markers", marker=ring, hoverinfo="skip", name="picked")
+        )
+    return traces

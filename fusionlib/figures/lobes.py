@@ -1,0 +1,33 @@
+"""Regions grouped by lobe or network."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fusionlib.data.regions import Regions
+from fusionlib.figures.theme import PALETTE
+
+
+def lobe_members(regions: Regions) -> dict[str, NDArray[np.intp]]:
+    """The regions of each lobe, in the atlas's order. Without lobes, all of them under the name ""."""
+    if regions.lobes is None:
+        return {"": np.arange(len(regions))}
+    return {lobe: np.flatnonzero(regions.lobes == lobe) for lobe in dict.fromkeys(regions.lobes.tolist())}
+
+
+def lobe_order(regions: Regions) -> NDArray[np.intp]:
+    return np.concatenate(list(lobe_members(regions).values()))
+
+
+def lobe_colours(regions: Regions) -> dict[str, str]:
+    return {lobe: PALETTE[number % len(PALETTE)] for number, lobe in enumerate(lobe_members(regions))}
+
+
+def lobe_sums(regions: Regions, ends: NDArray[np.intp], values: NDArray[np.floating]) -> NDArray[np.float64]:
+    """The edges' values summed for each pair of `lobe_members`: symmetric, each edge once on the diagonal."""
+    members = lobe_members(regions)
+    lobe_of = np.empty(len(regions), dtype=np.intp)
+    for number, inside in enumerate(members.values()):
+        lobe_of[inside] = number
+    sums = np.zeros((len(members), len(members)))
+    np.add.at(sums, tuple(lobe_of[ends].T), values)
+    return sums + sums.T - np.diag(sums.diagonal())

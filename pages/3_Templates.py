@@ -1,0 +1,69 @@
+"""Templates: how do the groups differ?"""
+
+import streamlit as st
+
+from fusionlib.dashboard.display import show_figure
+from fusionlib.dashboard.panels import ask_for_atlas, require_groups, show_edge, show_notes
+from fusionlib.dashboard.picking import Picker
+from fusionlib.dashboard.results import cached, fusion_of, without_classifier
+from fusionlib.dashboard.shell import open_page
+from fusionlib.dashboard.tables import show_ranking, top_slider
+from fusionlib.evaluation.biomarkers import template_table
+from fusionlib.figures.brain import glass_brain
+from fusionlib.figures.fusion import template_heatmaps
+from fusionlib.figures.groups import fused_plane, pearson_plane, subject_maps
+from fusionlib.figures.links import Links
+
+workspace = open_page("Templates", "How do the groups differ?")
+cohort, settings = workspace.cohort, without_classifier(workspace.settings)
+require_groups(cohort)
+picker = Picker("templates", cohort, ("templates", "template_brain"))
+
+fusion = fusion_of(cohort, settings)
+show_notes(fusion.notes)
+H, G = fusion.negative_template, fusion.positive_template
+show_figure(
+    template_heatmaps(H, G, cohort.regions, cohort.positive, cohort.negative),
+    "templates",
+    "A template is a group's typical fused network. **G − H is descriptive, not a test:** "
+    "fusion used the labels, so the templates differ even when the groups do not.",
+)
+
+differences = template_table(cohort, fusion)
+with st.container(horizontal=True, vertical_alignment="center"):
+    st.subheader("The largest differences", anchor=False)
+    table = differences.head(top_slider("differences", len(differences), 20, 100))
+if table.empty:
+    st.info("The two templates are the same. Lower β, or raise the mass.", icon=":material/info:")
+else:
+    if cohort.regions.coordinates is None:
+        ask_for_atlas()
+    else:
+        links = Links.from_table(cohort, table, picker.picked)
+        show_figure(
+            glass_brain(links, warning="Descriptive: these differences may be noise."), "template_brain"
+        )
+    show_ranking(
+        table,
+        "template_differences",
+        cohort,
+        picker,
+        "Tick a row to see its edge. A larger fused weight need not mean a stronger correlation, "
+        "so r and d come from the Pearson values.",
+    )
+if len(picker.picked) == 2:
+    show_edge(cohort, picker.picked)
+
+st.subheader("The subjects, before and after", anchor=False)
+placing = "Placing the subjects…"
+planes = {
+    "Before fusion": cached(pearson_plane, cohort, doing=placing),
+    "Fused without labels": cached(fused_plane, cohort, settings, False, doing=placing),
+    "Fused with labels": cached(fused_plane, cohort, settings, True, doing=placing),
+}
+show_figure(
+    subject_maps(cohort, planes),
+    "subject_maps",
+    "Each dot is a subject, on the first two principal components. **On the right, the labels helped to "
+    "place them,** so a gap between the groups there is no evidence. Evaluation gives the honest figure.",
+)

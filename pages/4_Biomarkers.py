@@ -1,0 +1,102 @@
+"""Biomarkers: which edges and regions does the classifier use, and how stable are they?"""
+
+import streamlit as st
+
+from fusionlib.dashboard.display import show_figure
+from fusionlib.dashboard.panels import ask_for_atlas, require_groups, show_edge, show_notes
+from fusionlib.dashboard.picking import Picker
+from fusionlib.dashboard.rankings import rankings_of
+from fusionlib.dashboard.results import model_of
+from fusionlib.dashboard.shell import link_to, open_page
+from fusionlib.dashboard.tables import show_ranking, top_slider
+from fusionlib.evaluation.verdict import trust_note
+from fusionlib.figures.brain import connectome_3d, glass_brain, region_brain
+from fusionlib.figures.circuits import connectogram, lobe_summary
+from fusionlib.figures.links import Links
+
+# Title: the figure's name, its function, and what it shows.
+PICTURES = {
+    "Glass brain": ("edge_brain", glass_brain, "An edge between the hemispheres shows only from the top."),
+    "3-D": ("edge_brain_3d", connectome_3d, "Drag to turn the brain."),
+    "Circle": ("connectogram", connectogram, "Every region lies on the circle."),
+    "Lobes": ("lobe_summary", lobe_summary, "How many of the edges shown join each pair of lobes."),
+}
+
+workspace = open_page(
+    "Biomarkers", "Which edges and regions does the classifier use, and how stable are they?"
+)
+cohort, settings = workspace.cohort, workspace.settings
+evaluation, permutation = workspace.evaluation, workspace.permutation
+require_groups(cohort)
+picker = Picker("biomarkers", cohort, ("edge_brain", "edge_brain_3d", "connectogram", "region_brain"))
+
+model = model_of(cohort, settings)
+edges, regions = rankings_of(cohort, settings, evaluation, permutation)
+show_notes(model.notes)
+if not model.weights.any():
+    remedy = "Raise C, or set it to Auto." if settings.C else "Lower α and β, or raise the mass."
+    st.warning(f"The model selects no edge at these settings. {remedy}", icon=":material/search_off:")
+    if edges.empty:
+        st.stop()
+
+anatomy = cohort.regions.coordinates is not None
+offered = {"Glass brain": anatomy, "3-D": anatomy, "Circle": True, "Lobes": cohort.regions.lobes is not None}
+with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+    subject = st.segmented_control(
+        "Rank", ["Edges", "Regions"], default="Edges", required=True, label_visibility="collapsed", key="rank"
+    )
+    if subject == "Edges":
+        titles = [title for title in PICTURES if offered[title]]
+        picture = st.segmented_control(
+            "Picture", titles, default=titles[0], required=True, label_visibility="collapsed"
+        )
+    st.space("stretch")
+    ranked, default, most = (edges, 20, 100) if subject == "Edges" else (regions, 12, 40)
+    top = ranked.head(top_slider(subject.lower(), len(ranked), default, most))
+
+facts = []
+if settings.classifier == "l1":
+    facts.append(f"The L1-SVM selects **{(model.weights != 0).sum()} edges** at C = {model.C:.4g}.")
+    ranking = "importance"
+else:
+    facts.append("Ridge uses every edge.")
+    ranking = "activation pattern"
+if evaluation:
+    ranking = f"selection frequency over {len(evaluation.roles)} folds"
+facts.append(f"The top {len(top)} {subject.lower()} are ranked by **{ranking}**.")
+if permutation:
+    facts.append(f"Above chance: **{ranked['above_chance'].sum()}**.")
+if "planted" in top and cohort.planted_edges is not None and len(cohort.planted_edges):
+    facts.append(f"They include **{top['planted'].sum()} of the {len(cohort.planted_edges)} planted edges**.")
+st.markdown(" ".join(facts))
+
+warning = trust_note(settings, evaluation, permutation)
+if subject == "Edges":
+    name, draw, caption = PICTURES[picture]
+    show_figure(draw(Links.from_table(cohort, top, picker.picked), warning=warning), name, caption)
+elif anatomy:
+    show_figure(
+        region_brain(
+            cohort.regions, top["i"].to_numpy(), top["importance"].to_numpy(), picker.picked, warning=warning
+        ),
+        "region_brain",
+        "A sphere's size is the summed importance of the region's edges.",
+    )
+elif warning:
+    st.warning(warning, icon=":material/warning:")
+if not anatomy:
+    ask_for_atlas()
+
+show_ranking(
+    top,
+    f"top_{subject.lower()}_table",
+    cohort,
+    picker,
+    "Tick a row, or click in the picture, to highlight it.",
+)
+if len(picker.picked) == 2:
+    show_edge(cohort, picker.picked)
+if not evaluation:
+    link_to("Evaluation", "Evaluate these settings, to rank by how often the folds select each edge")
+elif not permutation:
+    link_to("Evaluation", "Run a permutation test, to mark what is selected more often than by chance")
