@@ -1,5 +1,6 @@
 """One outer fold, and many of them in parallel."""
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
@@ -20,6 +21,11 @@ from fusionlib.settings import Settings
 
 # A dense model uses every edge, so its strongest ones count as selected.
 DENSE_SELECTION = 50
+
+# joblib warns of the folds that a cancelled run abandons.
+warnings.filterwarnings(
+    "ignore", message=r".*You could benefit from adjusting the input task", module="joblib"
+)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import roc_auc_score
+
+from fusionlib.diagnosis.classifiers import L1_SVM, LOGISTIC, RIDGE, Classifier, balanced_weights
+from fusionlib.diagnosis.folds import assign_folds
+from fusionlib.diagnosis.tuning import auc, tune
+from fusionlib.evaluation.methods import fixed
+
+
+def sample(n_patients, n_controls, n_features, seed=0):
+    y = np.repeat([1, -1], [n_patients, n_controls])
+    X = np.random.default_rng(seed).normal(3, 1, (len(y), n_features))
+    X[:, 0] += 0.75 * y
+    return X, y
+
+
+def tuned(X, y, classifier):
+    return tune(fixed(X, classifier), np.arange(len(y)), y, np.arange(len(y)).astype(str), seed=0)
+
+
+@pytest.mark.parametrize("n_features", [3, 100])
+def test_logistic_regression_agrees_with_scikit_learn(n_features):
+    X, y = sample(30, 12, n_features)
+    for C, w, b in zip(LOGISTIC.Cs, *LOGISTIC.fit(X, y, LOGISTIC.Cs), strict=True):
+        peer = LogisticRegression(C=C, class_weight="balanced", solver="newton-cholesky", tol=1e-12).fit(X, y)
+        assert_allclose(X @ w + b, peer.decision_function(X), atol=1e-3)
+
+
+def test_ridge_agrees_with_scikit_learn():
+    X, y = sample(30, 12, 100)
+    X *= np.linspace(0, 2, 100)
+    weights, sd = balanced_weights(y), X.std(axis=0)
+    scaled = (X - np.average(X, axis=0, weights=weights)) / np.sqrt(sd + 0.05 * np.sqrt(np.mean(sd**2)))
+    size = np.average((scaled**2).sum(axis=1), weights=weights)
+    for C, w, b in zip(RIDGE.Cs, *RIDGE.fit(X, y, RIDGE.Cs), strict=True):
+        assert_allclose(X @ w + b, Ridge(alpha=size / C).fit(scaled, y, weights).predict(scaled), atol=1e-8)
+
+
+def test_the_activation_pattern_ignores_a_feature_that_only_cancels_noise():
+    rng = np.random.default_rng(0)
+    y, noise = np.repeat([1, -1], 500), rng.normal(0, 2, 1000)
+    X = np.column_stack([y + noise, noise])
+    (weights,), _ = RIDGE.fit(X, y, [1000])
+    assert_allclose(weights, [1, -1], atol=0.05)
+    assert_allclose(RIDGE.importance(X, weights), [1, 0], atol=0.15)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_auc_agrees_with_scikit_learn_on_ties(seed):
+    rng = np.random.default_rng(seed)
+    scores, y = rng.integers(0, 4, (3, 20)).astype(float), np.repeat([1, -1], [13, 7])
+    assert_allclose(auc(scores, y), [roc_auc_score(y, row) for row in scores])
+
+
+def test_a_tie_goes_to_the_smaller_c():
+    X, y = sample(10, 10, 1)
+    tuning = tuned(X + 20 * y[:, None], y, L1_SVM)
+    assert tuning.aucs.max() == 1 and (tuning.aucs == 1).sum() > 1
+    assert L1_SVM.Cs[np.flatnonzero(tuning.aucs[0] == 1)[0]] == tuning.C
+
+
+def test_threshold_and_slope_are_those_of_two_gaussians_of_equal_size():
+    X, y = sample(3000, 1000, 1)
+    tuning = tuned(X, y, Classifier(lambda *_: (np.ones((1, 1)), np.zeros(1)), (1.0,)))
+    assert tuning.threshold == pytest.approx((X[y > 0].mean() + X[y < 0].mean()) / 2)
+    assert tuning.slope == pytest.approx(1.5, abs=0.12)  # the gap between the means over the variance
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_folds_hold_both_groups_and_never_split_a_person(seed):
+    rng = np.random.default_rng(seed)
+    persons = rng.integers(0, 25, 60)
+    y = np.where((persons % 3 == 0) ^ (rng.random(60) < 0.1), 1, -1)
+    folds = assign_folds(y, persons.astype(str), 10, rng)
+    assert all(len(set(folds[persons == person])) == 1 for person in persons)
+    assert folds.max() + 1 == min(10, len(set(persons[y > 0])), len(set(persons[y < 0])))
+    for fold in set(folds):
+        assert_array_equal(np.unique(y[folds == fold]), [-1, 1])
