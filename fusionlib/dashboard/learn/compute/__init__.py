@@ -1,0 +1,1 @@
+"""The numbers behind each lesson, from the library itself. Nothing here imports Streamlit."""

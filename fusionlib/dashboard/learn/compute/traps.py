@@ -1,0 +1,61 @@
+"""Two ways for cross-validation to mislead: leaked labels and small samples."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fusionlib.dashboard.learn.compute.cohorts import N_FOLDS, SETTINGS, lesson_cohort
+from fusionlib.data.cohort import Cohort
+from fusionlib.data.demo import simulate_cohort
+from fusionlib.diagnosis.svm import l1_svm_path
+from fusionlib.evaluation.experiments import evaluate
+from fusionlib.fusion.edges import as_matrix, edge_features
+from fusionlib.fusion.solver import fuse
+from fusionlib.parallel import one_core
+
+STUDY_SIZES = (20, 80, 300)
+N_STUDIES = 30
+POPULATION = 2000
+
+
+def leakage(seed: int, alpha: float) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Who is called correctly the wrong way and the right way, on the same folds.
+
+    The groups do not differ. β is 0, since it would leak the labels as well and hide what α does.
+    """
+    cohort, settings = lesson_cohort(seed, effect=0.0), replace(SETTINGS, alpha=alpha, beta=0)
+
+    def held_out(data: Cohort, method: str) -> NDArray[np.bool_]:
+        evaluation = evaluate(
+            data, settings, methods=[method], repeats=1, folds=N_FOLDS, seed=seed, workers=1
+        )
+        return (np.nansum(evaluation.scores[method], axis=0) > 0) == (data.labels > 0)
+
+    # WRONG ON PURPOSE: every label shapes these networks before anyone is held out.
+    leaked = as_matrix(edge_features(fuse(cohort, settings).networks))
+    return held_out(Cohort.from_matrices(leaked, cohort.labels), "l1svm"), held_out(cohort, "custom")
+
+
+def study_accuracies(seed: int, effect: float) -> dict[int, NDArray[np.float64]]:
+    """The cross-validated accuracy of many studies of each size, which recruit from one population.
+
+    The classifier is the L1-SVM on correlations at C = 1. The swing comes from the sample, and fusing and
+    tuning in each of the 450 folds would take seconds.
+    """
+    half = POPULATION // 2
+    population = simulate_cohort(small=True, n_patients=half, n_controls=half, effect=effect, seed=seed)
+    edges, rng = edge_features(population.correlations), np.random.default_rng(seed)
+    groups = [np.flatnonzero(population.labels == group) for group in (1, -1)]
+
+    def study(size: int) -> float:
+        people = np.concatenate([rng.choice(group, size // 2, replace=False) for group in groups])
+        X, labels, scores = edges[people], population.labels[people], np.empty(size)
+        for fold in range(N_FOLDS):
+            test = np.arange(size) % N_FOLDS == fold
+            (weights,), (intercept,) = l1_svm_path(X[~test], labels[~test], [1.0])
+            scores[test] = X[test] @ weights + intercept
+        return float(np.mean((scores > 0) == (labels > 0)))
+
+    with one_core():
+        return {size: np.array([study(size) for _ in range(N_STUDIES)]) for size in STUDY_SIZES}

@@ -1,0 +1,1 @@
+"""One function a step: its sentences, equation, control and figures."""

@@ -1,0 +1,95 @@
+"""Steps 6 to 8: a classifier, and two ways to be fooled by its score."""
+
+import numpy as np
+import streamlit as st
+
+from fusionlib.dashboard.display import show_figure
+from fusionlib.dashboard.learn.compute import traps
+from fusionlib.dashboard.learn.compute.cohorts import N_PEOPLE, lesson_cohort
+from fusionlib.dashboard.learn.compute.selection import CS, edge_path
+from fusionlib.dashboard.learn.layout import ALPHAS, EFFECT_LABEL, EFFECTS, explain, slider, takeaway
+from fusionlib.figures.brain import glass_brain
+from fusionlib.figures.lessons_people import accuracy_swings, leak_curves, marked_answers, weight_paths
+from fusionlib.figures.links import Links
+
+# A class that opens one link together waits for one computation.
+_shared = st.cache_resource(max_entries=1024, show_spinner="Running the studies…")
+_leakage, _study_accuracies = _shared(traps.leakage), _shared(traps.study_accuracies)
+
+
+def selection(seed: int) -> None:
+    cohort = lesson_cohort(seed)
+    with explain(
+        "Which connections, or **edges**, reveal a patient? The **L1-SVM** weighs a person's edges *x* to "
+        "guess their group *y*. Each weight *w* has a price, so most stay at zero. Raise *C*, the price of "
+        "a mistake, and it buys more edges.\n\n"
+        "We **planted** four weakened edges, so we can check its picks.",
+        r"\min_{w,\,b}\ \underbrace{\textstyle\sum |w|}_{\text{edges}} + C\,"
+        r"\underbrace{\textstyle\sum \max\big(0,\ 1 - y\,(w \cdot x + b)\big)^2}_{\text{mistakes}}",
+    ):
+        C = slider("C · the price of a mistake", "C", CS, 1)
+    path = edge_path(cohort)
+    selected, groups = path.selected(C), (cohort.positive, cohort.negative)
+    left, right = st.columns((2, 3), gap="medium")
+    with left:
+        show_figure(weight_paths(CS, path.weights, path.planted, C), "path")
+    with right, st.container(gap=None):
+        chosen = Links(cohort.regions, path.ends[selected], path.weights[CS.index(C), selected], *groups)
+        truth = Links(cohort.regions, path.ends[path.planted], -np.ones(path.planted.sum()), *groups)
+        st.markdown("**Selected**")
+        show_figure(glass_brain(chosen, height=170), "selected")
+        st.markdown("**Planted: the truth**")
+        show_figure(glass_brain(truth, height=170), "planted")
+    found, false = path.tally(C)
+    takeaway(
+        f"Of {len(selected)} edges it selects **{found} of the {path.planted.sum()} planted** "
+        f"and **{false} false**. With real data, nobody can tell you which are which."
+    )
+
+
+def leakage(seed: int) -> None:
+    with explain(
+        f"These {N_PEOPLE} people have **no true difference**: any honest test should score about 50%. "
+        "But fusion pulls each person toward their own group's template, which writes the label into the "
+        "network. Hiding that person afterwards is too late.\n\n"
+        "This is **leakage**. The wrong way exists on this page only.",
+        r"S = \Pi\Big(\frac{2\bar A + \alpha\,T}{2 + \alpha}\Big), \quad "
+        r"T = \begin{cases} G & \text{if a patient} \\ H & \text{if a control} \end{cases}",
+    ):
+        alpha = slider("α · pull to the template", "leak", ALPHAS, 30)
+    answers = {stop: _leakage(seed, stop) for stop in ALPHAS}
+    ways = {
+        "wrong": "**Wrong way:** fuse with every label, then hide people and test",
+        "right": "**Right way:** hide people first, fuse without their labels, then test",
+    }
+    left, right = st.columns((2, 3), gap="medium", vertical_alignment="center")
+    with left:
+        wrong, right_way = np.mean(list(answers.values()), axis=2).T
+        show_figure(leak_curves(ALPHAS, wrong, right_way, alpha), "curves")
+    for (way, heading), correct in zip(ways.items(), answers[alpha], strict=True):
+        with right, st.container(gap=None, key=f"way_{way}"):
+            st.metric(heading, f"{correct.mean():.0%} correct")
+            show_figure(marked_answers(correct, lesson_cohort(seed).labels), way)
+    takeaway(
+        "A dot is a right answer and a cross a mistake. The dashed line is guessing. At α = 0 the leak "
+        "closes."
+    )
+
+
+def small_samples(seed: int) -> None:
+    with explain(
+        f"{traps.N_STUDIES} honest teams study the same illness. Each recruits its own *n* people, trains "
+        "an L1-SVM on their correlations and reports its cross-validated accuracy *p*. Only luck separates "
+        "them.\n\n"
+        "A small study can look brilliant or useless. If only the best one is published, readers are "
+        "misled though nobody cheated.",
+        r"\text{swing} \approx \pm\, 2 \sqrt{p\,(1 - p) \,/\, n} \quad \text{or more}",
+    ):
+        effect = slider(EFFECT_LABEL, "truth", EFFECTS, 1)
+    accuracies = _study_accuracies(seed, effect)
+    show_figure(accuracy_swings(accuracies), "swings")
+    (few, small), *_, (many, large) = accuracies.items()
+    takeaway(
+        f"A dot is one study. The luckiest with {few} people reports **{small.max():.0%}**; those with "
+        f"{many} average **{large.mean():.0%}**. All recruit from {traps.POPULATION:,} simulated people."
+    )

@@ -1,0 +1,95 @@
+"""Steps 2 to 4: the three forces in a fusion."""
+
+import streamlit as st
+
+from fusionlib.dashboard.display import show_figure
+from fusionlib.dashboard.learn.compute.cohorts import PERSON, REGION, SETTINGS, lesson_cohort
+from fusionlib.dashboard.learn.compute.pulls import pull
+from fusionlib.dashboard.learn.compute.simplex import FIXED_K, flood
+from fusionlib.dashboard.learn.layout import ALPHAS, explain, slider, takeaway
+from fusionlib.figures.heatmaps import Panel
+from fusionlib.figures.lessons_networks import readable_networks, water_level, weights_panel
+from fusionlib.figures.lessons_people import neighbourhood, toward_templates
+
+
+def water(seed: int) -> None:
+    cohort = lesson_cohort(seed)
+    with explain(
+        "Average the two views, and draw one region's row as bars *a*. Now pour in water, up to the level θ "
+        "at which the parts left dry add up to a budget, the **mass**. Those parts are the fused row *s*.\n\n"
+        "This is **simplex projection**. A row with one tall bar keeps few connections and a flat row keeps "
+        "many, so each region finds its own number.",
+        r"s_j = \max(a_j - \theta,\ 0), \qquad \textstyle\sum_j s_j = \text{mass}",
+    ):
+        mass = slider("Mass", "mass", (0.25, 0.5, 0.75, 1, 1.5, 2), 1)
+    result = flood(cohort, mass)
+    level, counts = float(result.levels[REGION]), result.connections
+    left, right = st.columns((1, 2.7))
+    with left:
+        show_figure(water_level(result.mean_view[REGION], result.network[REGION], level, REGION), "water")
+    with right:
+        panels = [
+            weights_panel("Every row flooded", result.network),
+            weights_panel(f"Fixed k: the top {FIXED_K} of every row", result.fixed_k),
+        ]
+        show_figure(readable_networks(panels, cohort.regions, row=REGION), "flooded")
+    takeaway(
+        f"Water at **θ = {level:.2f}** leaves region 1 with **{counts[REGION]}** of its 11 connections. The "
+        f"regions keep from **{counts.min()} to {counts.max()}**; a fixed k gives each {FIXED_K}, strong or "
+        "weak."
+    )
+
+
+def templates(seed: int) -> None:
+    cohort = lesson_cohort(seed)
+    with explain(
+        "One scan is noisy, but a group's average is steady. That average is a **template**: **H** for the "
+        "healthy controls, **G** for the patients. Fusion pays a cost *α* for the distance from each "
+        "person's network *S* to their own group's template.\n\n"
+        "A dot is one person's whole network; similar ones lie close.",
+        r"\alpha \Big( \sum_{\text{controls}} \|S - H\|^2 + \sum_{\text{patients}} \|S - G\|^2 \Big)",
+    ):
+        alpha = slider("α · pull to the template", "alpha", ALPHAS, 1)
+    result = pull(cohort, alpha=alpha)
+    H, G = result.fusion.negative_template, result.fusion.positive_template
+    left, right = st.columns((1.25, 1))
+    with left:
+        show_figure(toward_templates(result.before, result.after, result.labels, result.templates), "map")
+    with right:
+        panels = [Panel("G − H: how the templates differ", G - H, "difference", True, 0.3)]
+        show_figure(readable_networks(panels, cohort.regions), "templates")
+    takeaway(
+        f"People are **{result.template_distance / pull(cohort).template_distance:.0%}** as far from their "
+        "template as with no pull. The pull uses each person's diagnosis, their *label*: remember that at "
+        "step 7."
+    )
+
+
+def neighbours(seed: int) -> None:
+    cohort, k = lesson_cohort(seed), SETTINGS.neighbours
+    with explain(
+        f"Each person is also pulled toward {k} **near** people and pushed from {k} **far** ones, with "
+        "strength *β*. The ratio *λ* of the two distances is small when the person sits among their near "
+        "set.\n\n"
+        "Follow one patient, the diamond. A new patient has no label yet, so likeness alone picks the "
+        "sets. A flat map distorts distances.",
+        r"\text{cost} = \beta\,\lambda, \qquad "
+        r"\lambda = \frac{\sum_{\text{near}} \|S - S'\|^2}{\sum_{\text{far}} \|S - S'\|^2}",
+    ):
+        beta = slider("β · pull to neighbours", "beta", (0, 0.03, 0.1, 0.3, 1), 0.1)
+    cases = {
+        "labelled": "**Labelled:** near is the closest patients, far the closest controls",
+        "unlabelled": "**Unlabelled:** near is the closest of all, far the furthest of all",
+    }
+    ratios = []
+    for column, (case, heading) in zip(st.columns(2, gap="medium"), cases.items(), strict=True):
+        result = pull(cohort, beta=beta, hide_label=case == "unlabelled")
+        near, far = result.fusion.near[PERSON], result.fusion.far[PERSON]
+        ratios.append(result.fusion.ratios[PERSON])
+        with column, st.container(gap=None):
+            st.markdown(heading)
+            show_figure(neighbourhood(result.before, result.after, result.labels, PERSON, near, far), case)
+    takeaway(
+        f"**λ = {ratios[0]:.2f}** with the label and **{ratios[1]:.2f}** without. Unlabelled, "
+        f"**{(cohort.labels[near] > 0).sum()} of the {k}** people who pull are patients."
+    )

@@ -1,0 +1,7 @@
+"""Learn: how does the method work?"""
+
+from fusionlib.dashboard.learn.tour import draw_tour
+from fusionlib.dashboard.shell import open_page
+
+open_page("Learn", sliders=False, token_in_url=False)
+draw_tour()
