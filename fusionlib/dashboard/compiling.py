@@ -1,15 +1,16 @@
 """The first ever start compiles the solver and the SVM; later starts load them from disk."""
 
 import threading
-from functools import cache
+import time
 from pathlib import Path
 from typing import Any
 
-from fusionlib.data.demo import simulate_cohort
+from fusionlib.data.demo import demo_cohort, simulate_cohort
 from fusionlib.diagnosis.model import train
+from fusionlib.fusion.solver import fuse
 
 # Long enough for the first page to be drawn: compiling would slow it.
-_WARM_UP_DELAY_SECONDS = 4
+_FIRST_PAGE_SECONDS = 4
 
 
 def announce(work: str, *kernels: Any) -> str:
@@ -19,12 +20,15 @@ def announce(work: str, *kernels: Any) -> str:
     return "First start: compiling for this computer. It takes about 15 seconds, and only this once…"
 
 
-@cache
 def warm_up() -> None:
-    """Get the SVM ready in the background, before a page asks for it."""
-    timer = threading.Timer(_WARM_UP_DELAY_SECONDS, lambda: train(simulate_cohort(small=True)))
-    timer.daemon = True
-    timer.start()
+    """Get the demo, the solver and then the SVM ready in the background, before a page asks for them."""
+
+    def work() -> None:
+        fuse(demo_cohort("ftd"))
+        time.sleep(_FIRST_PAGE_SECONDS)
+        train(simulate_cohort(small=True))
+
+    threading.Thread(target=work, name="fusionlib-warm-up", daemon=True).start()
 
 
 def _compiled(kernel: Any) -> bool:

@@ -121,7 +121,7 @@ def _views(workspace: Workspace) -> None:
         others = tuple(name for name in workspace.settings.views if name != view)
         _change(workspace, views=(*others, view) if ticked or not others else others)
 
-    st.caption("The graphs of each subject that are fused")
+    st.caption("Graphs to fuse")
     for view, title in VIEW_TITLES.items():
         _mirror(
             st.checkbox,

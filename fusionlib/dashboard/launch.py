@@ -35,9 +35,12 @@ def serve(port: int = 8501, host: str | None = None, uploads: bool = False) -> N
     from streamlit import net_util
     from streamlit.web import cli
 
+    from fusionlib.dashboard.compiling import warm_up
+
     # Streamlit asks an outside service for this machine's address whenever another site's page connects,
     # and has no option against it.
     net_util.get_external_ip = net_util.get_internal_ip = lambda: None  # type: ignore[assignment]
+    warm_up()
     cli.main(["run", str(app_folder() / "app.py"), *options], standalone_mode=False)
 
 

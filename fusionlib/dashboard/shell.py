@@ -4,7 +4,6 @@ from pathlib import Path
 
 import streamlit as st
 
-from fusionlib.dashboard.compiling import warm_up
 from fusionlib.dashboard.controls import draw_controls
 from fusionlib.dashboard.launch import app_folder
 from fusionlib.dashboard.progress import watch_briefly
@@ -40,7 +39,6 @@ def open_page(
     st.html(_STYLE)
     workspace = current_workspace()
     remember(workspace)
-    warm_up()
     if not token_in_url:
         st.query_params.pop(TOKEN, None)
     elif st.query_params.get(TOKEN) != workspace.token:

@@ -103,7 +103,7 @@ class Workspace:
         return [job for job in list(self._record.jobs.values()) if job.active]
 
     def start_job(self, kind: str, title: str, work: Work) -> Job:
-        """Queue `work(report)`. What it returns (one result, or a list) joins this cohort's `results(kind)`."""
+        """Queue `work(report)`. What it returns (a result, or a list) joins this cohort's `results(kind)`."""
         if (earlier := self.job(kind)) and earlier.active:
             raise InputError(f"{earlier.title} is still running. Wait for it, or cancel it.")
         self._record.jobs[kind] = job = Job(title, work, capped=policy().classroom)

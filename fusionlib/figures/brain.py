@@ -69,7 +69,7 @@ def connectome_3d(links: Links, *, warning: str = "") -> Figure:
     return theme.new_figure(
         traces,
         height=440,
-        scene=scene | {"camera": {"eye": {"x": -1.35, "y": 0.55, "z": 0.5}}},
+        scene=scene | {"camera": {"eye": {"x": -1.15, "y": 0.45, "z": 0.4}}},
         legend=theme.LEGEND_BELOW,
         annotations=theme.warning_notes(warning),
     )

@@ -14,7 +14,7 @@ from fusionlib.figures.lobes import lobe_members, lobe_order, lobe_sums
 
 _LABEL_LENGTH = 20
 # The least angle between two labels, in radians.
-_LABEL_GAP = 0.055
+_LABEL_GAP = 0.062
 
 
 def ring_angles(regions: Regions) -> NDArray[np.float64]:
@@ -41,11 +41,11 @@ def connectogram(links: Links, *, warning: str = "") -> Figure:
     for region in dict.fromkeys([*links.picked, *links.ends.ravel().tolist()]):
         if (np.linalg.norm(points[named] - points[region], axis=1) >= _LABEL_GAP).all():
             named.append(region)
-    hidden = {"visible": False, "range": (-1.62, 1.62), "constrain": "domain"}
+    hidden = {"visible": False, "range": (-1.66, 1.66), "constrain": "domain"}
     labels = [_radial_label(regions.names[region], angles[region]) for region in named]
     return theme.new_figure(
         traces,
-        height=620,
+        height=580,
         xaxis=hidden,
         yaxis=hidden | {"scaleanchor": "x"},
         legend={"x": 1, "y": 0.5, "xanchor": "right", "yanchor": "middle", "tracegroupgap": 0},
@@ -67,6 +67,7 @@ def lobe_summary(links: Links, *, warning: str = "") -> Figure:
         "hovertemplate": f"%{{y}} – %{{x}}<br>%{{customdata[0]}} favour {theme.escape(links.positive)}"
         f"<br>%{{customdata[1]}} favour {theme.escape(links.negative)}<extra></extra>",
     }  # fmt: skip
+    tag: dict[str, Any] = {"font": {"color": "white", "size": 13}, "bgcolor": "rgba(0,0,0,0.45)"}
     axis = {"type": "category", "tickvals": names, "ticktext": [theme.shorten(lobe) for lobe in lobes]}
     axis |= theme.FRAME | {"constrain": "domain"}
     return theme.new_figure(
@@ -75,7 +76,8 @@ def lobe_summary(links: Links, *, warning: str = "") -> Figure:
         xaxis=axis,
         yaxis=axis | {"autorange": "reversed", "scaleanchor": "x"},
         annotations=[
-            theme.note(f"{counts[row, column]:.0f}", column, row) for row, column in np.argwhere(counts)
+            theme.note(f"{counts[row, column]:.0f}", column, row, **tag)
+            for row, column in np.argwhere(counts)
         ]
         + theme.warning_notes(warning),
     )

@@ -38,7 +38,7 @@ def strongest_edge(correlations: Matrix) -> tuple[int, int]:
 
 
 def subject_heatmaps(
-    views: Mapping[str, Matrix], fused: Matrix, regions: Regions, *, side: int = 270
+    views: Mapping[str, Matrix], fused: Matrix, regions: Regions, *, side: int = 0
 ) -> Figure:
     """One subject's views, by name, beside the fused network."""
     panels = [
@@ -122,4 +122,6 @@ def convergence(history: np.recarray, tol: float) -> Figure:
             "type": "scatter", "x": (0, 2 * last), "y": (tol, tol), "mode": "lines", "hoverinfo": "skip",
             "line": {"color": theme.NEUTRAL, "dash": "dot", "width": 1.5},
         })  # fmt: skip
-    return theme.new_figure(traces, height=170, showlegend=False, **layout)
+    return theme.new_figure(
+        traces, height=170, margin=theme.fixed_margin(44, 8, 24, 42), showlegend=False, **layout
+    )

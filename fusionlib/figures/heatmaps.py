@@ -1,5 +1,6 @@
 """Networks as square heatmaps that zoom together."""
 
+import html
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -32,11 +33,11 @@ class Panel:
 def colour_limit(*matrices: NDArray[np.floating]) -> float:
     """Where a colour scale ends: just short of the largest values, which would leave the rest pale."""
     sizes = np.abs(np.concatenate([matrix[matrix != 0] for matrix in matrices]))
-    return float(f"{np.percentile(sizes, 99):.2g}") if sizes.size else 1.0
+    return float(f"{np.percentile(sizes, 99.5):.2g}") if sizes.size else 1.0
 
 
-def network_heatmaps(panels: Sequence[Panel], regions: Regions, *, side: int = 270) -> Figure:
-    """The panels, at most four a row and `side` pixels high, ordered and outlined by lobe.
+def network_heatmaps(panels: Sequence[Panel], regions: Regions, *, side: int = 0) -> Figure:
+    """The panels, at most four a row, ordered and outlined by lobe. `side` overrides their height in pixels.
 
     Cell (row, column) of a trace belongs to regions `lobe_order(regions)[[row, column]]`.
     """
@@ -44,6 +45,7 @@ def network_heatmaps(panels: Sequence[Panel], regions: Regions, *, side: int = 2
     names = theme.escape_all(regions.names[order])
     n_rows = -(-len(panels) // 4)
     columns = theme.spans(-(-len(panels) // n_rows), 0.025)
+    side = side or (270 if len(columns) < 4 else 205)
     height = n_rows * (_ABOVE + side + _BELOW)
     outline, ticks = _lobe_blocks(regions, names, side)
     traces, layout = [], dict[str, Any](annotations=[], shapes=[])
@@ -74,7 +76,8 @@ def network_heatmaps(panels: Sequence[Panel], regions: Regions, *, side: int = 2
         layout["annotations"].append(theme.panel_title(theme.shorten(panel.title, 36), number))
         line = {"color": theme.NEUTRAL, "width": 0.8}
         layout["shapes"].append({"type": "path", "path": outline, "xref": x, "yref": y, "line": line})
-    return theme.new_figure(traces, height=height, margin={"l": 4, "r": 4, "t": 0, "b": 0}, **layout)
+    label_pixels = 10 + 6 * max(len(html.unescape(label)) for label in ticks["ticktext"])
+    return theme.new_figure(traces, height=height, margin=theme.fixed_margin(label_pixels, 4, 0, 0), **layout)
 
 
 def _colour_bar(

@@ -90,6 +90,11 @@ def warning_notes(warning: str) -> list[dict[str, Any]]:
     )
 
 
+def fixed_margin(left: int, right: int, top: int, bottom: int) -> dict[str, Any]:
+    """Margins in pixels. Fitting them to the labels makes plotly draw a figure several times over."""
+    return {"l": left, "r": right, "t": top, "b": bottom, "pad": 2, "autoexpand": False}
+
+
 def axis_suffix(panel: int) -> str:
     """What follows "x" or "xaxis" for the panel at this position."""
     return str(panel + 1) if panel else ""
