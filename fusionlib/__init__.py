@@ -21,6 +21,12 @@ _HOMES = {
     "region_table": "evaluation.biomarkers",
     "evaluate": "evaluation.experiments",
     "permutation_test": "evaluation.permutation",
+    "Study": "export.study",
+    "save_study": "export.saving",
+    "load_study": "export.saving",
+    "save_model": "export.saving",
+    "load_model": "export.saving",
+    "write_results": "export.bundle",
 }
 __all__ = list(_HOMES)
 

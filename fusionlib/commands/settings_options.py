@@ -30,14 +30,16 @@ _FLAGS: dict[str, dict[str, Any]] = {
 
 def add_settings_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("settings", "A preset, and any changes to it.")
-    group.add_argument("--preset", choices=tuple(PRESETS), default="paper", help="default: %(default)s")
+    group.add_argument("--preset", choices=tuple(PRESETS), help="default: paper")
     for name, details in _FLAGS.items():
         # Left out when not given, since None means "auto".
         group.add_argument(_flag(name), dest=name, default=argparse.SUPPRESS, **details)
 
 
-def settings_from_options(args: argparse.Namespace) -> Settings:
-    return replace(PRESETS[args.preset], **{name: getattr(args, name) for name in _FLAGS if name in args})
+def settings_from_options(args: argparse.Namespace, default: Settings = PRESETS["paper"]) -> Settings:
+    """The chosen preset, or else `default`, with the changes that the other flags make."""
+    changes = {name: getattr(args, name) for name in _FLAGS if name in args}
+    return replace(PRESETS.get(args.preset, default), **changes)
 
 
 def settings_as_words(settings: Settings) -> list[str]:

@@ -1,0 +1,146 @@
+"""Find the edges of DATA, cross-validate the settings, and write every result to a folder."""
+
+import argparse
+import json
+import shlex
+from dataclasses import fields, replace
+from typing import TYPE_CHECKING, Any
+
+from fusionlib.commands.cohort_options import add_cohort_options, cohort_from_options, options_as_words
+from fusionlib.commands.progress import progress_bar
+from fusionlib.commands.settings_options import (
+    add_settings_options,
+    comma_list,
+    settings_as_words,
+    settings_from_options,
+)
+from fusionlib.data.options import LoadOptions
+from fusionlib.errors import InputError
+
+if TYPE_CHECKING:
+    from fusionlib.export.analysis import Analysis
+    from fusionlib.export.study import Study
+
+_DESIGN_FLAGS = ("repeats", "folds", "seed")
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "DATA may also be a saved .study file, which brings its own settings and evaluations."
+    parser.add_argument("--out", required=True, metavar="DIR", help="a new or empty folder for the results")
+    parser.add_argument("--overwrite", action="store_true", help="replace the results that are in DIR")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    add_cohort_options(parser)
+    add_settings_options(parser)
+    group = parser.add_argument_group("evaluation")
+    group.add_argument(
+        "--repeats", type=int, metavar="N", help="rounds of cross-validation, or 0 for none (default: 10)"
+    )
+    group.add_argument("--folds", type=int, metavar="N", help="default: 10")
+    group.add_argument("--seed", type=int, metavar="N", help="of the folds and the shuffles (default: 0)")
+    group.add_argument(
+        "--methods",
+        type=comma_list,
+        metavar="A,B",
+        help="to compare with (default: l1svm, and any covariates)",
+    )
+    group.add_argument(
+        "--permutations", type=int, default=0, metavar="N", help="shuffles for a permutation test, such as 99"
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    from fusionlib.export.analysis import Analysis
+    from fusionlib.export.bundle import check_folder, write_results
+    from fusionlib.export.report import headline
+
+    check_folder(args.out, args.overwrite, "--overwrite")
+    study = _evaluated(_open(args), args)
+    analysis = Analysis(study, command_line(study))
+    paths = write_results(analysis, args.out, overwrite=args.overwrite)
+    if args.json:
+        print(json.dumps(_summary(analysis) | {"files": [str(path) for path in paths]}, indent=2))
+        return
+    top = analysis.edges.head(5)
+    lines = [
+        *analysis.model.notes,
+        headline(analysis),
+        f"The top edges, by {analysis.ranking}:"
+        if len(top)
+        else "The model selects no edge at these settings.",
+        *(f"  {edge.region_a} - {edge.region_b} (favours {edge.favours})" for edge in top.itertuples()),
+        analysis.warning,
+        f"Wrote {len(paths)} files. Start with {paths[0]}",
+    ]
+    print("\n".join(filter(None, lines)))
+
+
+def command_line(study: "Study") -> str:
+    """The command that gives this study's results again: from its files if flags can say it all."""
+    from fusionlib.export.script import has_files
+    from fusionlib.export.study import STUDY_FILE
+
+    evaluation, test = study.evaluation, study.permutation
+    flags: dict[str, Any] = {"repeats": 0}
+    sayable = has_files(study.cohort)
+    if test:
+        flags |= {"folds": test.folds, "seed": test.seed, "permutations": len(test.null_aucs)}
+    if evaluation:
+        design = evaluation.design
+        flags |= {name: getattr(design, name) for name in _DESIGN_FLAGS} | {
+            "methods": ",".join(evaluation.methods)
+        }
+        same_folds = not test or (test.seed, test.folds * design.repeats) == (
+            design.seed,
+            len(evaluation.roles),
+        )
+        sayable &= same_folds and not (design.by_site or design.personalized)
+    words = [STUDY_FILE] if evaluation else [STUDY_FILE, "--repeats", "0"]
+    if sayable:
+        words = [*options_as_words(study.cohort.source), *settings_as_words(study.settings)]
+        words += [word for name, value in flags.items() for word in (f"--{name}", str(value))]
+    return shlex.join(["fusionlib", "analyse", *words, "--out", "results"])
+
+
+def _open(args: argparse.Namespace) -> "Study":
+    from fusionlib.export.saving import load_study
+    from fusionlib.export.study import STUDY_SUFFIX, Study
+
+    if not args.data[0].lower().endswith(STUDY_SUFFIX):
+        return Study(settings=settings_from_options(args), cohort=cohort_from_options(args))
+    if len(args.data) > 1 or any(getattr(args, option.name) for option in fields(LoadOptions)):
+        raise InputError("A study's cohort is already read, so give it alone, with no options for reading.")
+    study = load_study(args.data[0])
+    return replace(study, settings=settings_from_options(args, study.settings))
+
+
+def _evaluated(study: "Study", args: argparse.Namespace) -> "Study":
+    """The study with the runs that were asked for. Its own evaluation stands unless a flag asks for another."""
+    from fusionlib.evaluation.experiments import evaluate
+    from fusionlib.evaluation.permutation import permutation_test
+
+    cohort, settings = study.cohort, study.settings
+    design = {name: value for name in _DESIGN_FLAGS if (value := getattr(args, name)) is not None}
+    # The test goes first, as it refuses a wrong number of shuffles at once.
+    if args.permutations:
+        shared = {name: value for name, value in design.items() if name != "repeats"}
+        progress = progress_bar("Shuffling", "folds")
+        test = permutation_test(cohort, settings, permutations=args.permutations, progress=progress, **shared)
+        study = replace(study, permutations=(*study.permutations, test))
+    if args.repeats != 0 and (design or args.methods or not study.evaluation):
+        others = args.methods or ["l1svm", *["covariates"] * bool(cohort.covariates)]
+        methods = others if settings.preset in others else [settings.preset, *others]
+        evaluation = evaluate(
+            cohort, settings, methods=methods, progress=progress_bar("Evaluating", "folds"), **design
+        )
+        study = replace(study, evaluations=(*study.evaluations, evaluation))
+    return study
+
+
+def _summary(analysis: "Analysis") -> dict[str, Any]:
+    evaluation, test = analysis.evaluation, analysis.permutation
+    return {
+        "edges": json.loads(analysis.edges.head(20).to_json(orient="records")),
+        "methods": json.loads(evaluation.summary().to_json(orient="index")) if evaluation else {},
+        "p_value": test.p_value if test else None,
+        "warning": analysis.warning,
+    }

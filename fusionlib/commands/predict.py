@@ -1,0 +1,50 @@
+"""Apply a saved model to the subjects in DATA."""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+
+from fusionlib.commands.cohort_options import add_cohort_options, cohort_from_options
+from fusionlib.errors import InputError
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a model.npz, from analyse or the dashboard")
+    add_cohort_options(parser)
+    parser.add_argument("--out", metavar="FILE", help="also write the predictions to this CSV file")
+    parser.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def run(args: argparse.Namespace) -> None:
+    from fusionlib.export.saving import load_model
+    from fusionlib.export.tables import NOT_A_DEVICE, csv_bytes, model_cautions, prediction_table
+    from fusionlib.export.writing import atomic
+
+    if args.out and Path(args.out).expanduser().exists() and not args.overwrite:
+        raise InputError(f"{args.out} exists. Choose another name, or give --overwrite.")
+    model = load_model(args.model)
+    cohort = cohort_from_options(args, labelled=False, like=model.regions)
+    table = prediction_table(model.predict(cohort), model.regions)
+    if args.out:
+        with atomic(args.out) as stream:
+            stream.write(csv_bytes(table))
+    notes = [*cohort.notes, *model_cautions(model), NOT_A_DEVICE]
+    if args.json:
+        print(
+            json.dumps(
+                {"positive": model.positive, "predictions": table.to_dict("records"), "notes": notes},
+                indent=2,
+            )
+        )
+        return
+    shown = table.drop(columns="top_edges").assign(
+        unusual=table["unusual"].map({True: "unlike training", False: ""})
+    )
+    print(
+        shown.rename(columns={"probability": f"P({model.positive})"}).to_string(
+            index=False, float_format="{:.3f}".format
+        )
+    )
+    print("\n" + "\n".join(notes), file=sys.stderr)

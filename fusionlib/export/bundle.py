@@ -1,0 +1,205 @@
+"""Every result file of an analysis, in a folder or a zip."""
+
+import io
+import os
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+from typing import IO, Any
+
+import pandas as pd
+
+from fusionlib.errors import InputError
+from fusionlib.evaluation.results import Evaluation
+from fusionlib.export import networks
+from fusionlib.export.analysis import TOP_EDGES, Analysis
+from fusionlib.export.plates import FORMATS, Plate, cohort_sentence, main_plates
+from fusionlib.export.report import report_html
+from fusionlib.export.saving import MODEL_CONTENTS, STUDY_CONTENTS, save_model, save_study
+from fusionlib.export.script import python_script
+from fusionlib.export.study import STUDY_FILE, Study
+from fusionlib.export.tables import csv_bytes, prediction_table
+
+CONTENTS = "contents.csv"
+NETWORKS = "networks/fused_without_labels"
+TEMPLATES = "networks/templates_label_fused_not_for_tests"
+
+
+@dataclass(frozen=True)
+class Item:
+    """A file that is made only when it is asked for."""
+
+    description: str
+    make: Callable[[], bytes]
+
+
+def result_files(analysis: Analysis) -> dict[str, Item]:
+    """Each file by its path in the bundle, ending with a list of them all."""
+    plates = main_plates(analysis)
+    files = {
+        "report.html": Item(
+            "The report. Its quality notes may name subjects.", lambda: report_html(analysis, plates).encode()
+        ),
+        **_tables(analysis),
+        "model.npz": Item(MODEL_CONTENTS, partial(as_bytes, save_model, analysis.model)),
+        STUDY_FILE: Item(STUDY_CONTENTS, partial(as_bytes, save_study, analysis.study)),
+        "analysis.py": Item(
+            "A script that repeats the analysis.", lambda: python_script(analysis.study).encode()
+        ),
+        **_figures(analysis, plates),
+        **_networks(analysis),
+    }
+    contents = pd.DataFrame(
+        [(name, item.description) for name, item in files.items()], columns=["file", "holds"]
+    )
+    return files | {CONTENTS: Item("What each file holds.", partial(csv_bytes, contents))}
+
+
+def as_bytes(save: Callable[[Any, IO[bytes]], None], value: Any) -> bytes:
+    stream = io.BytesIO()
+    save(value, stream)
+    return stream.getvalue()
+
+
+def zip_bytes(analysis: Analysis) -> bytes:
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, item in result_files(analysis).items():
+            # Measurements barely shrink, and they are most of the bytes.
+            raw = name.endswith((".png", ".pdf", STUDY_FILE, "model.npz"))
+            archive.writestr(name, item.make(), zipfile.ZIP_STORED if raw else None)
+    return stream.getvalue()
+
+
+def check_folder(folder: str | os.PathLike[str], overwrite: bool, option: str = "overwrite=True") -> None:
+    """Refuse a folder that results would spoil, or that cannot take them."""
+    path = Path(folder).expanduser().absolute()
+    nearest = next(place for place in (path, *path.parents) if place.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise InputError(f"Cannot write to {folder}: {nearest} is not a folder that you can write in.")
+    if nearest == path and not overwrite and any(not file.name.startswith(".") for file in path.iterdir()):
+        raise InputError(
+            f"{folder} is not empty. Choose another folder, or give {option} to replace its results."
+        )
+
+
+def write_results(
+    study: Study | Analysis, folder: str | os.PathLike[str], *, overwrite: bool = False
+) -> list[Path]:
+    """Write the report, figures, tables, networks, model and study, and return their paths.
+
+    Earlier results stay whole until every new file is ready. With `overwrite`, those that the new ones do
+    not replace are then removed, so that two runs never mix. Other files in the folder are left alone.
+    """
+    check_folder(folder, overwrite)
+    files = result_files(study if isinstance(study, Analysis) else Analysis(study))
+    folder = Path(folder).expanduser()
+    folder.mkdir(parents=True, exist_ok=True)
+    stale = _listed_in(folder) - set(files)
+    drafts = Path(tempfile.mkdtemp(prefix=".fusionlib-", dir=folder))
+    try:
+        for number, item in enumerate(files.values()):
+            (drafts / str(number)).write_bytes(item.make())
+        for number, name in enumerate(files):
+            (folder / name).parent.mkdir(exist_ok=True)
+            (drafts / str(number)).replace(folder / name)
+    finally:
+        shutil.rmtree(drafts)
+    for name in stale:
+        (folder / name).unlink()
+    return [folder / name for name in files]
+
+
+def _listed_in(folder: Path) -> set[str]:
+    """The files that an earlier run left in this folder, by its own list."""
+    if not (folder / CONTENTS).is_file():
+        return set()
+    header, *rows = (folder / CONTENTS).read_text("utf-8-sig", errors="replace").splitlines() or [""]
+    present = {
+        path.relative_to(folder).as_posix() for pattern in ("*.*", "*/*.*") for path in folder.glob(pattern)
+    }
+    return {row.partition(",")[0] for row in rows} & present if header == "file,holds" else set()
+
+
+def _tables(analysis: Analysis) -> dict[str, Item]:
+    cohort, evaluations = analysis.cohort, analysis.study.evaluations
+
+    def table(description: str, make: Callable[[], pd.DataFrame]) -> Item:
+        return Item(description, lambda: csv_bytes(make()))
+
+    def of_every_run(rows: Callable[[Evaluation], pd.DataFrame]) -> pd.DataFrame:
+        runs = {number: rows(evaluation) for number, evaluation in enumerate(evaluations, 1)}
+        return pd.concat(runs, names=["run"]).reset_index("run")
+
+    files = {
+        "edges.csv": table(
+            f"The edges, by {analysis.ranking}. {analysis.warning}".strip(), lambda: analysis.edges
+        ),
+        "regions.csv": table("The regions, ranked in the same way.", lambda: analysis.regions),
+    }
+    if evaluations:
+        files["fold_scores.csv"] = table(
+            "Every metric of every fold. Runs are numbered as in the report.",
+            lambda: of_every_run(lambda evaluation: evaluation.fold_table),
+        )
+        files["out_of_fold_predictions.csv"] = table(
+            "Each subject's ID and held-out score, in every run.",
+            lambda: of_every_run(
+                lambda evaluation: evaluation.prediction_table(cohort.positive, cohort.negative)
+            ),
+        )
+    if (unlabelled := cohort.labels == 0).any():
+        files["unlabelled_predictions.csv"] = table(
+            "What the model says of each subject without a label, by ID.",
+            lambda: prediction_table(analysis.model.predict(cohort.take(unlabelled)), cohort.regions),
+        )
+    return files
+
+
+def _figures(analysis: Analysis, plates: list[Plate]) -> dict[str, Item]:
+    captions = "\n\n".join(
+        f"{plate.name}\n{plate.caption} {cohort_sentence(analysis.cohort)}" for plate in plates
+    )
+    return {
+        f"figures/{plate.name}.{suffix}": Item(
+            f"Figure {number} of the report.", partial(plate.render, suffix)
+        )
+        for number, plate in enumerate(plates, 1)
+        for suffix in FORMATS
+    } | {"figures/captions.txt": Item("A draft caption for each figure.", f"{captions}\n".encode)}
+
+
+def _networks(analysis: Analysis) -> dict[str, Item]:
+    cohort = analysis.cohort
+    stacks = {
+        NETWORKS: (
+            "Each subject's ID and network, fused without labels so that group tests on them are valid.",
+            cache(partial(networks.network_arrays, cohort, analysis.settings)),
+        ),
+        TEMPLATES: (
+            "The templates H (controls) and G (patients). The labels shaped them, so they are descriptive only.",
+            lambda: networks.template_arrays(cohort, analysis.fusion),
+        ),
+    }
+    writers = {"npz": networks.npz_bytes, "mat": networks.mat_bytes}
+    files = {
+        f"{stem}.{suffix}": Item(description, partial(lambda write, arrays: write(arrays()), write, arrays))
+        for stem, (description, arrays) in stacks.items()
+        for suffix, write in writers.items()
+    }
+    if cohort.correlations.size * 4 >= networks.MAT_VARIABLE_BYTES:
+        del files[f"{NETWORKS}.mat"]
+    if cohort.regions.coordinates is not None:
+        files["brainnet/regions.node"] = Item(
+            "For BrainNet Viewer: every region, coloured by lobe and sized by importance.",
+            lambda: networks.node_bytes(cohort.regions, analysis.regions),
+        )
+        files["brainnet/top_edges.edge"] = Item(
+            f"For BrainNet Viewer: the top {TOP_EDGES} edges. A value above 0 favours the patients.",
+            lambda: networks.edge_bytes(analysis.top_links),
+        )
+    return files

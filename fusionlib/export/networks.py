@@ -1,0 +1,84 @@
+"""Networks for other programs: NumPy, MATLAB and BrainNet Viewer."""
+
+import io
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fusionlib.data.cohort import Cohort
+from fusionlib.data.regions import Regions
+from fusionlib.figures.links import Links
+from fusionlib.figures.lobes import lobe_members
+from fusionlib.fusion.solver import Fusion, fuse
+from fusionlib.settings import Settings
+
+Arrays = Mapping[str, np.ndarray]
+
+# The most that one variable of a .mat file can hold.
+MAT_VARIABLE_BYTES = 2**31
+
+
+def network_arrays(cohort: Cohort, settings: Settings) -> Arrays:
+    """Every subject's network, fused without labels: labels would be written into any later test."""
+    return {
+        "networks": fuse(cohort, settings, use_labels=False).networks,
+        "subjects": cohort.subjects,
+        "groups": cohort.group_names,
+        "regions": cohort.regions.names,
+    }
+
+
+def template_arrays(cohort: Cohort, fusion: Fusion) -> Arrays:
+    return {
+        "H": fusion.negative_template,
+        "G": fusion.positive_template,
+        "groups": np.array([cohort.negative, cohort.positive]),
+        "regions": cohort.regions.names,
+    }
+
+
+def npz_bytes(arrays: Mapping[str, Any]) -> bytes:
+    stream = io.BytesIO()
+    np.savez(stream, **arrays)
+    return stream.getvalue()
+
+
+def mat_bytes(arrays: Arrays) -> bytes:
+    """As MATLAB's toolboxes expect: names in cell arrays, and a stack as regions x regions x subjects."""
+    from scipy.io import savemat
+
+    def for_matlab(array: np.ndarray) -> np.ndarray:
+        if array.dtype.kind == "U":
+            return array.astype(object)
+        return np.moveaxis(array, 0, -1) if array.ndim == 3 else array
+
+    stream = io.BytesIO()
+    savemat(stream, {name: for_matlab(array) for name, array in arrays.items()}, oned_as="column")
+    return stream.getvalue()
+
+
+def node_bytes(regions: Regions, ranked: pd.DataFrame) -> bytes:
+    """Rows of x, y, z, lobe number, size and name. The size is a `region_table`'s importance, up to 1."""
+    assert regions.coordinates is not None
+    sizes, lobes = np.zeros(len(regions)), np.zeros(len(regions), dtype=int)
+    sizes[ranked["i"].to_numpy(int)] = ranked["importance"]
+    sizes /= sizes.max() or 1
+    for number, inside in enumerate(lobe_members(regions).values(), 1):
+        lobes[inside] = number
+    rows = zip(regions.coordinates, lobes, sizes, regions.names, strict=True)
+    # BrainNet Viewer splits a row at any space.
+    return "".join(
+        f"{x:g}\t{y:g}\t{z:g}\t{lobe}\t{size:.4f}\t{'_'.join(name.split())}\n"
+        for (x, y, z), lobe, size, name in rows
+    ).encode()
+
+
+def edge_bytes(links: Links) -> bytes:
+    """A symmetric matrix of the edges' values, above 0 where one favours the patients."""
+    matrix = np.zeros((len(links.regions),) * 2)
+    matrix[tuple(links.ends.T)] = links.values
+    stream = io.BytesIO()
+    np.savetxt(stream, matrix + matrix.T, fmt="%.6g", delimiter="\t")
+    return stream.getvalue()

@@ -1,0 +1,239 @@
+"""The report: one HTML file that needs no network."""
+
+import platform
+from collections.abc import Sequence
+from datetime import datetime
+from importlib.metadata import version
+from pathlib import Path
+
+import pandas as pd
+
+from fusionlib.data.cohort import Cohort
+from fusionlib.data.options import counted
+from fusionlib.data.quality import check_quality
+from fusionlib.evaluation.methods import METHODS
+from fusionlib.evaluation.metrics import METRIC_TITLES
+from fusionlib.evaluation.results import Evaluation
+from fusionlib.evaluation.verdict import verdict
+from fusionlib.export import markup
+from fusionlib.export.analysis import TOP_EDGES, TOP_REGIONS, Analysis
+from fusionlib.export.markup import element
+from fusionlib.export.methods_text import methods_paragraph, references
+from fusionlib.export.plates import Plate, cohort_sentence
+from fusionlib.export.script import python_script
+from fusionlib.export.study import STUDY_FILE
+from fusionlib.export.tables import NOT_A_DEVICE
+from fusionlib.settings import CLASSIFIER_TITLES, PRESETS, VIEW_TITLES, Settings
+
+_LIBRARIES = ("fusionlib", "numpy", "scipy", "numba", "scikit-learn", "nilearn", "pandas", "matplotlib")
+_PAGE = """<!doctype html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<link rel="icon" href="data:,">{title}<style>{style}</style></head>
+<body>{body}</body></html>
+"""
+
+
+def report_html(analysis: Analysis, plates: Sequence[Plate]) -> str:
+    def figures(section: str) -> str:
+        drawn = [markup.figure(plate, n) for n, plate in enumerate(plates, 1) if plate.section == section]
+        return f'<div class="figures">{"".join(drawn)}</div>'
+
+    cohort, methods = analysis.cohort, methods_paragraph(analysis)
+    sections = {
+        "Cohort": _cohort(cohort),
+        "Settings": _settings(analysis),
+        "Evaluation": _evaluation(analysis) + figures("Evaluation") + _history(analysis),
+        "Edges": _ranking(analysis, "edges", analysis.edges.head(TOP_EDGES)) + figures("Edges"),
+        "Regions": _ranking(analysis, "regions", analysis.regions.head(TOP_REGIONS)) + figures("Regions"),
+        "Templates": figures("Templates"),
+        "Fusion": figures("Fusion"),
+        "Methods": element("p", methods) + element("h3", "References") + markup.bullets(references(methods)),
+        "Provenance": _provenance(analysis),
+    }
+    title = f"{cohort.name}: {cohort.positive} against {cohort.negative}"
+    body = [
+        element("h1", title),
+        element(
+            "p", f"A fusionlib report, {datetime.now():%Y-%m-%d %H:%M}. {cohort_sentence(cohort)}", "quiet"
+        ),
+        element("p", headline(analysis), "result"),
+        element("p", analysis.warning, "warning"),
+        "<nav>" + "".join(f'<a href="#{name}">{name}</a>' for name in sections) + "</nav>",
+        *(f'<h2 id="{name}">{name}</h2>\n{content}' for name, content in sections.items()),
+        element("p", NOT_A_DEVICE, "quiet"),
+    ]
+    style = Path(__file__).with_name("report.css").read_text()
+    return _PAGE.format(title=element("title", title), style=style, body="\n".join(body))
+
+
+def headline(analysis: Analysis) -> str:
+    """The cross-validated result in two sentences, or "" if there is none."""
+    if not (evaluation := analysis.evaluation):
+        return ""
+    method = analysis.settings.preset
+    auc, accuracy = (evaluation.estimate(method, metric) for metric in ("auc", "balanced_accuracy"))
+    return f"Cross-validated AUC {auc:.2f}, balanced accuracy {accuracy:.0%}. " + verdict(
+        evaluation, analysis.permutation, method
+    )
+
+
+def _cohort(cohort: Cohort) -> str:
+    def span(values: Sequence[float]) -> str:
+        return " to ".join(dict.fromkeys(f"{end(values):g}" for end in (min, max)))
+
+    summary: dict[str, object] = {
+        f"Patients ({cohort.positive})": (cohort.labels > 0).sum(),
+        f"Controls ({cohort.negative})": (cohort.labels < 0).sum(),
+        "Unlabelled": (cohort.labels == 0).sum(),
+        "Regions": f"{cohort.n_regions} ({cohort.regions.atlas or 'no atlas'})",
+        "Volumes": span([len(scan) for scan in cohort.series]) if cohort.series else "matrices only",
+        "TR": "unknown" if cohort.tr is None else f"{span(cohort.tr.tolist())} s",
+    }
+    quality = check_quality(cohort)
+    parts = [markup.facts(summary), element("h3", "Notes and quality")]
+    parts.append(markup.bullets([*cohort.notes, *(quality.findings or ["No short scans or outliers."])]))
+    if len(balance := quality.balance):
+        names = {"Patients": cohort.positive, "Controls": cohort.negative}
+        balance = balance.assign(p=balance["p"].map("{:.2g}".format)).rename(columns=names)
+        parts += [element("h3", "Group balance"), markup.table(balance)]
+    return "".join(parts)
+
+
+def _settings(analysis: Analysis) -> str:
+    settings, model = analysis.settings, analysis.model
+    return markup.facts({
+        "Preset": settings.preset.capitalize(),
+        "Views": ", ".join(VIEW_TITLES[view] for view in model.views),
+        "α, β, k": f"{settings.alpha:g}, {settings.beta:g}, {settings.neighbours}",
+        "Mass": f"{settings.row_mass(analysis.cohort.n_regions):.4g}",
+        "Solver": f"at most {settings.max_iter} iterations, tolerance {settings.tol:g}",
+        "Classifier": CLASSIFIER_TITLES[settings.classifier],
+        "C": f"{model.C:.4g}" + ", by inner cross-validation" * (settings.C is None),
+    }) + element("p", " ".join(model.notes))  # fmt: skip
+
+
+def _evaluation(analysis: Analysis) -> str:
+    parts = []
+    if evaluation := analysis.evaluation:
+        matched = {f"auc_same_{name}": f"AUC, same {name}" for name in evaluation.strata}
+        rows = [
+            {"Method": METHODS[method].title, "AUC": f"{evaluation.estimate(method):.3f}"}
+            | {
+                title: f"{evaluation.estimate(method, metric).value:.3f}".replace("nan", "n/a")
+                for metric, title in (METRIC_TITLES | matched).items()
+                if metric != "auc"
+            }
+            for method in evaluation.methods
+        ]
+        design = f"Nested cross-validation: {evaluation.description}. Means over folds, with the AUC's 95% interval."
+        parts += [element("p", design), markup.table(pd.DataFrame(rows))]
+    else:
+        parts.append(element("p", "These settings have not been cross-validated on this cohort."))
+    if test := analysis.permutation:
+        result = f"AUC {test.auc:.3f}, p = {test.p_value:.2g} over {len(test.null_aucs)} shuffles"
+        marks = f"{counted(test.edge_marks.sum(), 'edge')} and {counted(test.region_marks.sum(), 'region')}"
+        parts.append(
+            element("p", f"Permutation test: {result}. Selected more often than by chance: {marks}.")
+        )
+    return "".join(parts)
+
+
+def _history(analysis: Analysis) -> str:
+    """Everything that was tried, since the best of many tries overstates the truth."""
+    rows = [
+        (
+            number,
+            one.description,
+            METHODS[method].title,
+            _method_settings(one, method),
+            f"{one.estimate(method):.3f}",
+        )
+        for number, one in enumerate(analysis.study.evaluations, 1)
+        for method in one.methods
+    ]
+    tests = analysis.study.permutations
+    rows += [
+        (
+            number,
+            f"permutation test, seed {test.seed}",
+            "Fusion",
+            _in_brief(test.settings),
+            f"{test.auc:.3f}, p = {test.p_value:.2g}",
+        )
+        for number, test in enumerate(tests, len(analysis.study.evaluations) + 1)
+    ]
+    if not rows:
+        return ""
+    advice = (
+        "Trying many settings and reporting the best inflates the result, so report these with it. "
+        "Runs outside this study are not listed."
+    )
+    history = pd.DataFrame(rows, columns=["Run", "Design", "Method", "Settings", "AUC"])
+    return element("h3", "Everything evaluated on this cohort") + element("p", advice) + markup.table(history)
+
+
+def _method_settings(evaluation: Evaluation, method: str) -> str:
+    if method in PRESETS:
+        return _in_brief(PRESETS[method])
+    fuses = "fus" in METHODS[method].title.lower()
+    return "from " * (method != "custom") + _in_brief(evaluation.settings) if fuses else ""
+
+
+def _in_brief(settings: Settings) -> str:
+    values = {
+        "α": settings.alpha, "β": settings.beta, "k": settings.neighbours, "mass": settings.mass, "C": settings.C,
+        "iterations": settings.max_iter, "tol": settings.tol,
+    }  # fmt: skip
+    numbers = [f"{name} {'auto' if value is None else f'{value:g}'}" for name, value in values.items()]
+    return ", ".join([*numbers, settings.classifier.upper(), " + ".join(settings.views)])
+
+
+def _ranking(analysis: Analysis, noun: str, top: pd.DataFrame) -> str:
+    if top.empty:
+        return element(
+            "p", "The model selects no edge at these settings. Raise C or the mass, or lower α and β."
+        )
+    cohort = analysis.cohort
+    columns = {
+        "region": ("Region", ""), "lobe": ("Lobe", ""), "region_a": ("Region", ""), "region_b": ("Region", ""),
+        "favours": ("Favours", ""), "frequency": ("Selected in", ".0%"), "above_chance": ("Above chance", ""),
+        "importance": ("Importance", ".2g"), "edges": ("Edges", ""), "weight": ("Weight", ".3g"),
+        "mean_r_patients": (f"r {cohort.positive}", ".2f"), "mean_r_controls": (f"r {cohort.negative}", ".2f"),
+        "cohens_d": ("Cohen's d", ".2f"), "planted": ("Planted", ""),
+    }  # fmt: skip
+    shown = [
+        top[name]
+        .map(lambda cell, spec=spec: "yes" * cell if isinstance(cell, bool) else format(cell, spec))
+        .rename(title)
+        for name, (title, spec) in columns.items()
+        if name in top and (top[name] != "").any()
+    ]
+    text = f"The top {len(top)} {noun}, by {analysis.ranking}."
+    if noun == "edges":
+        text += " Mean r and Cohen's d are of the Pearson values; edges picked for differing overstate d."
+    if "frequency" in top and not analysis.permutation:
+        text += " Shuffled labels give high frequencies too: a permutation test marks those above chance."
+    return element("p", text) + markup.table(pd.concat(shown, axis=1))
+
+
+def _provenance(analysis: Analysis) -> str:
+    seeds = {"final model": 0}
+    if analysis.evaluation:
+        seeds["evaluation"] = analysis.evaluation.design.seed
+    if analysis.permutation:
+        seeds["permutation test"] = analysis.permutation.seed
+    script = python_script(analysis.study)
+    where = (
+        f"Run these beside the saved study, {STUDY_FILE}."
+        if STUDY_FILE in analysis.command + script
+        else "Paths are as they were given, and an uploaded file goes by its name."
+    )
+    versions = [*(f"{name} {version(name)}" for name in _LIBRARIES), f"Python {platform.python_version()}"]
+    provenance: dict[str, object] = {
+        "Input hash": f"{analysis.cohort.fingerprint} (SHA-256 of the labels and Pearson matrices)",
+        "Seeds": ", ".join(f"{name} {seed}" for name, seed in seeds.items()),
+        "Versions": ", ".join(versions),
+    }
+    repeating = [element("h3", "To repeat it"), element("p", where), element("pre", analysis.command)]
+    return "".join([markup.facts(provenance), *repeating, element("pre", script)])

@@ -1,0 +1,67 @@
+"""Tables, and their CSV form."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fusionlib.data.regions import Regions
+from fusionlib.diagnosis.classifiers import Array
+from fusionlib.diagnosis.model import Model, Predictions
+from fusionlib.fusion.edges import edge_ends
+
+NOT_A_DEVICE = "This is research software, not a diagnostic device. Do not base anyone's care on it."
+
+# A spreadsheet would run such a cell as a formula. A signed number is harmless.
+_FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)\s*[=+\-@]")
+
+
+def csv_bytes(table: pd.DataFrame) -> bytes:
+    """UTF-8 that a spreadsheet opens as text and numbers. Row labels are kept if they are names."""
+    if table.index.name or not pd.api.types.is_integer_dtype(table.index):
+        table = table.reset_index()
+    safe = table.apply(lambda column: column if pd.api.types.is_numeric_dtype(column) else column.map(_inert))
+    text = safe.rename(columns=_inert).to_csv(index=False, lineterminator="\n")
+    # Excel needs the byte-order mark to read accents, and some programs trip over it.
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig")
+
+
+def strongest(values: Array, top: int) -> NDArray[np.intp]:
+    """The positions of the values that are furthest from 0, in that order, without any that are 0."""
+    sizes = np.abs(values)
+    candidates = np.flatnonzero((sizes > 0) & (sizes >= np.sort(sizes)[-top:][0]))
+    return candidates[np.argsort(-sizes[candidates], kind="stable")[:top]]
+
+
+def prediction_table(predictions: Predictions, regions: Regions) -> pd.DataFrame:
+    """A row for each subject, with the three edges that moved its score most."""
+    names = regions.names[edge_ends(len(regions))]
+    return pd.DataFrame({
+        "subject": predictions.subjects,
+        "label": predictions.labels,
+        "score": predictions.scores,
+        "probability": predictions.probabilities,
+        "unusual": predictions.unusual,
+        "top_edges": [
+            "; ".join(f"{' – '.join(names[edge])} ({moves[edge]:+.2g})" for edge in strongest(moves, 3))
+            for moves in predictions.contributions
+        ],
+    })  # fmt: skip
+
+
+def model_cautions(model: Model) -> list[str]:
+    """What anyone who reads this model's predictions should know."""
+    cautions = ["This model was trained on simulated data."] * model.simulated
+    if not model.weights.any():
+        cautions.append("This model selects no edge, so it says the same of everyone.")
+    elif not model.slope:
+        cautions.append(
+            "This model did no better than chance while it was tuned, so every probability is 0.5."
+        )
+    return cautions
+
+
+def _inert(cell: Any) -> Any:
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
