@@ -6,6 +6,7 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Sequence
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +15,9 @@ from fusionlib.data.files import File
 from fusionlib.errors import InputError
 
 Row = tuple[int, list[str]]  # a line number and its cells
-MISSING = frozenset(["", "n/a", "na", "n.a.", "nan", "#n/a", "<na>", "null", "-", "–", "—", ".", "?"])
-NUMBER = re.compile(r"[-+−]?((\d[\d.,'’ \xa0\u202f]*|[.,]\d+)(e[-+]?\d+)?|inf(inity)?)", re.I)
+SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#num!", "#value!", "#ref!", "#name?", "#null!")
+MISSING = {"", "n/a", "na", "n.a.", "nan", "<na>", "null", "-", "–", "—", ".", "?", *SPREADSHEET_ERRORS}
+NUMBER = re.compile(r"[-+−]?((\d[\d.,'’ ]*|[.,]\d+)(e[-+]?\d+)?|inf(inity)?)", re.I)
 SPACED_DECIMAL_COMMAS = re.compile(r"[-+]?\d+,\d+(e[-+]?\d+)? +[-+]?\d+,\d+(e[-+]?\d+)? ", re.I)
 
 
@@ -61,6 +63,10 @@ def is_missing(cell: str) -> bool:
     return cell.casefold() in MISSING
 
 
+def is_comment(cells: Sequence[str]) -> bool:
+    return cells[0].startswith("#") and not is_missing(cells[0])
+
+
 def is_text(cell: str) -> bool:
     return not is_missing(cell) and not NUMBER.fullmatch(cell)
 
@@ -81,7 +87,7 @@ def to_numbers(cells: Sequence[str]) -> tuple[NDArray[np.float64], list[int]]:
         not all(map(groups_thousands, commas)) or not any("." in cell for cell in numeric)
     )
     mark = re.escape("." if decimal_comma else ",")
-    thousands = re.compile(rf"(?<=\d)(?<![-+−]0)(?<!^0)[{mark}'’ \xa0\u202f](?=\d{{3}}(\D|$))")
+    thousands = re.compile(rf"(?<=\d)(?<![-+−]0)(?<!^0)[{mark}'’ ](?=\d{{3}}(\D|$))")
     values, text = np.full(len(cells), np.nan), []
     for index, cell in enumerate(cells):
         if not is_missing(cell):
@@ -98,7 +104,7 @@ def _decode(content: bytes) -> str:
     text = str(from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best() or "")
     if "\0" in text or (content.strip() and not text):
         raise InputError("It is not a text file. Save it as CSV (UTF-8).")
-    return text.rstrip("\x1a")
+    return normalize("NFKC", text.rstrip("\x1a"))
 
 
 def _split_on_spaces(line: str) -> list[str]:
@@ -114,4 +120,7 @@ def _sheet_rows(content: bytes) -> list[Row]:
     except Exception as error:  # openpyxl has no one error for a damaged workbook
         raise InputError(f"It is not a readable .xlsx workbook ({error}). Save it again.") from None
     sheet = max(sheets.values(), key=lambda sheet: (sheet != "").sum().sum())
-    return [(number, [cell.strip() for cell in row]) for number, row in enumerate(sheet.to_numpy(), 1)]
+    return [
+        (number, [normalize("NFKC", cell).strip() for cell in row])
+        for number, row in enumerate(sheet.fillna("").to_numpy(), 1)
+    ]

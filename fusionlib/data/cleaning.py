@@ -26,8 +26,9 @@ def clean_series(grid: Grid) -> tuple[Grid, bool]:
         grid = replace(grid, values=values, deleted=grid.deleted or bool((np.diff(kept) > 1).any()))
     if len(values) < 3:
         raise InputError(f"It has {len(values)} volumes with values, too few for a correlation.")
-    if len(values) == values.shape[1] and is_symmetric(values):
-        raise InputError("It is a connectivity matrix among series. Select one kind of file.")
+    side = min(values.shape)
+    if max(values.shape) <= side + 2 and side > 2 and is_symmetric(values[:side, :side]):
+        raise InputError("It is a connectivity matrix among series, or one with a row or column to spare.")
     if (values[0] > values[1]).sum() < 2 and (values.max(axis=0) > values.min(axis=0)).sum() < 2:
         raise InputError("Its regions are constant or missing. Extract the series again.")
     return grid, filled

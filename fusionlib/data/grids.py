@@ -8,7 +8,16 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from fusionlib.data.cells import Row, find_separator, is_text, read_rows, split_rows, to_numbers, usual_width
+from fusionlib.data.cells import (
+    Row,
+    find_separator,
+    is_comment,
+    is_text,
+    read_rows,
+    split_rows,
+    to_numbers,
+    usual_width,
+)
 from fusionlib.data.files import File
 from fusionlib.errors import InputError
 
@@ -68,69 +77,72 @@ def _header_line(line: str, separator: str) -> tuple[str, ...]:
 
 
 def _read_any(rows: list[Row]) -> Grid:
-    width = usual_width(rows)
-    start = next((index for index, (_, cells) in enumerate(rows) if _is_data(cells)), None)
-    if start is None:
-        raise InputError(f"It holds no rows of numbers; it starts with {' '.join(rows[0][1])[:40]!r}.")
-    above = [cells for _, cells in rows[:start] if any(cells)]
-    body = [row for row in rows[start:] if not row[1][0].startswith("#")]
-    while len(body) > width and not any(body[-1][1]):
-        body.pop()
-    width = max(usual_width(body), len(body[0][1]) if len(body) < 3 else 0)
-    for number, cells in body:
-        if any(cells[width:]) or (len(cells) < width and any(cells) and _last_used(body, width) > len(cells)):
-            cut = "The file looks cut off: copy it again." if number == body[-1][0] else "Correct that line."
-            raise InputError(f"Line {number} has {len(cells)} values where the others have {width}. {cut}")
-    table = np.array([(cells + [""] * width)[:width] for _, cells in body], dtype=object)
-    header = next((cells for cells in reversed(above) if sum(map(bool, cells)) > width / 2), None)
-    if header is not None:
-        header = header[1:] if header[0] == "#" else header[:width]
-        # R leaves out the cell above the row names.
-        header = [""] * (len(header) == width - 1 and is_text(table[0, 0])) + header
-        header += [""] * (width - len(header) if not any(table[:, len(header) :].ravel()) else 0)
-        header = header if len(header) == width else None
-
+    lines, table, header = _rectangle(rows)
     # Spreadsheets leave empty margins, and some tools end each line with a separator.
-    used = np.flatnonzero((table != "").any(axis=0) | (np.array(header or [""] * width) != ""))
-    first = used[0]
-    row_names = None
+    used = np.flatnonzero((table != "").any(axis=0) | (np.array(header or [""] * table.shape[1]) != ""))
+    first, stop = used[0], used[-1] + 1
     filled = (table != "").any(axis=1)
-    while first < used[-1] and all(map(is_text, table[filled, first])):
-        row_names, first = tuple(table[:, first]), first + 1
-    numbers = table[:, first : used[-1] + 1]
-    values, text = to_numbers(numbers.ravel().tolist())
+    row_names = None
+    # The cell above the row names is empty when the header is numbers.
+    while first < stop - 1 and all(map(_is_name, table[filled, first][int(not table[0, first]) :])):
+        row_names, first = tuple(table[filled, first]), first + 1
+    values, text = to_numbers(table[:, first:stop].ravel().tolist())
     if text:
-        row, column = divmod(text[0], numbers.shape[1])
+        row, column = divmod(text[0], stop - first)
         raise InputError(
-            f"Line {body[row][0]}, column {first + column + 1} holds the text {numbers[row, column][:40]!r} "
+            f"Line {lines[row]}, column {first + column + 1} holds the text {table[row, first + column][:40]!r} "
             "where a number belongs. Correct it, or write NaN for a missing value."
         )
-    values = values.reshape(numbers.shape)
-    # An empty row is a missing volume or region, unless it has a place in neither a square nor the names.
+    values = values.reshape(len(table), -1)
+    # An empty row is a missing volume or region, unless the rest are named or make a square.
     if row_names or filled.sum() == values.shape[1]:
-        values, row_names = values[filled], row_names and tuple(name for name in row_names if name)
-    grid = _named(values, header[first : used[-1] + 1]) if header else Grid(values)
+        values = values[filled]
+    grid = _named(values, header[first:stop]) if header else Grid(values)
     return replace(grid, row_names=_informative(row_names))
 
 
-def _last_used(body: list[Row], width: int) -> int:
-    return (
-        width
-        if any(cells[width - 1 : width] != [""] for _, cells in body if len(cells) >= width)
-        else width - 1
-    )
+def _rectangle(rows: list[Row]) -> tuple[list[int], NDArray[np.object_], list[str] | None]:
+    """The line numbers and cells of the data, without titles and comments, and the header above them."""
+    width = usual_width(rows)
+    start = next((index for index, (_, cells) in enumerate(rows) if _is_data(cells, width)), None)
+    if start is None:
+        raise InputError(f"It holds no rows of numbers; it starts with {' '.join(rows[0][1])[:40]!r}.")
+    body = [row for row in rows[start:] if not is_comment(row[1])]
+    while len(body) > width and not any(body[-1][1]):
+        body.pop()
+    width = usual_width(body)
+    needed = width if any(cells[width - 1] for _, cells in body if len(cells) >= width) else width - 1
+    for number, cells in body:
+        if any(cells[width:]) or (any(cells) and len(cells) < needed):
+            remedy = (
+                "The file looks cut off: copy it again." if number == body[-1][0] else "Correct that line."
+            )
+            raise InputError(f"Line {number} has {len(cells)} values where the others have {width}. {remedy}")
+    table = np.array([(cells + [""] * width)[:width] for _, cells in body], dtype=object)
+
+    above = [cells[cells[0] == "#" :] for _, cells in reversed(rows[:start])]
+    header = next((cells for cells in above if sum(map(bool, cells)) > width / 2), [])
+    if len(header) == needed - 1 and (is_text(table[0, 0]) or table[:3, 0].tolist() == ["1", "2", "3"]):
+        header = ["", *header]  # R leaves out the cell above the row names
+    fits = len(header) >= needed and not any(header[width:]) and not re.fullmatch(r"-?\d+\.\d+", header[-1])
+    return [number for number, _ in body], table, [*header, ""][:width] if fits else None
+
+
+def _is_name(cell: str) -> bool:
+    """Text, and not a number with a unit."""
+    return is_text(cell) and not re.match(r"\W*\d+[.,]\d", cell)
 
 
 def _is_header(cells: Sequence[str]) -> bool:
     return 2 * sum(map(is_text, cells)) > len(cells)
 
 
-def _is_data(cells: list[str]) -> bool:
+def _is_data(cells: list[str], width: int) -> bool:
     """Whether a line is numbers, perhaps after a name, and not a title, a comment or a header."""
     filled = [cell for cell in cells if cell]
-    if len(filled) < 2 or filled[0].startswith("#"):
+    if len(filled) < 2 or is_comment(filled):
         return False
-    return not _is_header(filled) and not (len(filled) < 5 and len(filled) < len(cells) / 2)
+    return not (_is_header(filled) or (is_text(filled[0]) and 2 * len(filled) < width))
 
 
 def _named(values: NDArray[np.float64], header: Sequence[str]) -> Grid:

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -37,7 +38,7 @@ COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": oper
 
 def spelled_alike(cells: Iterable[str]) -> NDArray[np.str_]:
     """Values that differ only in case, spacing or a ".0" take their commonest spelling."""
-    cells = [re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(cell.split())) for cell in cells]
+    cells = [re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(normalize("NFKC", cell).split())) for cell in cells]
     usual = {cell.casefold(): cell for cell, _ in reversed(Counter(cells).most_common())}
     return np.array([usual[cell.casefold()] for cell in cells])
 

@@ -48,7 +48,7 @@ def what_values(grids: Sequence[Grid]) -> str:
             raise Question("The arrays are square but not symmetric. What do they hold?", "values", VALUES)
         return "series"
     beyond = np.array([np.abs(off_diagonal(values)).max(initial=0) > 1 + TOLERANCE for values in matrices])
-    is_z = beyond | [(np.diag(values) > 1 + TOLERANCE).any() for values in matrices]
+    is_z = beyond | [(np.diag(values) > 1 + TOLERANCE).mean() > 0.5 for values in matrices]
     is_r = ~is_z & [np.allclose(np.diag(values), 1) for values in matrices]
     if not is_z.any():
         return "r"
@@ -99,7 +99,7 @@ def _varies(lengths: Counter[int]) -> bool:
 
 
 def _has_flat_diagonal(values: NDArray[np.float64]) -> bool:
-    return len(np.unique(np.diag(values))) == 1
+    return len(np.unique(np.diag(values).round(4))) == 1
 
 
 def _has_symmetric_slice(stack: NDArray[np.float64]) -> bool:

@@ -18,7 +18,7 @@ from fusionlib.data.selection import folder_choices
 from fusionlib.data.tables import distinct, find_column, named_column, read_table, squeezed
 from fusionlib.errors import InputError
 
-ID_COLUMN = r"(sub|subj|subject|participant|patient|file|scan|study|src ?subject)s?(id|name|code|no|number|key)?|id|name"
+ID_COLUMN = r"(sub|subj|subject|participant|file|scan)s?(id|name|code|no|number|key)?|(patient|study)?id|name"
 LABEL_COLUMN = (
     r"(dx|diag|diagnosis|diagnostic|research|subject|patient|study)?(group|type|status|label|class)?s?"
 )
@@ -88,11 +88,11 @@ def _join(scans: Scans, alone: Roster, file: File, options: LoadOptions) -> Rost
         _refuse_shared_rows(scans.entries, rows, table[ids], file)
         _refuse_conflicts(table, ids, rows, options.label, file)
         note = f"Joined {file.base} on its {ids} column."
-    elif positions or not headed:
+    elif positions or not (headed or _could_be_ids(table.iloc[:, 0], True)):
         ids, rows = ids or find_column(table, ID_COLUMN), _match_positions(scans, table, file)
         note = (
-            f"The data and {file.base} share no IDs, so they were paired by order: {scans.entries[0].subject} "
-            f"with line {table.index[rows[0]]}"
+            f"The data and {file.base} share no IDs, so they were paired by order: "
+            f"{scans.entries[0].subject} with line {table.index[rows[0]]}"
             + (f" ({table[ids].iloc[rows[0]]})" if ids else "")
             + ", and so on. Check the pairing."
         )
@@ -158,7 +158,8 @@ def _match_ids(
         for column in tier:
             attempts = (_look_up(names, table[column], key) for key, names in ways)
             found[column] = max(attempts, key=_n_found)
-        if most := max(map(_n_found, found.values()), default=0):
+        most = max(map(_n_found, found.values()), default=0)
+        if most and (given or tier is named or 2 * most >= min(len(table), len(entries))):
             best = {column: rows for column, rows in found.items() if _n_found(rows) == most}
             if len({tuple(rows) for rows in best.values()}) > 1:
                 prompt = f"Several columns of {file.name} match the subjects' names. Which holds their IDs?"
@@ -171,13 +172,20 @@ def _could_be_ids(cells: pd.Series, is_first: bool) -> bool:
     filled = [cell for cell in cells if cell]
     counter = filled == [str(number) for number in range(len(filled))]
     unique = 2 * len(set(filled)) > len(filled) > 0 and len(set(filled)) > 2
-    return unique and (is_text(filled[0]) or (is_first and not counter and len(set(filled)) == len(filled)))
+    return unique and (
+        is_text(filled[0])
+        or (is_first and not counter and len(set(filled)) == len(filled) and filled[0].isdigit())
+    )
 
 
 def _tolerant(name: str) -> str:
     """An ID without "sub-", punctuation, leading zeros or a spreadsheet's ".0"."""
     name = re.sub(r"^sub(ject|j)?(?![a-z])|[.,]0+$", "", name.casefold().lstrip("'"))
     return "-".join(part.lstrip("0") or "0" for part in re.findall(r"\d+|[^\W\d_]+", name))
+
+
+def _stem(entry: Entry) -> str:
+    return entry.file.base.rpartition(".")[0]
 
 
 def _parts(entry: Entry) -> list[str]:
@@ -193,7 +201,9 @@ def _parts(entry: Entry) -> list[str]:
 _WAYS: list[tuple[Callable[[str], str], Callable[[Entry], list[str]]]] = [
     (
         str.casefold,
-        lambda e: [n.casefold() for n in (e.file.name, "/".join(e.person[-2:]), e.subject, e.file.base)],
+        lambda e: [
+            n.casefold() for n in (e.file.name, "/".join(e.person[-2:]), e.subject, e.file.base, _stem(e))
+        ],
     ),
     (_tolerant, lambda entry: [_tolerant(entry.subject)]),
     (_tolerant, _parts),
@@ -234,7 +244,7 @@ def _refuse_shared_rows(entries: Sequence[Entry], rows: list[int], ids: pd.Serie
     for row, people in claims.items():
         if row >= 0 and len(people) > 1:
             names = " and ".join(entry.file.name for entry in list(people.values())[:2])
-            prompt = f"{names} both match the ID {ids.iloc[row]} in {file.name}. Rename one, or select fewer files."
+            prompt = f"{names} both match the ID {ids.iloc[row]} in {file.name}. Rename or leave out one."
             choices = folder_choices(entries)
             raise Question(prompt, "pattern", choices) if len(choices) > 1 else InputError(prompt)
 
@@ -255,8 +265,8 @@ def _refuse_conflicts(table: pd.DataFrame, ids: str, rows: list[int], label: str
             cells = table.loc[keys == key, column]
             if cells.str.casefold().nunique() > 1:
                 raise InputError(
-                    f"{file.name}: lines {some(cells.index)} are the same subject, with different values of "
-                    f"{column} ({some(cells)}). Keep one row for each subject."
+                    f"{file.name}: lines {some(cells.index)} are the same subject, with different "
+                    f"values of {column} ({some(cells)}). Keep one row for each subject."
                 )
 
 

@@ -1,0 +1,114 @@
+"""The Data page in a browser."""
+
+import re
+
+import numpy as np
+
+from tests.data.writers import TABLE, pearsons, put, scans, text
+
+
+def upload(tab, files, within=".st-key-data_files", until="holds"):
+    tab.locator(f"{within} input[type=file]").set_input_files(files)
+    tab.get_by_text(until).first.wait_for()
+    tab.settle()
+
+
+def choose(tab, option, choice):
+    tab.locator(f"[class*=st-key-answer_{option}_]").get_by_role("combobox").first.click()
+    tab.get_by_role("option", name=re.compile(f"^{re.escape(choice)}")).click()
+    tab.settle()
+
+
+def press(tab, words):
+    tab.get_by_text(words).first.click()
+    tab.settle()
+
+
+def read_path(tab, path):
+    press(tab, "Local path")
+    tab.locator(".st-key-data_path input").fill(str(path))
+    tab.get_by_role("button", name="Read", exact=True).click()
+    tab.settle()
+
+
+def in_use(tab):
+    return tab.locator(".st-key-cohort_card").inner_text()
+
+
+def test_cobre_takes_an_upload_and_two_answers(tab, shared):
+    upload(tab.open("Data"), shared / "cohorts/cobre_aal.zip")
+    choose(tab, "positive", "SCZ")
+    assert "Simulated" in in_use(tab), "The atlas is only a suggestion until it is confirmed."
+    choose(tab, "atlas", "AAL, all")
+    assert "71 SCZ · 74 NC · 116 regions" in in_use(tab)
+    choose(tab, "atlas", "AAL, keep the 90")
+    assert "71 SCZ · 74 NC · 90 regions" in in_use(tab)
+    press(tab, "Carpet plot")
+    assert "Precentral_L" in tab.figure("carpet")
+
+    press(tab, "Demos")
+    press(tab, "Simulated OCD")
+    press(tab, "Upload files")
+    assert "62 OCD" in in_use(tab)
+    press(tab, "Use these files again")
+    assert "71 SCZ" in in_use(tab)
+
+
+def test_cni_from_a_local_path(tab, shared):
+    read_path(tab.open("Data"), shared / "cohorts/cni_adhd_aal.zip")
+    choose(tab, "positive", "ADHD")
+    choose(tab, "atlas", "AAL, all")
+    assert "120 ADHD · 120 Control · 116 regions" in in_use(tab)
+    press(tab, "Group balance")
+    assert '"x":["F","M"]' in tab.figure("balance_1")
+
+
+def test_abide_with_its_region_table_and_a_filter(tab, shared):
+    upload(tab.open("Data"), shared / "cohorts/abide_ho.zip")
+    choose(tab, "positive", "1 ")
+    assert "403 1 · 468 2 · 111 regions" in in_use(tab)
+    assert "0 files with no row, 241 rows with no file" in tab.text()
+    choose(tab, "atlas", "My own")
+    upload(tab, shared / "cohorts/abide_ho_regions.csv", "[class*=st-key-answer_atlas_file]", "by name")
+    assert "Unlabelled 3455 in 193" in tab.text()
+
+    press(tab, "Filters, TR")
+    tab.get_by_label("Keep only subjects whose").fill("func_mean_fd")
+    tab.get_by_role("option", name="func_mean_fd").click()
+    tab.get_by_label("this value").fill("0.2")
+    press(tab, "Add filter")
+    left_out = re.search(r"left out (\d+) of group (\d), (\d+) of group", tab.text())
+    assert (
+        f"{dict(zip('12', (403, 468), strict=True))[left_out[2]] - int(left_out[1])} {left_out[2]}"
+        in in_use(tab)
+    )
+
+
+def test_questions_and_bad_files_leave_the_cohort_in_use_and_names_stay_text(tab, tmp_path):
+    name = "**x** ![i](b.png) <b>y<b>"
+    for number, scan in enumerate(scans(lengths=[20] * 6)):
+        put(tmp_path / f"study/{name if number < 3 else 'NC'}/s{number}.csv", text(scan))
+    put(tmp_path / f"study/{name}/s9.csv")
+    press(tab.open("Data"), "Upload a folder")
+    upload(tab, tmp_path / "study", ".st-key-data_folder", "Are the regions in columns or in rows?")
+    choose(tab, "regions_in", "columns")
+    assert f"{name}/s9.csv: The file is empty" in tab.text()
+    assert "Simulated FTD" in in_use(tab)
+    press(tab, "Go on without them")
+    choose(tab, "positive", name)
+    assert f"3 {name} · 3 NC · 7 regions" in in_use(tab)
+
+
+def test_a_stack_asks_for_a_table_and_shows_the_pairing(tab, tmp_path):
+    np.save(tmp_path / "all.npy", pearsons(scans()))
+    upload(tab.open("Data"), tmp_path / "all.npy")
+    assert "Nothing says who is in which group" in tab.text()
+    upload(tab, put(tmp_path / "who.csv", TABLE), "[class*=st-key-answer_participants_file]", "by row order")
+    choose(tab, "positive", "SCZ")
+    assert "3 SCZ · 3 NC" in in_use(tab)
+
+
+def test_a_class_cannot_read_the_disk_or_download(new_tab, start_server):
+    page = new_tab(start_server(host="127.0.0.1")).open("Data").text()
+    assert "Simulated OCD" in page
+    assert not re.search("Local path|Upload|Download ABIDE", page)
