@@ -9,6 +9,7 @@ from fusionlib.dashboard.rankings import rankings_of
 from fusionlib.dashboard.results import model_of
 from fusionlib.dashboard.shell import link_to, open_page
 from fusionlib.dashboard.tables import show_ranking, top_slider
+from fusionlib.data.options import counted
 from fusionlib.evaluation.verdict import trust_note
 from fusionlib.figures.brain import connectome_3d, glass_brain, region_brain
 from fusionlib.figures.circuits import connectogram, lobe_summary
@@ -54,39 +55,44 @@ with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
     ranked, default, most = (edges, 20, 100) if subject == "Edges" else (regions, 12, 40)
     top = ranked.head(top_slider(subject.lower(), len(ranked), default, most))
 
-facts = []
+noun = "edge" if subject == "Edges" else "region"
 if settings.classifier == "l1":
-    facts.append(f"The L1-SVM selects **{(model.weights != 0).sum()} edges** at C = {model.C:.4g}.")
+    facts = [f"The L1-SVM selects **{counted((model.weights != 0).sum(), 'edge')}** at C = {model.C:.4g}."]
     ranking = "importance"
 else:
-    facts.append("Ridge uses every edge.")
+    facts = ["Ridge uses every edge."]
     ranking = "activation pattern"
 if evaluation:
     ranking = f"selection frequency over {len(evaluation.roles)} folds"
-facts.append(f"The top {len(top)} {subject.lower()} are ranked by **{ranking}**.")
-if permutation:
-    facts.append(f"Above chance: **{ranked['above_chance'].sum()}**.")
+facts.append(f"Shown: the top {counted(len(top), noun)} by **{ranking}**.")
 if "planted" in top and cohort.planted_edges is not None and len(cohort.planted_edges):
-    facts.append(f"They include **{top['planted'].sum()} of the {len(cohort.planted_edges)} planted edges**.")
+    facts.append(f"Among them: **{top['planted'].sum()} of the {len(cohort.planted_edges)} planted edges**.")
+warning = trust_note(settings, evaluation, permutation)
+if permutation:
+    facts.append(f"Above chance: **{counted(ranked['above_chance'].sum(), noun)}**.")
+    if not warning and not ranked["above_chance"].any():
+        warning = f"The classifier beats chance, but no single {noun} is selected more often than by chance."
 st.markdown(" ".join(facts))
 
-warning = trust_note(settings, evaluation, permutation)
 if subject == "Edges":
     name, draw, caption = PICTURES[picture]
     show_figure(draw(Links.from_table(cohort, top, picker.picked), warning=warning), name, caption)
 elif anatomy:
+    sizes = top["frequency" if evaluation else "importance"].to_numpy()
+    meaning = "how often the folds selected any" if evaluation else "the summed importance"
     show_figure(
-        region_brain(
-            cohort.regions, top["i"].to_numpy(), top["importance"].to_numpy(), picker.picked, warning=warning
-        ),
+        region_brain(cohort.regions, top["i"].to_numpy(), sizes, picker.picked, warning=warning),
         "region_brain",
-        "A sphere's size is the summed importance of the region's edges.",
+        f"A sphere's size shows {meaning} of the region's edges.",
     )
 elif warning:
     st.warning(warning, icon=":material/warning:")
 if not anatomy:
     ask_for_atlas()
 
+if subject == "Regions" and settings.classifier == "l2" and not evaluation:
+    # A region's weights have a fixed sum, so the signs of all its edges cancel.
+    top = top.drop(columns="favours")
 show_ranking(
     top,
     f"top_{subject.lower()}_table",

@@ -98,10 +98,9 @@ def _cohort_card(workspace: Workspace) -> None:
     sizes = [f"{size} {escape(group)}" for group, size in cohort.group_sizes.items()]
     if unlabelled := int((cohort.labels == 0).sum()):
         sizes.append(f"{unlabelled} unlabelled")
+    sizes.append(f"{cohort.n_regions} regions")
     badge = " :violet-badge[simulated]" if cohort.simulated else ""
     with st.container(border=True, gap="xsmall", key="cohort_card"):
-        st.markdown(
-            f"**{escape(cohort.name)}**{badge}  \n:small[{' · '.join(sizes)} · {cohort.n_regions} regions]"
-        )
+        st.markdown(f"**{escape(cohort.name)}**{badge}  \n:small[{' · '.join(sizes)}]")
         for job in workspace.active_jobs:
             watch_briefly(job)

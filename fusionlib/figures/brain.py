@@ -15,6 +15,8 @@ from fusionlib.figures.links import Links, Trace, lines_trace, link_traces, poin
 # Where each view's origin lies on the figure's one pair of axes, in millimetres.
 _ORIGINS = {"left": (-192, -5), "top": (0, 18), "right": (192, -5)}
 _NAMED_REGIONS = 6
+# Around the middle of a side view; staggered, so that long names do not collide.
+_TAG_SLOTS = ((-52, 86), (0, 99), (52, 86), (-52, -88), (0, -101), (52, -88))
 
 
 def glass_brain(links: Links, *, warning: str = "", height: int = 330) -> Figure:
@@ -39,7 +41,7 @@ def region_brain(
     *,
     warning: str = "",
 ) -> Figure:
-    """The `ranked` regions as spheres whose area follows their `importance`. The first few are named."""
+    """The `ranked` regions as spheres whose area follows their `importance`; the first few are named."""
     coordinates = _coordinates(regions)
     diameters = np.full(len(regions), 5.0)
     diameters[ranked] = np.maximum(26 * np.sqrt(importance / (importance.max(initial=0) or 1)), 5)
@@ -95,7 +97,7 @@ def _name_tags(regions: Regions, named: NDArray[np.intp]) -> list[dict[str, Any]
     """Names above and below the side views, each with a line to its sphere and a slot of its own."""
     coordinates = _coordinates(regions)
     slots = {
-        view: [(_ORIGINS[view][0] + middle + across, up) for across in (-62, 0, 62) for up in (88, -92)]
+        view: [(_ORIGINS[view][0] + middle + across, up) for across, up in _TAG_SLOTS]
         for view, middle in (("left", 18), ("right", -18))
     }
     tags = []

@@ -14,7 +14,7 @@ from fusionlib.figures.lobes import lobe_members, lobe_order, lobe_sums
 
 _LABEL_LENGTH = 20
 # The least angle between two labels, in radians.
-_LABEL_GAP = 0.062
+_LABEL_GAP = 0.065
 
 
 def ring_angles(regions: Regions) -> NDArray[np.float64]:
@@ -41,14 +41,14 @@ def connectogram(links: Links, *, warning: str = "") -> Figure:
     for region in dict.fromkeys([*links.picked, *links.ends.ravel().tolist()]):
         if (np.linalg.norm(points[named] - points[region], axis=1) >= _LABEL_GAP).all():
             named.append(region)
-    hidden = {"visible": False, "range": (-1.66, 1.66), "constrain": "domain"}
+    hidden = {"visible": False, "range": (-1.72, 1.72), "constrain": "domain"}
     labels = [_radial_label(regions.names[region], angles[region]) for region in named]
     return theme.new_figure(
         traces,
         height=580,
         xaxis=hidden,
         yaxis=hidden | {"scaleanchor": "x"},
-        legend={"x": 1, "y": 0.5, "xanchor": "right", "yanchor": "middle", "tracegroupgap": 0},
+        legend={"x": 1, "y": 0.5, "xanchor": "right", "tracegroupgap": 0, "itemsizing": "constant"},
         annotations=[*labels, *theme.warning_notes(warning)],
     )
 
@@ -58,9 +58,9 @@ def lobe_summary(links: Links, *, warning: str = "") -> Figure:
     names = theme.escape_all(lobes := list(lobe_members(links.regions)))
     positive, negative = (
         lobe_sums(links.regions, links.ends, chosen.astype(float))
-        for chosen in (links.values > 0, links.values <= 0)
+        for chosen in (links.values > 0, links.values < 0)
     )
-    counts = positive + negative
+    counts = lobe_sums(links.regions, links.ends, np.ones(len(links.ends)))
     trace = {
         "type": "heatmap", "x": names, "y": names, "z": counts, "zmin": 0, "colorscale": theme.SEQUENTIAL,
         "showscale": False, "xgap": 2, "ygap": 2, "customdata": np.dstack([positive, negative]).tolist(),

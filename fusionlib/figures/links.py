@@ -31,6 +31,7 @@ class Links:
     """Edges with (n_edges, 2) `ends`. A value's size is the line's width; above 0 it favours `positive`.
 
     `picked` is what to highlight: an edge's two regions, or one region with all its edges.
+    `marked` holds the positions of the edges that were selected more often than by chance.
     """
 
     regions: Regions
@@ -39,16 +40,18 @@ class Links:
     positive: str
     negative: str
     picked: tuple[int, ...] = ()
+    marked: tuple[int, ...] = ()
 
     @classmethod
     def from_table(cls, cohort: Cohort, table: "pd.DataFrame", picked: tuple[int, ...] = ()) -> "Links":
         """The rows of an `edge_table` or a `template_table`, as wide as the value that ranks them."""
         sizes = table.filter(["frequency", "importance", "difference"]).iloc[:, 0].abs().to_numpy()
+        sides = (table["favours"] == cohort.positive).astype(int) - (table["favours"] == cohort.negative)
         # An edge that no fold selected still has a side.
-        values = np.maximum(sizes, 1e-12) * np.where(table["favours"] == cohort.positive, 1, -1)
-        return cls(
-            cohort.regions, table[["i", "j"]].to_numpy(), values, cohort.positive, cohort.negative, picked
-        )
+        values = np.maximum(sizes, 1e-12) * sides.to_numpy()
+        marked = tuple(np.flatnonzero(table.get("above_chance", ())))
+        ends = table[["i", "j"]].to_numpy()
+        return cls(cohort.regions, ends, values, cohort.positive, cohort.negative, picked, marked)
 
     @property
     def highlighted(self) -> NDArray[np.bool_]:
@@ -79,9 +82,9 @@ def link_traces(links: Links, strokes: Sequence[Stroke], scale: float = 1.0) -> 
     traces = []
     if halo := [line for edge, line in strokes if highlighted[edge]]:
         traces.append(lines_trace(halo, theme.HIGHLIGHT, 10 * scale, opacity=0.6, name="picked"))
-    for sign, group in ((1, links.positive), (-1, links.negative)):
+    for sign, group in ((1, links.positive), (-1, links.negative), (0, "neither")):
         colour, in_legend = theme.GROUP_COLOURS[sign], False
-        favouring = (links.values > 0) == (sign > 0)
+        favouring = np.sign(links.values) == sign
         for level, width in reversed(list(enumerate(_WIDTHS))):
             if lines := [line for edge, line in strokes if favouring[edge] and widths[edge] == level]:
                 legend = {"name": f"favours {theme.shorten(group)}", "legendgroup": colour}
@@ -101,6 +104,10 @@ def link_traces(links: Links, strokes: Sequence[Stroke], scale: float = 1.0) -> 
         hovertext=[" – ".join(theme.escape_all(pair)) for pair in links.regions.names[ends]],
         hoverinfo="text",
     )
+    if (marked := np.isin([edge for edge, _ in strokes], links.marked)).any():
+        diamond = {"symbol": "diamond", "size": 8, "color": "white", "line": {"color": "black", "width": 1.2}}
+        legend = {"name": "above chance", "showlegend": True, "hoverinfo": "skip"}
+        traces.append(points_trace(middles[marked], mode="markers", marker=diamond, **legend))
     return [*traces, handles]
 
 

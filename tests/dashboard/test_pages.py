@@ -1,0 +1,154 @@
+"""What Home, Fusion, Templates and Biomarkers say, without a browser."""
+
+import importlib.util
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from streamlit.testing.v1 import AppTest
+
+import fusionlib as fl
+from fusionlib.dashboard import picking
+from fusionlib.dashboard.compiling import announce
+from fusionlib.dashboard.launch import app_folder
+from fusionlib.dashboard.shell import PAGES
+from fusionlib.dashboard.workspace import Workspace
+
+OWN_PAGES = ["Home", "Fusion", "Templates", "Biomarkers"]
+PAPER, EXTENDED = fl.PRESETS["paper"], fl.PRESETS["extended"]
+
+
+@pytest.fixture(autouse=True)
+def no_clicks(monkeypatch):
+    """The click listener needs a server; the browser tests cover it."""
+    monkeypatch.setattr(picking, "_listener", lambda **options: None)
+
+
+@pytest.fixture(scope="module")
+def small():
+    return fl.simulate_cohort(small=True, effect=2.0)
+
+
+def run(page, cohort, settings=PAPER, evaluations=(), permutations=()):
+    app = AppTest.from_file(str(app_folder() / "app.py"), default_timeout=120)
+    app.session_state["workspace"] = workspace = Workspace()
+    workspace.replace(cohort, settings, evaluations, permutations)
+    if page != "Home":
+        app.switch_page(PAGES[page][0])
+    assert not app.run().exception
+    return app
+
+
+def words(app):
+    """The page's text, and the text in its figures."""
+    texts = [
+        one.value for kind in ("markdown", "caption", "info", "warning", "error") for one in app.get(kind)
+    ]
+    figures = [json.dumps(json.loads(one.proto.spec), ensure_ascii=False) for one in app.get("plotly_chart")]
+    return " ".join(texts + figures)
+
+
+def press(app, label):
+    assert not next(button for button in app.button if button.label == label).click().run().exception
+
+
+@pytest.mark.parametrize("page", OWN_PAGES)
+def test_without_an_atlas_only_the_brains_are_missing(page, small):
+    app = run(page, fl.Cohort.from_matrices(small.correlations, small.labels), EXTENDED)
+    assert app.get("plotly_chart") and not app.error
+    assert ("need the regions' coordinates" in words(app)) == (page != "Fusion")
+    assert ("frequency bands are left out" in words(app)) == (page != "Home")
+
+
+@pytest.mark.parametrize("page", OWN_PAGES)
+@pytest.mark.parametrize("change", [{"alpha": 0, "beta": 0}, {"alpha": 1000, "beta": 1000, "max_iter": 1}])
+def test_the_ends_of_the_sliders_work(page, change, small):
+    assert not run(page, small, replace(PAPER, **change)).error
+
+
+@pytest.mark.parametrize("page", OWN_PAGES)
+def test_bad_input_is_a_plain_message(page, small):
+    app = run(page, replace(small, tr=None), replace(PAPER, views=("slow",)))
+    assert "No view is left" in app.error[0].value
+
+
+def test_one_group_can_be_fused_but_not_compared(small):
+    patients = small.take(small.labels > 0)
+    assert "Converged" in words(run("Fusion", patients))
+    assert "does not have both" in words(run("Biomarkers", patients))
+
+
+def test_values_between_the_sliders_stops_survive_a_move_of_another(small):
+    odd = fl.Settings(alpha=0.7, neighbours=23, mass=1.5, tol=1e-4, C=3.3)
+    app = run("Home", small, odd)
+    next(slider for slider in app.select_slider if slider.label.startswith("β")).set_value(0.0).run()
+    assert app.session_state["workspace"].settings == replace(odd, beta=0)
+    press(app, "Reset")
+    assert app.session_state["workspace"].settings == PAPER
+
+
+def test_step_runs_the_solver_one_iteration_at_a_time(small):
+    app = run("Fusion", small)
+    finished = words(app)
+    for iteration in (1, 2):
+        press(app, "Step")
+        assert f"Iteration {iteration}]" in words(app)
+        stopped = run("Fusion", small, replace(PAPER, max_iter=iteration))
+        assert app.get("plotly_chart")[0].proto.spec == stopped.get("plotly_chart")[0].proto.spec
+        assert "Not converged" in words(stopped)
+    press(app, "Finish")
+    assert words(app) == finished
+
+
+def test_templates_are_descriptive_and_their_statistics_are_pearson(small):
+    app = run("Templates", small)
+    assert "descriptive, not a test" in words(app) and "the labels helped to place them" in words(app)
+    row = app.dataframe[0].value.iloc[0]
+    assert row.mean_r_patients == pytest.approx(small.correlations[small.labels > 0, row.i, row.j].mean())
+
+
+def test_a_model_without_edges_says_what_to_change(small):
+    assert "selects no edge at these settings. Raise C" in words(
+        run("Biomarkers", small, fl.Settings(C=2**-10))
+    )
+
+
+def test_edges_may_be_noise_until_these_very_settings_beat_chance(small):
+    evaluation = fl.evaluate(small, methods=["paper"], repeats=1, folds=5)
+    permutation = fl.permutation_test(small, permutations=19, folds=3)
+    assert "may be noise" in words(run("Biomarkers", small))
+    assert "activation pattern" in words(run("Biomarkers", small, EXTENDED))
+
+    app = run("Biomarkers", small, PAPER, [evaluation], [permutation])
+    table = app.dataframe[0].value
+    assert "may be noise" not in words(app) and "selection frequency over 5 folds" in words(app)
+    assert table["frequency"].is_monotonic_decreasing
+    assert table["above_chance"].sum() == permutation.edge_marks.sum() > 0 and '"above chance"' in words(app)
+    found = {*zip(table.i, table.j, strict=True)} & {*map(tuple, small.planted_edges)}
+    assert f"{len(found)} of the {len(small.planted_edges)} planted edges" in words(app)
+
+    moved = words(run("Biomarkers", small, replace(PAPER, alpha=0.3), [evaluation], [permutation]))
+    assert "may be noise" in moved and "selection frequency" not in moved and "Above chance" not in moved
+
+
+def test_shuffled_labels_keep_the_warning(small):
+    shuffled = replace(small, labels=np.random.default_rng(0).permutation(small.labels))
+    settings = fl.Settings(C=4)
+    evaluation = fl.evaluate(shuffled, settings, methods=["custom"], repeats=1, folds=5)
+    assert "did not beat chance" in words(run("Biomarkers", shuffled, settings, [evaluation]))
+
+
+def test_only_the_first_ever_start_says_that_it_is_compiling(tmp_path):
+    source = tmp_path / "kernel.py"
+    source.write_text("import numba\n@numba.njit(cache=True)\ndef double(x): return 2 * x")
+
+    def start():
+        spec = importlib.util.spec_from_file_location("kernel", source)
+        module = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+        return module.double
+
+    assert "compiling" in announce("Doubling", start())
+    start()(1)
+    assert announce("Doubling", start()) == "Doubling…"

@@ -1,0 +1,136 @@
+import numpy as np
+import plotly.graph_objects as go
+import pytest
+from sklearn.decomposition import PCA
+
+import fusionlib as fl
+from fusionlib.data.regions import Regions
+from fusionlib.evaluation.biomarkers import template_table
+from fusionlib.figures import anatomy, brain, circuits, fusion, groups, theme
+from fusionlib.figures.links import Links
+from fusionlib.figures.lobes import lobe_sums
+
+
+@pytest.fixture(scope="module")
+def cohort():
+    return fl.demo_cohort("ocd")
+
+
+@pytest.fixture(scope="module")
+def fused(cohort):
+    return fl.fuse(cohort)
+
+
+def links_between(cohort, pairs, values, **options):
+    ends = np.array([[cohort.regions.names.tolist().index(name) for name in pair] for pair in pairs])
+    return Links(cohort.regions, ends, np.array(values), "OCD", "Controls", **options)
+
+
+def drawn_x(figure, name):
+    x = np.concatenate([trace.x for trace in figure.data if trace.name == name])
+    return x[np.isfinite(x)]
+
+
+def test_every_figure_is_valid_plotly(cohort, fused):
+    """They are built unvalidated, so a misspelt property would otherwise pass in silence."""
+    table = template_table(cohort, fused, 30).assign(above_chance=True)
+    links = Links.from_table(cohort, table, (int(table.i[0]),))
+    views = fusion.subject_views(cohort, 0, fl.PRESETS["extended"].views)
+    for figure in (
+        fusion.subject_heatmaps(views, fused.networks[0], cohort.regions),
+        fusion.template_heatmaps(fused.negative_template, fused.positive_template, cohort.regions, "a", "b"),
+        fusion.connection_counts(fused.networks[0], cohort.regions),
+        fusion.convergence(fused.history, 1e-3),
+        groups.edge_by_group(cohort, 1, 2),
+        groups.subject_maps(cohort, {"Before": groups.pearson_plane(cohort)}),
+        brain.region_brain(cohort.regions, np.arange(8), np.ones(8), (3,), warning="Noise"),
+        *(draw(links) for draw in (brain.glass_brain, brain.connectome_3d)),
+        *(draw(links) for draw in (circuits.connectogram, circuits.lobe_summary)),
+    ):
+        assert len(go.Figure(figure.to_dict()).data) == len(figure.data) > 0
+
+
+def test_a_heatmap_cell_holds_the_value_of_the_regions_that_name_it(cohort, fused):
+    views = fusion.subject_views(cohort, 5, ["full"])
+    full, network = fusion.subject_heatmaps(views, fused.networks[5], cohort.regions).data
+    order = [cohort.regions.names.tolist().index(name) for name in network.x]
+    assert np.array_equal(network.z, fused.networks[5][np.ix_(order, order)]) and network.x == network.y
+    lobes = cohort.regions.lobes[order]
+    assert (lobes[1:] != lobes[:-1]).sum() == len(set(lobes)) - 1
+    assert (full.zmin, full.zmax, network.zmin) == (-1, 1, 0)
+
+
+def test_connection_counts_are_by_row():
+    network = np.array([[0, 0.5, 0.5], [1, 0, 0], [0.2, 0.8, 0]])
+    assert fusion.connection_counts(network, Regions.numbered(3)).data[0].y.tolist() == [2, 1, 2]
+
+
+def test_convergence_leads_with_the_step_on_a_log_axis(fused):
+    figure = fusion.convergence(fused.history, 1e-3)
+    step, objective, *terms = figure.data[:5]
+    assert figure.layout.yaxis.type == "log" and step.x[0] == 1 and step.y[-1] < 1e-3 < step.y[-2]
+    assert np.allclose(objective.y, sum(term.y for term in terms))
+    assert len({trace.yaxis for trace in (step, objective, *terms)}) == 5
+
+
+def test_an_edge_by_group_shows_pearson_values_in_the_groups_colours(cohort):
+    patients, controls = groups.edge_by_group(cohort, 3, 40).data
+    expected = np.array([np.corrcoef(scan[:, 3], scan[:, 40])[0, 1] for scan in cohort.series])
+    assert np.allclose(patients.x, expected[:62]) and np.allclose(controls.x, expected[62:])
+    assert (patients.name, patients.marker.color) == ("OCD", theme.POSITIVE)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_plane_is_pca(seed):
+    features = np.random.default_rng(seed).normal(size=(20, 50))
+    plane = groups.principal_plane(features)
+    assert np.allclose(np.abs(plane), np.abs(PCA(2, svd_solver="full").fit_transform(features)))
+    assert np.allclose(groups.principal_plane(-features), plane)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_lobe_sums_count_each_edge_once(cohort, seed):
+    rng = np.random.default_rng(seed)
+    ends, values = rng.integers(90, size=(60, 2)), rng.random(60)
+    sums = lobe_sums(cohort.regions, ends, values)
+    lobes = list(dict.fromkeys(cohort.regions.lobes))
+    for (row, column), total in np.ndenumerate(sums):
+        joining = [set(pair) == {lobes[row], lobes[column]} for pair in cohort.regions.lobes[ends]]
+        assert total == pytest.approx(values[joining].sum())
+
+
+@pytest.mark.parametrize(("view", "direction"), [("right", "x"), ("top", "z")])
+def test_the_outline_lies_where_nilearn_draws_it(view, direction):
+    from matplotlib.figure import Figure
+    from nilearn.plotting.glass_brain import plot_brain_schematics
+
+    axes = Figure().subplots()
+    plot_brain_schematics(axes, direction)
+    starts = [
+        (patch.get_transform() - axes.transData).transform(patch.get_path().vertices[0])
+        for patch in axes.patches
+    ]
+    ours = np.vstack(anatomy.outline(view))
+    assert max(np.nanmin(np.linalg.norm(ours - start, axis=1)) for start in starts) < 1e-6
+
+
+def test_left_is_on_the_left(cohort):
+    pairs = [("Frontal_Sup_L", "Calcarine_L"), ("Insula_R", "Angular_R")]
+    links = links_between(cohort, pairs, [1.0, -1.0])
+    for figure in (brain.glass_brain(links), brain.connectome_3d(links), circuits.connectogram(links)):
+        assert drawn_x(figure, "favours OCD").max() < 0 < drawn_x(figure, "favours Controls").min()
+    front, back = drawn_x(brain.glass_brain(links), "favours OCD")[:2]
+    assert front < back, "Seen from the left, the nose points left."
+
+
+def test_a_picked_region_highlights_its_edges_and_a_picked_edge_only_itself(cohort):
+    ends = np.array([[0, 1], [0, 2], [1, 2]])
+    for picked, expected in (((), [0, 0, 0]), ((0,), [1, 1, 0]), ((0, 2), [0, 1, 0])):
+        assert Links(cohort.regions, ends, np.ones(3), "a", "b", picked).highlighted.tolist() == expected
+
+
+def test_an_edge_keeps_the_side_that_its_table_gives_it(cohort, fused):
+    table = template_table(cohort, fused, 3).assign(
+        favours=["Controls", "OCD", "Neither"], frequency=[1, 0, 1]
+    )
+    assert np.sign(Links.from_table(cohort, table).values).tolist() == [-1, 1, 0]
