@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from fusionlib.dashboard.compiling import announce
+from fusionlib.dashboard.policy import policy
 from fusionlib.dashboard.recent import Recent
 from fusionlib.dashboard.text import plain_errors
 from fusionlib.data.cohort import Cohort
@@ -27,6 +28,8 @@ def _array_bytes(results: Collection[Any]) -> int:
 
 
 _cache = Recent(max_items=12, max_bytes=1e9, weigh=_array_bytes)
+# A class takes turns, so that those who ask for the same result wait for one computation.
+_class_turn = threading.RLock()
 
 
 def cached(compute: Callable[..., Result], cohort: Cohort, *arguments: Any, doing: str) -> Result:
@@ -41,7 +44,7 @@ def cached(compute: Callable[..., Result], cohort: Cohort, *arguments: Any, doin
     with (
         plain_errors(),
         st.spinner(doing, show_time=True),
-        st.session_state.setdefault("busy", threading.RLock()),
+        _class_turn if policy().classroom else st.session_state.setdefault("busy", threading.RLock()),
     ):
         st.session_state.get("busy")  # any use of the session ends an overtaken run
         if (result := _cache.get(key)) is None:

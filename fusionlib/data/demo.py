@@ -1,5 +1,6 @@
 """Simulated cohorts, whose altered connections are known."""
 
+import threading
 from functools import cache
 from typing import Any
 
@@ -58,13 +59,20 @@ _DEMO_RECIPES: dict[str, dict[str, Any]] = {
     "ocd": {"n_patients": 62, "n_controls": 20, "effect": 1.7, "circuit": "striatal", "positive": "OCD"},
     "null": {"n_patients": 60, "n_controls": 60, "effect": 0.0},
 }
+_demo_lock = threading.Lock()
 
 
-@cache
 def demo_cohort(key: str = "ftd") -> Cohort:
     """One of the `DEMOS`. The first two have the sizes of the paper's cohorts, which are not public."""
     if key not in DEMOS:
         raise InputError(f"The demo cohorts are {', '.join(DEMOS)}; got {key!r}.")
+    # Without the lock, callers who arrive together would each simulate, and keep, a copy of their own.
+    with _demo_lock:
+        return _simulate_demo(key)
+
+
+@cache
+def _simulate_demo(key: str) -> Cohort:
     return simulate_cohort(name=DEMOS[key], **_DEMO_RECIPES[key])
 
 
