@@ -23,7 +23,7 @@ def fold_grid(folds: Indices, *, height: int) -> Figure:
     roles = (("Learned from", ~hidden, theme.FAINT), ("Hidden, then tested", hidden, theme.ACCENT))
     traces = [
         points_trace(
-            np.argwhere(cells)[:, ::-1] + 1.0,
+            np.argwhere(cells)[:, ::-1].astype(float) + 1,
             mode="markers", name=name, showlegend=True, hoverinfo="skip",
             marker={"symbol": "square", "size": 10, "color": colour},
         )

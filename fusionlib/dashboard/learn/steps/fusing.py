@@ -33,10 +33,10 @@ def water(seed: int) -> None:
             weights_panel(f"Fixed k: the top {FIXED_K} of every row", result.fixed_k),
         ]
         show_figure(readable_networks(panels, cohort.regions, row=REGION), "flooded")
+    span = " to ".join(map(str, sorted({counts.min(), counts.max()})))
     takeaway(
-        f"Water at **θ = {level:.2f}** leaves region 1 with **{counts[REGION]}** of its 11 connections. The "
-        f"regions keep from **{counts.min()} to {counts.max()}**; a fixed k gives each {FIXED_K}, strong or "
-        "weak."
+        f"Water at **θ = {level:.2f}** leaves region 1 with **{counts[REGION]}** of its 11 connections. "
+        f"The regions keep **{span}** each; a fixed k gives each {FIXED_K}, strong or weak."
     )
 
 

@@ -17,7 +17,7 @@ from fusionlib.figures.lessons_networks import readable_networks
 
 SIZES = (20, 40, 80, 120, 200, 300, 500, 1000)
 CLASSROOM_SIZE = 200
-_DIFFERENCE_SCALE = 0.3
+_DIFFERENCE_SCALE = 0.4
 
 _one_at_a_time = threading.Lock()
 

@@ -1,0 +1,62 @@
+"""`fusionlib --host`, on loopback."""
+
+from contextlib import contextmanager
+
+import pytest
+
+from benchmarks.browser import python_server
+from benchmarks.learn import teach_a_class
+from benchmarks.visitors import visitor
+from fusionlib.dashboard.launch import app_folder
+from fusionlib.dashboard.shell import PAGES
+
+
+@contextmanager
+def serving(*flags):
+    words = ["--host", "127.0.0.1", *flags, "--port"]
+    with python_server(f"from fusionlib.cli import main; main([*{words}, str(PORT)])") as server:
+        yield server.url
+
+
+@pytest.fixture(scope="module")
+def classroom():
+    with serving() as url:
+        yield url
+
+
+def ways_in(server):
+    """The means of bringing data in that any page offers."""
+    found = set()
+    with visitor(server) as student:
+        for title, (script, _) in PAGES.items():
+            if (app_folder() / script).exists():
+                student.open(title.replace("Home", ""))
+                choices = " ".join(
+                    str(one.options) for one in student.all("button_group") + student.all("radio")
+                )
+                found |= {word for word in ("Upload", "Local path", "ABIDE") if word in choices}
+                found |= {kind for kind in ("file_uploader", "text_input") if student.all(kind)}
+    return found
+
+
+def test_a_class_can_neither_upload_nor_read_the_disk(classroom, server):
+    assert ways_in(server) >= {"Upload", "file_uploader", "Local path", "ABIDE"}
+    assert ways_in(classroom) == set()
+
+
+def test_uploads_can_be_allowed_without_opening_the_disk():
+    with serving("--uploads") as url:
+        assert ways_in(url) == {"Upload", "file_uploader"}
+
+
+def test_simulations_are_capped(classroom, server):
+    for url, expected in ((server, "500 Patients · 500 Controls"), (classroom, "40 Patients · 40 Controls")):
+        with visitor(url) as student:
+            student.open("Learn", "step=9&people=1000&regions=12")
+            assert expected in student.click("Use this cohort").text()
+    with visitor(classroom) as student:
+        assert student.open("Learn", "step=9").widget("people").options[-1] == "200"
+
+
+def test_forty_visitors_at_once_get_every_step(classroom):
+    assert len(teach_a_class(classroom)) == 400

@@ -1,0 +1,84 @@
+import re
+from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
+
+import pytest
+
+from benchmarks.learn import CONTROLS
+from benchmarks.visitors import visitor
+from fusionlib.dashboard.learn.tour import STEPS
+
+
+def address(tab):
+    return dict(parse_qsl(urlsplit(tab.url).query))
+
+
+def figures(tab):
+    return tab.locator(".js-plotly-plot").evaluate_all(
+        "all => JSON.stringify(all.map(p => [p.data, p.layout.shapes]))"
+    )
+
+
+def press(tab, name):
+    tab.get_by_role("button", name=name, exact=True).click()
+    tab.settle()
+
+
+def test_every_step_fits_the_screen_and_answers_its_controls(tab):
+    tab.open("Learn")
+    for step, (_, heading, _) in STEPS.items():
+        assert heading in tab.get_by_role("heading").inner_text()
+        assert (step == "9" or tab.locator(".katex").count()) and not tab.locator(".katex-error").count()
+        for key, direction in CONTROLS[step].items():
+            before = figures(tab)
+            assert figures(tab.nudge(key, direction)) != before, key
+        assert set(address(tab)) - {"step"} == set(CONTROLS[step])
+        assert tab.get_by_test_id("stMain").evaluate("main => main.scrollHeight") <= 720, step
+        if step != "9":
+            press(tab, "Next")
+    assert tab.get_by_role("button", name="Next", exact=True).is_disabled()
+
+
+def test_a_copied_address_restores_the_state_and_holds_no_token(tab, new_tab):
+    assert "workspace" in address(tab.open("Fusion"))
+    tab.visit("Learn").get_by_test_id("stRadioOption").nth(5).click()
+    tab.settle().nudge("line", 5).locator(".st-key-seed input").press("ArrowUp")
+    press(tab.settle(), "Next line")
+    press(tab, "Next line")
+    assert address(tab) == {"step": "5", "seed": "1", "iteration": "2", "line": "2"}
+    student = new_tab(color_scheme="dark").open(f"Learn?{urlsplit(tab.url).query}")
+    assert student.locator(".st-key-current_line").inner_text().startswith("2 · Weigh")
+    assert figures(student) == figures(tab)
+
+
+def test_the_simulator_sends_its_cohort_on(tab):
+    tab.open("Learn?step=9&people=40&patients=30&regions=12")
+    tab.get_by_role("button", name="Use this cohort").click()
+    tab.wait_for_url("**/Fusion*")
+    assert (
+        "12 Patients · 28 Controls · 12 regions" in tab.settle().locator(".st-key-cohort_card").inner_text()
+    )
+
+
+@pytest.mark.parametrize("bad", ["", "-1", "nan", "1e99", "99999999999999999999", "two", "1,2"])
+def test_a_bad_address_gives_the_defaults(server, bad):
+    for step, sliders in CONTROLS.items():
+        with visitor(server) as clean, visitor(server) as careless:
+            clean.open("Learn", f"step={step}")
+            careless.open("Learn", f"step={step}" + "".join(f"&{key}={bad}" for key in ("seed", *sliders)))
+            assert [c.spec for c in careless.all("plotly_chart")] == [
+                c.spec for c in clean.all("plotly_chart")
+            ]
+    with visitor(server) as careless:
+        assert "[0 ·]" in careless.open("Learn", f"step={bad}").text()
+
+
+def test_the_exercises_links_set_what_they_say(server):
+    links = re.findall(r"`/Learn\?(.+?)`", (Path(__file__).parents[2] / "docs/teaching.md").read_text())
+    assert len(links) == 5
+    for link in links:
+        values = dict(parse_qsl(link))
+        with visitor(server) as student:
+            assert f"[{values.pop('step')} ·]" in student.open("Learn", link).text()
+            for key, value in values.items():
+                assert list(student.widget(key).raw_value) == [value]
