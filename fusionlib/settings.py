@@ -81,6 +81,15 @@ class Settings:
             )
         object.__setattr__(self, name, number)
 
+    def __str__(self) -> str:
+        if self.preset != "custom":
+            return f"the {self.preset.capitalize()} preset"
+        mass, C = ("automatic" if value is None else f"{value:g}" for value in (self.mass, self.C))
+        return (
+            f"α = {self.alpha:g}, β = {self.beta:g}, k = {self.neighbours}, mass {mass}, C {C}, at most "
+            f"{self.max_iter} iterations, {self.classifier.upper()} classifier, views {' + '.join(self.views)}"
+        )
+
     @property
     def preset(self) -> str:
         """The name of the preset that these settings equal, or "custom"."""

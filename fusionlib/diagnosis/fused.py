@@ -35,4 +35,4 @@ def fused_recipe(views: MeanViews, candidates: Sequence[Settings], personalized:
     ) -> Iterator[tuple[Array, Array]]:
         return (fused_features(views, settings, personalized, train, labels, test) for settings in variants)
 
-    return Recipe(represent, classifier_for(candidates[0]), candidates)
+    return Recipe(represent, classifier_for(candidates[0]), candidates, views.notes)

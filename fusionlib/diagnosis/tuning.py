@@ -27,6 +27,7 @@ class Recipe:
     represent: Representation
     classifier: Classifier
     variants: Sequence[Any] = (None,)
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

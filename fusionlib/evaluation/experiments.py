@@ -49,9 +49,7 @@ def evaluate(
     design : `repeats`, `folds`, `seed`, `by_site`, `labelled` and `personalized`, as in `Design`.
     """
     plan = Design(**design)
-    names = default_methods(cohort, settings) if methods is None else tuple(dict.fromkeys(methods))
-    if not names or set(names) - set(METHODS):
-        raise InputError(f"The methods are {', '.join(METHODS)}; got {', '.join(names) or 'none'}.")
+    names = default_methods(cohort, settings) if methods is None else _checked(methods)
     splits = make_splits(cohort, cohort.labels, plan)
     runner = FoldRunner.prepare(cohort, settings, names, plan.personalized)
     folds = (
@@ -68,6 +66,7 @@ def evaluate(
             if not unpaired and (progress or n_splits == len(splits)):
                 by_method = {name: finished[start :: len(names)] for start, name in enumerate(names)}
                 evaluation = _assemble(cohort, settings, plan, splits[:n_splits], by_method)
+                evaluation = replace(evaluation, notes=runner.notes)
             if progress:
                 progress(len(finished), len(splits) * len(names), evaluation)
     assert evaluation is not None
@@ -154,4 +153,10 @@ def plan_experiment(
         "search": (("search", settings.preset, "l1svm"), (design,)),
         "sites": (usual, (replace(design, by_site=True),)),
     }[name]
-    return Experiment(usual if methods is None else tuple(dict.fromkeys(methods)), designs)
+    return Experiment(usual if methods is None else _checked(methods), designs)
+
+
+def _checked(methods: Sequence[str]) -> tuple[str, ...]:
+    if not methods or set(methods) - set(METHODS):
+        raise InputError(f"The methods are {', '.join(METHODS)}; got {', '.join(methods) or 'none'}.")
+    return tuple(dict.fromkeys(methods))

@@ -60,6 +60,15 @@ class PermutationTest:
     def region_marks(self) -> NDArray[np.bool_]:
         return self.region_p <= ERROR_RATE
 
+    @property
+    def summary(self) -> str:
+        return (
+            f"AUC {self.auc:.2f} in one round of {self.folds} folds, against {self.null_aucs.mean():.2f} on average "
+            f"in {len(self.null_aucs)} shuffles{' within sites' * self.within_sites}: p = {self.p_value:.2g}. "
+            f"Selected more often than chance: {self.edge_marks.sum()} of the edges and "
+            f"{self.region_marks.sum()} of the regions."
+        )
+
 
 def permutation_test(
     cohort: Cohort,
@@ -73,8 +82,7 @@ def permutation_test(
     progress: Progress | None = None,
 ) -> PermutationTest:
     """Test the AUC and the selection frequencies of these settings. The options are those of `evaluate`."""
-    if not 19 <= permutations <= 10_000:
-        raise InputError(f"A test at the 5% level takes 19 to 10,000 permutations; got {permutations}.")
+    check_permutations(permutations)
     design = Design(repeats=1, folds=folds, seed=seed)
     rng = np.random.default_rng([seed, 1])
     labellings = [cohort.labels] + [shuffle_labels(cohort, rng) for _ in range(permutations)]
@@ -116,6 +124,11 @@ def permutation_test(
         region_p=_p_values(observed[1], region_null),
         within_sites=len(set(site_names(cohort))) > 1,
     )
+
+
+def check_permutations(count: int) -> None:
+    if not 19 <= count <= 10_000:
+        raise InputError(f"A test at the 5% level takes 19 to 10,000 permutations; got {count}.")
 
 
 def shuffle_labels(cohort: Cohort, rng: np.random.Generator) -> Labels:

@@ -27,6 +27,7 @@ class Evaluation:
     scores : by method, (n_splits, n_subjects); above 0 favours the patients, and NaN was not tested.
     selections : by fusion method, (n_splits, n_edges) signs of the selected edges, and 0 for the others.
     inner_aucs : by method, (n_variants, n_Cs) means over the inner folds. They guide tuning and are no result.
+    notes : views that were left out, and whether folds were grouped by person.
     """
 
     settings: Settings
@@ -39,6 +40,7 @@ class Evaluation:
     scores: Mapping[str, Array]
     selections: Mapping[str, NDArray[np.int8]]
     inner_aucs: Mapping[str, Array]
+    notes: tuple[str, ...] = ()
 
     @property
     def methods(self) -> tuple[str, ...]:
@@ -53,7 +55,7 @@ class Evaluation:
         elif design.labelled is not None:
             splits = f"{design.labelled:.0%} labelled, {design.repeats} random splits"
         else:
-            splits = f"{design.repeats} x {len(self.roles) // design.repeats}-fold"
+            splits = f"{design.repeats} x {max(len(self.roles) // design.repeats, 1)}-fold"
         return f"{splits}, {'personalized' if design.personalized else 'supervised'}, seed {design.seed}"
 
     def covers(self, settings: Settings) -> bool:

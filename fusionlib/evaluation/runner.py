@@ -52,6 +52,13 @@ class FoldRunner:
         task = Task(cohort, settings, personalized)
         return cls({name: METHODS[name].plan(task) for name in methods}, cohort.persons, personalized)
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        notes = [note for plan in self.plans.values() if isinstance(plan, Recipe) for note in plan.notes]
+        if len(set(self.persons)) < len(self.persons):
+            notes.append("Some people have several scans, which stay together in every fold.")
+        return tuple(dict.fromkeys(notes))
+
     def run(self, method: str, roles: NDArray[np.int8], labels: Labels, seed: Sequence[int]) -> FoldResult:
         """`labels` are those of the training subjects alone."""
         train, test = np.flatnonzero(roles == TRAIN), np.flatnonzero(roles == TEST)

@@ -1,5 +1,7 @@
 """Results in plain words."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from fusionlib.evaluation.methods import METHODS
@@ -62,6 +64,23 @@ def trust_note(
     else:
         return "These edges may be noise: these settings have not been evaluated on this cohort."
     return "" if trusted else "These edges may be noise: these settings did not beat chance on this cohort."
+
+
+def selection_note(evaluation: Evaluation, history: Sequence[Evaluation]) -> str:
+    """The warning that an evaluation's settings were picked after earlier ones on this cohort, or ""."""
+    earlier = history[: history.index(evaluation)]
+    if evaluation.settings.preset != "custom":
+        return ""
+    if any("search" in one.methods for one in earlier):
+        return (
+            "These settings were chosen after a search on the same subjects, so this score is optimistic and "
+            "is not a cross-validated result. Report the search's own score."
+        )
+    tried = len({one.settings for one in earlier} | {evaluation.settings})
+    return (
+        f"{tried} settings have been tried on this cohort. The best of several is optimistic: report all."
+        * (tried > 1)
+    )
 
 
 def _tests(permutation: PermutationTest, evaluation: Evaluation, method: str) -> bool:

@@ -111,6 +111,12 @@ def _in_band(frequencies: NDArray[np.floating], band: str) -> NDArray[np.bool_]:
     return (frequencies >= low) & (frequencies < high)
 
 
+def standardised(scan: Stack) -> Stack:
+    """Each region with mean 0 and variance 1. A dead region stays at 0."""
+    spreads = scan.std(axis=0)
+    return (scan - scan.mean(axis=0)) / np.where(spreads > 0, spreads, 1.0)
+
+
 def map_eigenvalues(matrices: Stack, function: Callable[[Stack], Stack]) -> Stack:
     """A function of symmetric matrices, along the last two axes."""
     values, vectors = np.linalg.eigh(matrices)

@@ -5,6 +5,7 @@ import pytest
 from nilearn.connectome import ConnectivityMeasure
 from numpy.testing import assert_allclose
 from scipy.optimize import nnls
+from scipy.stats import zscore
 from sklearn.neighbors import kneighbors_graph
 
 import fusionlib as fl
@@ -61,9 +62,8 @@ def test_sgc_applies_the_normalised_graph():
 
 def test_tangent_is_nilearns(cobre):
     cohort = cobre.take(np.arange(0, 145, 8))
-    expected = (
-        ConnectivityMeasure(kind="tangent").fit(list(cohort.series[:14])).transform(list(cohort.series))
-    )
+    series = [zscore(scan) for scan in cohort.series]
+    expected = ConnectivityMeasure(kind="tangent").fit(series[:14]).transform(series)
     features = tangent.tangent_features(tangent.covariances(cohort), np.arange(14))
     assert_allclose(features, expected[:, *np.triu_indices(116, 1)], atol=1e-3)
 

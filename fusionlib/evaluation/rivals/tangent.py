@@ -10,19 +10,22 @@ from fusionlib.data.cohort import Cohort
 from fusionlib.diagnosis.classifiers import Array
 from fusionlib.diagnosis.tuning import Indices
 from fusionlib.fusion.edges import edge_features
-from fusionlib.fusion.views import map_eigenvalues
+from fusionlib.fusion.views import map_eigenvalues, standardised
 from fusionlib.parallel import chunks, spread
 
 MATRIX_SHRINKAGE = 0.1
 
 
 def covariances(cohort: Cohort) -> Array:
-    """nilearn's default estimate, Ledoit-Wolf's. Without series, the matrices shrunk by a fixed amount."""
+    """nilearn's default estimate, Ledoit-Wolf's. Without series, the matrices shrunk by a fixed amount.
+
+    The series are standardised first, as in nilearn's examples; on raw amplitudes the method does worse.
+    """
     if cohort.series is None:
         return map_eigenvalues(
             cohort.correlations, lambda v: (1 - MATRIX_SHRINKAGE) * v.clip(0) + MATRIX_SHRINKAGE
         )
-    return np.array(spread(lambda scan: ledoit_wolf(scan)[0], cohort.series))
+    return np.array(spread(lambda scan: ledoit_wolf(standardised(scan))[0], cohort.series))
 
 
 def tangent_features(matrices: Array, train: Indices) -> Array:

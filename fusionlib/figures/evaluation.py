@@ -1,0 +1,174 @@
+"""Figures of evaluations and permutation tests."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from fusionlib.evaluation.methods import METHODS
+from fusionlib.evaluation.metrics import METRIC_TITLES, Estimate
+from fusionlib.evaluation.permutation import PermutationTest
+from fusionlib.evaluation.results import Evaluation
+from fusionlib.figures.theme import ACCENT, NEUTRAL, PALETTE, escape, new_figure
+from fusionlib.settings import WEIGHT_GRID
+
+_COLOURS = dict(zip(METHODS, (*PALETTE[8:9], *PALETTE[:8], *PALETTE[9:]) * 2, strict=False))
+_GUIDE = {"color": NEUTRAL, "width": 1, "dash": "dot"}
+_SHADE = [[0, "rgba(18,160,144,0.04)"], [1, "rgba(18,160,144,0.8)"]]
+_BESIDE = {"x": 1.02, "y": 1, "font": {"size": 11}}
+
+
+def method_intervals(evaluation: Evaluation, metric: str = "auc") -> go.Figure:
+    """Each method's mean and 95% interval."""
+    traces = []
+    for method in evaluation.methods:
+        estimate, title = evaluation.estimate(method, metric), METHODS[method].title
+        traces.append(
+            _series(method, [estimate.value], [title], "markers")
+            | {"error_x": _bars([estimate], method), "hovertemplate": f"{estimate:.3f}<extra></extra>"}
+        )
+    return new_figure(
+        traces,
+        height=110 + 28 * len(traces),
+        showlegend=False,
+        xaxis={"title": {"text": f"{METRIC_TITLES[metric]}, with its 95% interval"}, "showgrid": True},
+        yaxis={"autorange": "reversed", "type": "category", "showgrid": False},
+        **_vertical(0.5, "chance", _GUIDE),
+    )
+
+
+def roc_curves(evaluation: Evaluation) -> go.Figure:
+    diagonal = {"type": "line", "x0": 0, "y0": 0, "x1": 1, "y1": 1, "line": _GUIDE}
+    return new_figure(
+        [_series(method, *evaluation.roc(method), "lines") for method in evaluation.methods],
+        height=360,
+        xaxis={"title": {"text": "1 − specificity"}, "range": [0, 1], "constrain": "domain"},
+        yaxis={
+            "title": {"text": "Sensitivity"},
+            "range": [0, 1.01],
+            "scaleanchor": "x",
+            "constrain": "domain",
+        },
+        legend=_BESIDE,
+        shapes=[diagonal],
+    )
+
+
+def confusion_matrix(evaluation: Evaluation, method: str, positive: str, negative: str) -> go.Figure:
+    counts = evaluation.confusion(method)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    cells = [
+        [f"{count:.3g} ({share:.0%})" for count, share in zip(*row, strict=True)]
+        for row in zip(counts, shares, strict=True)
+    ]
+    groups = [escape(positive), escape(negative)]
+    return _labelled_cells(
+        shares, cells, (0, 1), _axis("Predicted", groups), _axis("True group", groups), height=280
+    )
+
+
+def label_shares(evaluations: Sequence[Evaluation], metric: str = "auc") -> go.Figure:
+    """Each method against the share of subjects that were labelled."""
+    percents = [100 * (evaluation.design.labelled or 1) for evaluation in evaluations]
+    traces = [
+        _series(
+            method, percents, [one.estimate(method, metric).value for one in evaluations], "lines+markers"
+        )
+        for method in evaluations[0].methods
+    ]
+    return new_figure(
+        traces,
+        height=340,
+        xaxis={"title": {"text": "Labelled subjects (%)"}, "tickvals": percents},
+        yaxis={"title": {"text": METRIC_TITLES[metric]}},
+        legend=_BESIDE,
+    )
+
+
+def search_heatmap(evaluation: Evaluation) -> go.Figure:
+    """The inner folds' AUC for each α and β, which guides the search and is not a result."""
+    grid, stops = evaluation.search_grid(), [f"{value:g}" for value in WEIGHT_GRID]
+    cells = [[f"{value:.2f}" for value in row] for row in grid]
+    figure = _labelled_cells(
+        grid, cells, (grid.min(), grid.max()), _axis("β", stops), _axis("α", stops), height=360
+    )
+    return figure.update_layout(
+        title={"text": "Inner AUC: for choosing, not for reporting", "font": {"size": 13}}
+    )
+
+
+def null_distribution(test: PermutationTest) -> go.Figure:
+    counts, edges = np.histogram(test.null_aucs, bins=50, range=(0, 1))
+    bars = {
+        "type": "bar",
+        "x": (edges[:-1] + edges[1:]) / 2,
+        "y": counts,
+        "width": 0.018,
+        "marker": {"color": NEUTRAL},
+        "hovertemplate": "%{y} shuffles near %{x:.2f}<extra></extra>",
+    }
+    reach = [min(test.auc, test.null_aucs.min()) - 0.06, max(test.auc, test.null_aucs.max()) + 0.06]
+    return new_figure(
+        [bars],
+        height=260,
+        xaxis={"title": {"text": "AUC with shuffled labels"}, "range": reach},
+        yaxis={"title": {"text": "Shuffles"}},
+        **_vertical(test.auc, "true labels", {"color": ACCENT, "width": 3}),
+    )
+
+
+def _series(method: str, x: Any, y: Any, mode: str) -> dict[str, Any]:
+    colour = _COLOURS[method]
+    style = {"marker": {"color": colour, "size": 9}, "line": {"color": colour, "width": 2}}
+    return {"type": "scatter", "x": x, "y": y, "mode": mode, "name": METHODS[method].title, **style}
+
+
+def _bars(estimates: Sequence[Estimate], method: str) -> dict[str, Any]:
+    above, below = zip(*((one.high - one.value, one.value - one.low) for one in estimates), strict=True)
+    return {"type": "data", "array": above, "arrayminus": below, "color": _COLOURS[method], "width": 0}
+
+
+def _vertical(x: float, text: str, line: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "shapes": [{"type": "line", "x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper", "line": line}],
+        "annotations": [
+            {"x": x, "y": 1, "yref": "paper", "yanchor": "bottom", "text": text, "showarrow": False}
+        ],
+    }
+
+
+def _axis(title: str, names: Sequence[str]) -> dict[str, Any]:
+    ticks = {"tickvals": list(range(len(names))), "ticktext": names}
+    return {"title": {"text": title}, **ticks, "showgrid": False, "zeroline": False, "fixedrange": True}
+
+
+def _labelled_cells(
+    values: Any, texts: list[list[str]], limits: tuple[float, float], xaxis: dict, yaxis: dict, height: int
+) -> go.Figure:
+    """A small heatmap whose numbers are a second trace, so that they can be clicked."""
+    rows, columns = np.indices(values.shape).reshape(2, -1)
+    shade = {
+        "colorscale": _SHADE,
+        "zmin": limits[0],
+        "zmax": limits[1],
+        "showscale": False,
+        "xgap": 2,
+        "ygap": 2,
+    }
+    numbers = {
+        "x": columns,
+        "y": rows,
+        "text": np.ravel(texts).tolist(),
+        "marker": {"size": 30, "opacity": 0},
+    }
+    return new_figure(
+        [
+            {"type": "heatmap", "z": values, "hoverinfo": "skip", **shade},
+            {"type": "scatter", "mode": "markers+text", "hoverinfo": "none", **numbers},
+        ],
+        height=height,
+        showlegend=False,
+        xaxis=xaxis | {"range": [-0.5, values.shape[1] - 0.5]},
+        yaxis=yaxis | {"range": [len(values) - 0.5, -0.5]},
+    )

@@ -1,0 +1,33 @@
+"""Evaluation: how well does it diagnose, beside other methods?"""
+
+import streamlit as st
+
+from fusionlib.dashboard import evaluation_panels as panels
+from fusionlib.dashboard.evaluation_forms import evaluation_form, permutation_form
+from fusionlib.dashboard.panels import require_groups
+from fusionlib.dashboard.progress import watch_job
+from fusionlib.dashboard.shell import open_page
+from fusionlib.dashboard.workspace import EVALUATION, PERMUTATION
+
+workspace = open_page("Evaluation", "How well does it diagnose, beside other methods?")
+require_groups(workspace.cohort)
+
+with st.container(border=True, gap="xsmall"):
+    evaluation_form(workspace)
+    watch_job(job := workspace.job(EVALUATION), panels.show_partial)
+if workspace.evaluations:
+    panels.show_evaluation(workspace, panels.pick_evaluation(workspace))
+elif job is None:
+    st.info(
+        "Press **Run**. Every score comes from subjects whose labels the model never saw. "
+        "You can visit other pages meanwhile.",
+        icon=":material/lightbulb:",
+    )
+
+st.subheader("Could it be luck?", anchor=False)
+with st.container(border=True, gap="xsmall"):
+    st.caption("The whole analysis is run again with shuffled labels, under the sidebar's settings.")
+    permutation_form(workspace)
+    watch_job(workspace.job(PERMUTATION), panels.show_partial_permutation)
+if workspace.permutation:
+    panels.show_permutation(workspace.permutation)
