@@ -1,5 +1,7 @@
 """Biomarkers: which edges and regions does the classifier use, and how stable are they?"""
 
+from functools import partial
+
 import streamlit as st
 
 from fusionlib.dashboard.display import show_figure
@@ -76,7 +78,9 @@ st.markdown(" ".join(facts))
 
 if subject == "Edges":
     name, draw, caption = PICTURES[picture]
-    show_figure(draw(Links.from_table(cohort, top, picker.picked), warning=warning), name, caption)
+    links = Links.from_table(cohort, top, picker.picked)
+    still = partial(glass_brain, links, warning=warning) if picture == "3-D" else None
+    show_figure(draw(links, warning=warning), name, caption, still=still)
 elif anatomy:
     sizes = top["frequency" if evaluation else "importance"].to_numpy()
     meaning = "how often the folds selected any" if evaluation else "the summed importance"

@@ -116,16 +116,12 @@ def _open(args: argparse.Namespace) -> "Study":
 def _evaluated(study: "Study", args: argparse.Namespace) -> "Study":
     """The study with the runs that were asked for. Its own evaluation stands unless a flag asks for another."""
     from fusionlib.evaluation.experiments import evaluate
-    from fusionlib.evaluation.permutation import permutation_test
+    from fusionlib.evaluation.permutation import check_permutations, permutation_test
 
     cohort, settings = study.cohort, study.settings
     design = {name: value for name in _DESIGN_FLAGS if (value := getattr(args, name)) is not None}
-    # The test goes first, as it refuses a wrong number of shuffles at once.
     if args.permutations:
-        shared = {name: value for name, value in design.items() if name != "repeats"}
-        progress = progress_bar("Shuffling", "folds")
-        test = permutation_test(cohort, settings, permutations=args.permutations, progress=progress, **shared)
-        study = replace(study, permutations=(*study.permutations, test))
+        check_permutations(args.permutations)
     if args.repeats != 0 and (design or args.methods or not study.evaluation):
         others = args.methods or ["l1svm", *["covariates"] * bool(cohort.covariates)]
         methods = others if settings.preset in others else [settings.preset, *others]
@@ -133,6 +129,11 @@ def _evaluated(study: "Study", args: argparse.Namespace) -> "Study":
             cohort, settings, methods=methods, progress=progress_bar("Evaluating", "folds"), **design
         )
         study = replace(study, evaluations=(*study.evaluations, evaluation))
+    if args.permutations:
+        shared = {name: value for name, value in design.items() if name != "repeats"}
+        progress = progress_bar("Shuffling", "folds")
+        test = permutation_test(cohort, settings, permutations=args.permutations, progress=progress, **shared)
+        study = replace(study, permutations=(*study.permutations, test))
     return study
 
 

@@ -20,6 +20,7 @@ PAGES = {
     "Biomarkers": ("pages/4_Biomarkers.py", "neurology"),
     "Evaluation": ("pages/5_Evaluation.py", "fact_check"),
     "Predict": ("pages/6_Predict.py", "person_search"),
+    "Export": ("pages/8_Export.py", "download"),
     "Learn": ("pages/7_Learn.py", "school"),
 }
 # A file, because the browser would fetch an emoji or Material icon from another site.
@@ -39,6 +40,8 @@ def open_page(
     st.html(_STYLE)
     workspace = current_workspace()
     remember(workspace)
+    # A page without the sliders does not show the workspace's results, so it has none to take away.
+    st.session_state["downloads"] = sliders
     if not token_in_url:
         st.query_params.pop(TOKEN, None)
     elif st.query_params.get(TOKEN) != workspace.token:

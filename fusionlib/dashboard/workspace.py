@@ -34,6 +34,8 @@ class Workspace:
     def __init__(self, origin: "Workspace | None" = None) -> None:
         self.token = secrets.token_urlsafe(12)
         self.settings: Settings = origin.settings if origin else PRESETS["paper"]
+        # What a page was given and a refresh must not lose, such as a model to predict with.
+        self.held: dict[str, Any] = dict(origin.held) if origin else {}
         self._records: dict[str, _Record] = {
             key: _Record(dict(record.results), dict(record.jobs))
             for key, record in (list(origin._records.items()) if origin else ())
@@ -118,8 +120,12 @@ def _identity(cohort: Cohort) -> str:
 
 
 def _cohort_bytes(workspaces: Collection[Workspace]) -> int:
-    cohorts = {workspace.cohort for workspace in workspaces}
-    return sum(array.nbytes for cohort in cohorts for array in (cohort.correlations, *(cohort.series or ())))
+    held = {value for workspace in workspaces for value in (workspace.cohort, *workspace.held.values())}
+    cohorts = [value for value in held if isinstance(value, Cohort)]
+    models = sum(2 * value.networks.nbytes for value in held if hasattr(value, "networks"))
+    return models + sum(
+        array.nbytes for cohort in cohorts for array in (cohort.correlations, *(cohort.series or ()))
+    )
 
 
 # An open tab keeps its own workspace alive; closed ones last until newer ones push them out.

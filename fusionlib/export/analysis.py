@@ -41,7 +41,10 @@ class Analysis:
 
     @cached_property
     def warning(self) -> str:
-        return trust_note(self.settings, self.evaluation, self.permutation)
+        note = trust_note(self.settings, self.evaluation, self.permutation)
+        if not note and self.permutation and not self.permutation.edge_marks.any():
+            return "The classifier beats chance, but no single edge is selected more often than by chance."
+        return note
 
     @property
     def ranking(self) -> str:

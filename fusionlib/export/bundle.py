@@ -17,7 +17,8 @@ from fusionlib.errors import InputError
 from fusionlib.evaluation.results import Evaluation
 from fusionlib.export import networks
 from fusionlib.export.analysis import TOP_EDGES, Analysis
-from fusionlib.export.plates import FORMATS, Plate, cohort_sentence, main_plates
+from fusionlib.export.captions import cohort_sentence
+from fusionlib.export.plates import FORMATS, Plate, main_plates
 from fusionlib.export.report import report_html
 from fusionlib.export.saving import MODEL_CONTENTS, STUDY_CONTENTS, save_model, save_study
 from fusionlib.export.script import python_script
@@ -44,19 +45,23 @@ def result_files(analysis: Analysis) -> dict[str, Item]:
         "report.html": Item(
             "The report. Its quality notes may name subjects.", lambda: report_html(analysis, plates).encode()
         ),
-        **_tables(analysis),
-        "model.npz": Item(MODEL_CONTENTS, partial(as_bytes, save_model, analysis.model)),
+        **data_files(analysis),
         STUDY_FILE: Item(STUDY_CONTENTS, partial(as_bytes, save_study, analysis.study)),
         "analysis.py": Item(
             "A script that repeats the analysis.", lambda: python_script(analysis.study).encode()
         ),
         **_figures(analysis, plates),
-        **_networks(analysis),
     }
     contents = pd.DataFrame(
         [(name, item.description) for name, item in files.items()], columns=["file", "holds"]
     )
     return files | {CONTENTS: Item("What each file holds.", partial(csv_bytes, contents))}
+
+
+def data_files(analysis: Analysis) -> dict[str, Item]:
+    """The tables, the networks and the model."""
+    model = Item(MODEL_CONTENTS, partial(as_bytes, save_model, analysis.model))
+    return {**_tables(analysis), **_networks(analysis), "model.npz": model}
 
 
 def as_bytes(save: Callable[[Any, IO[bytes]], None], value: Any) -> bytes:
@@ -177,7 +182,7 @@ def _networks(analysis: Analysis) -> dict[str, Item]:
     cohort = analysis.cohort
     stacks = {
         NETWORKS: (
-            "Each subject's ID and network, fused without labels so that group tests on them are valid.",
+            "Each subject's ID and network, fused without labels, which would bias any later test.",
             cache(partial(networks.network_arrays, cohort, analysis.settings)),
         ),
         TEMPLATES: (

@@ -9,23 +9,24 @@ from pathlib import Path
 import pandas as pd
 
 from fusionlib.data.cohort import Cohort
-from fusionlib.data.options import counted
 from fusionlib.data.quality import check_quality
 from fusionlib.evaluation.methods import METHODS
-from fusionlib.evaluation.metrics import METRIC_TITLES
 from fusionlib.evaluation.results import Evaluation
+from fusionlib.evaluation.tables import difference_table, matched_table, score_table
 from fusionlib.evaluation.verdict import verdict
 from fusionlib.export import markup
 from fusionlib.export.analysis import TOP_EDGES, TOP_REGIONS, Analysis
+from fusionlib.export.captions import cohort_sentence
 from fusionlib.export.markup import element
 from fusionlib.export.methods_text import methods_paragraph, references
-from fusionlib.export.plates import Plate, cohort_sentence
+from fusionlib.export.plates import Plate
 from fusionlib.export.script import python_script
 from fusionlib.export.study import STUDY_FILE
 from fusionlib.export.tables import NOT_A_DEVICE
-from fusionlib.settings import CLASSIFIER_TITLES, PRESETS, VIEW_TITLES, Settings
+from fusionlib.settings import CLASSIFIER_TITLES, VIEW_TITLES
 
 _LIBRARIES = ("fusionlib", "numpy", "scipy", "numba", "scikit-learn", "nilearn", "pandas", "matplotlib")
+_FOLLOW_SETTINGS = ("custom", "no_groups", "search", "fused_l1svm", "fused_sgc")
 _PAGE = """<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
@@ -68,14 +69,16 @@ def report_html(analysis: Analysis, plates: Sequence[Plate]) -> str:
 
 
 def headline(analysis: Analysis) -> str:
-    """The cross-validated result in two sentences, or "" if there is none."""
+    """The cross-validated result in words, or "" if there is none."""
     if not (evaluation := analysis.evaluation):
         return ""
     method = analysis.settings.preset
     auc, accuracy = (evaluation.estimate(method, metric) for metric in ("auc", "balanced_accuracy"))
-    return f"Cross-validated AUC {auc:.2f}, balanced accuracy {accuracy:.0%}. " + verdict(
-        evaluation, analysis.permutation, method
-    )
+    return " ".join([
+        f"Cross-validated AUC {auc:.2f}, balanced accuracy {accuracy:.0%}.",
+        verdict(evaluation, analysis.permutation, method),
+        selection_note(evaluation, analysis.study.evaluations) if method == "custom" else "",
+    ]).strip()  # fmt: skip
 
 
 def _cohort(cohort: Cohort) -> str:
@@ -114,28 +117,19 @@ def _settings(analysis: Analysis) -> str:
 
 
 def _evaluation(analysis: Analysis) -> str:
-    parts = []
+    parts = [element("p", "These settings have not been cross-validated on this cohort.")]
     if evaluation := analysis.evaluation:
-        matched = {f"auc_same_{name}": f"AUC, same {name}" for name in evaluation.strata}
-        rows = [
-            {"Method": METHODS[method].title, "AUC": f"{evaluation.estimate(method):.3f}"}
-            | {
-                title: f"{evaluation.estimate(method, metric).value:.3f}".replace("nan", "n/a")
-                for metric, title in (METRIC_TITLES | matched).items()
-                if metric != "auc"
-            }
-            for method in evaluation.methods
-        ]
-        design = f"Nested cross-validation: {evaluation.description}. Means over folds, with the AUC's 95% interval."
-        parts += [element("p", design), markup.table(pd.DataFrame(rows))]
-    else:
-        parts.append(element("p", "These settings have not been cross-validated on this cohort."))
+        design = f"Nested cross-validation: {evaluation.description}. Means over folds, with 95% intervals."
+        parts = [element("p", " ".join([design, *evaluation.notes])), markup.table(score_table(evaluation))]
+        if len(evaluation.methods) > 1:
+            method = analysis.settings.preset
+            lead = f"The lead of {METHODS[method].title}, paired by fold:"
+            parts += [element("p", lead), markup.table(difference_table(evaluation, method))]
+        if evaluation.strata:
+            matched = "The AUC over patient-control pairs that are matched on a covariate:"
+            parts += [element("p", matched), markup.table(matched_table(evaluation))]
     if test := analysis.permutation:
-        result = f"AUC {test.auc:.3f}, p = {test.p_value:.2g} over {len(test.null_aucs)} shuffles"
-        marks = f"{counted(test.edge_marks.sum(), 'edge')} and {counted(test.region_marks.sum(), 'region')}"
-        parts.append(
-            element("p", f"Permutation test: {result}. Selected more often than by chance: {marks}.")
-        )
+        parts.append(element("p", f"Permutation test: {test.summary}"))
     return "".join(parts)
 
 
@@ -158,7 +152,7 @@ def _history(analysis: Analysis) -> str:
             number,
             f"permutation test, seed {test.seed}",
             "Fusion",
-            _in_brief(test.settings),
+            str(test.settings),
             f"{test.auc:.3f}, p = {test.p_value:.2g}",
         )
         for number, test in enumerate(tests, len(analysis.study.evaluations) + 1)
@@ -174,19 +168,8 @@ def _history(analysis: Analysis) -> str:
 
 
 def _method_settings(evaluation: Evaluation, method: str) -> str:
-    if method in PRESETS:
-        return _in_brief(PRESETS[method])
-    fuses = "fus" in METHODS[method].title.lower()
-    return "from " * (method != "custom") + _in_brief(evaluation.settings) if fuses else ""
-
-
-def _in_brief(settings: Settings) -> str:
-    values = {
-        "α": settings.alpha, "β": settings.beta, "k": settings.neighbours, "mass": settings.mass, "C": settings.C,
-        "iterations": settings.max_iter, "tol": settings.tol,
-    }  # fmt: skip
-    numbers = [f"{name} {'auto' if value is None else f'{value:g}'}" for name, value in values.items()]
-    return ", ".join([*numbers, settings.classifier.upper(), " + ".join(settings.views)])
+    """The settings that a method started from, unless its title says all."""
+    return str(evaluation.settings) if method in _FOLLOW_SETTINGS else ""
 
 
 def _ranking(analysis: Analysis, noun: str, top: pd.DataFrame) -> str:
@@ -212,6 +195,8 @@ def _ranking(analysis: Analysis, noun: str, top: pd.DataFrame) -> str:
     text = f"The top {len(top)} {noun}, by {analysis.ranking}."
     if noun == "edges":
         text += " Mean r and Cohen's d are of the Pearson values; edges picked for differing overstate d."
+    if "frequency" in top:
+        text += " Importance is that in the model trained on everyone: 0 if it does not select the edge."
     if "frequency" in top and not analysis.permutation:
         text += " Shuffled labels give high frequencies too: a permutation test marks those above chance."
     return element("p", text) + markup.table(pd.concat(shown, axis=1))

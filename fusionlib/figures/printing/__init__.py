@@ -1,1 +1,1 @@
-"""The plotly figures, redrawn by matplotlib for a journal: nothing is laid out twice, and no browser is needed."""
+"""The plotly figures, redrawn by matplotlib for a journal, which needs no browser."""

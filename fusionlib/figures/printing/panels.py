@@ -9,14 +9,14 @@ from matplotlib.axes import Axes
 from matplotlib.patches import PathPatch, Rectangle
 from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter, StrMethodFormatter
-from matplotlib.transforms import Transform, blended_transform_factory, offset_copy
+from matplotlib.transforms import Bbox, Transform, blended_transform_factory, offset_copy
 
 from fusionlib.figures import theme
 from fusionlib.figures.printing.style import POINTS, colour, lettering, plain, stroke
 
 Spec = Mapping[str, Any]
 
-_SIDES = {"x": ("bottom", "top"), "y": ("left", "right")}
+_SIDES = {"x": ["bottom", "top"], "y": ["left", "right"]}
 
 
 class Panel:
@@ -67,6 +67,8 @@ class Panel:
             "va": note.get("yanchor", "middle").replace("middle", "center"),
             "rotation": -note.get("textangle", 0),
         }
+        if "bgcolor" in note:
+            style["bbox"] = {"facecolor": colour(note["bgcolor"]), "linewidth": 0, "pad": 1.5}
         if note.get("showarrow", True):
             line = {
                 "arrowstyle": "-",
@@ -74,7 +76,7 @@ class Panel:
                 "linewidth": 0.5,
             }
             self.axes.annotate(plain(note["text"]), point, (note["ax"], note["ay"]), arrowprops=line, **style)
-        elif style["va"] == "bottom" and point == (0.5, 1):
+        elif note["text"].startswith("<b>") and point == (0.5, 1):
             self.axes.set_title(plain(note["text"]), pad=3, **style)
         else:
             self.axes.text(*point, plain(note["text"]), transform=transform, **style)
@@ -85,6 +87,14 @@ class Panel:
             self._finish_axis(letter)
         if self.specs["x"].get("visible") is False and self.specs["y"].get("visible") is False:
             self.axes.set_axis_off()
+
+    def extent(self) -> Bbox:
+        """The pixels that are drawn on. A picture's axes are often larger than the picture."""
+        axes = self.axes
+        if axes.axison:
+            return axes.get_tightbbox() or axes.bbox
+        lines = axes.dataLim.transformed(axes.transData).padded(10)
+        return Bbox.union([lines, *(text.get_window_extent() for text in axes.texts)])
 
     def _finish_axis(self, letter: str) -> None:
         spec, axis = self.specs[letter], getattr(self.axes, f"{letter}axis")
@@ -119,7 +129,7 @@ class Panel:
             axis.set_ticks_position("top")
             axis.set_label_position("top")
         if spec.get("mirror"):
-            self.axes.spines[_SIDES[letter][1]].set_visible(True)
+            self.axes.spines[_SIDES[letter]].set_visible(True)
         title = spec.get("title", {})
         axis.set_label_text(plain(title if isinstance(title, str) else title.get("text", "")))
 

@@ -29,18 +29,21 @@ _lock = threading.Lock()
 class Sheet:
     """A plotly figure laid out for print, with a `footnote` under it.
 
-    By default a plain single chart is one column wide (85 mm), and any other a page wide (180 mm).
+    A plain single chart is one column wide (85 mm), and any other a page wide (180 mm).
     """
 
-    def __init__(self, figure: go.Figure, footnote: str = "", width_mm: float | None = None) -> None:
+    def __init__(self, figure: go.Figure, footnote: str = "") -> None:
         traces = [trace.to_plotly_json() for trace in figure.data]
         layout = figure.layout.to_plotly_json()
         pairs = dict.fromkeys(map(_axes_of, traces))
         specs = {pair: {ref[0]: layout.get(f"{ref[0]}axis{ref[1:]}", {}) for ref in pair} for pair in pairs}
         is_picture = layout.get("xaxis", {}).get("visible") is False
-        self.width_mm = width_mm or (PAGE_MM if len(pairs) > 1 or is_picture else COLUMN_MM)
-        notes = layout.get("annotations", ())
-        caveats = [note for note in notes if note.get("yref") == "paper" and note["text"].startswith("<i>")]
+        long_names = any(len(plain(name)) > 30 for name in layout.get("yaxis", {}).get("ticktext", ()))
+        self.width_mm = PAGE_MM if len(pairs) > 1 or is_picture or long_names else COLUMN_MM
+        notes = list(layout.get("annotations", ()))
+        if title := layout.get("title", {}).get("text"):
+            notes.append(theme.panel_title(title, 0))
+        caveats = [note for note in notes if note.get("font", {}).get("color") == theme.CAUTION]
         with _lock, matplotlib.rc_context(HOUSE_STYLE):
             panels = self._arrange(specs, layout.get("height", 320) * POINTS / 72)
             legend = self._paint(panels, traces, layout)
@@ -53,11 +56,12 @@ class Sheet:
             # Fix the layout now, so that each format only has to draw.
             self.figure.get_layout_engine().execute(self.figure)  # type: ignore[union-attr]
             self.figure.set_layout_engine(None)
+            self._drawn = Bbox.union([panel.extent() for panel in panels.values()])
             if legend and layout.get("showlegend", True):
                 self._add_legend(legend)
             self._add_footnote(" ".join([*(plain(note["text"]) for note in caveats), footnote]).strip())
-            drawn = self.figure.get_tightbbox()
-        self._crop = Bbox([[0, drawn.y0 - 0.04], [self.figure.get_figwidth(), drawn.y1 + 0.04]])
+        low, high = self._drawn.intervaly / self.figure.dpi
+        self._crop = Bbox([[0, low - 0.04], [self.figure.get_figwidth(), high + 0.04]])
 
     def render(self, suffix: str) -> bytes:
         """The file's content, for "svg", "pdf" or "png"."""
@@ -120,15 +124,17 @@ class Sheet:
         for handle in legend.legend_handles:
             if isinstance(handle, PathCollection):
                 handle.set_sizes([22])
+        self._drawn = Bbox.union([self._drawn, legend.get_window_extent()])
 
     def _add_footnote(self, text: str) -> None:
         if text:
             lines = textwrap.fill(text, int(self.figure.get_figwidth() * _CHARACTERS_PER_INCH))
-            self.figure.text(0.5, self._bottom(), lines, ha="center", va="top", fontstyle="italic")
+            note = self.figure.text(0.5, self._bottom(), lines, ha="center", va="top", fontstyle="italic")
+            self._drawn = Bbox.union([self._drawn, note.get_window_extent()])
 
     def _bottom(self) -> float:
         """Just under all that is drawn, as a share of the figure's height."""
-        return (self.figure.get_tightbbox().y0 - 0.03) / self.figure.get_figheight()
+        return (self._drawn.y0 / self.figure.dpi - 0.03) / self.figure.get_figheight()
 
 
 def _axes_of(trace: Spec) -> tuple[str, str]:

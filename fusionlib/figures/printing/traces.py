@@ -23,17 +23,8 @@ def scatter(panel: Panel, trace: Spec, default: str) -> Any:
         (handle,) = panel.axes.plot(x, y, **stroke(line, default, opacity))
     # An invisible layer is only there to be clicked.
     if "markers" in mode and (opacity := opacity * marker.get("opacity", 1.0)) > 0.02:
-        colours = np.broadcast_to(_colours(marker.get("color", default), opacity), (len(x), 4))
-        sizes = np.broadcast_to(marker.get("size", 6), len(x)) * POINTS
-        symbols = np.broadcast_to(marker.get("symbol", "circle"), len(x))
-        _error_bars(panel, trace, x, y, list(colours))
-        for symbol in np.unique(symbols):
-            here, hollow = symbols == symbol, symbol.endswith("-open")
-            dots = panel.axes.scatter(
-                x[here], y[here], sizes[here] ** 2, marker=_MARKERS.get(symbol.split("-")[0], "o"), zorder=2.5,
-                facecolors="none" if hollow else colours[here], edgecolors=colours[here], linewidths=1.2 * hollow,
-            )  # fmt: skip
-            handle = handle or dots
+        dots = _markers(panel, trace, x, y, _colours(marker.get("color", default), opacity))
+        handle = handle or dots
     if "text" in mode:
         place = trace.get("textposition", "")
         style = lettering("", trace.get("textfont", {})) | {
@@ -86,16 +77,16 @@ def box(panel: Panel, trace: Spec, default: str) -> Any:
 
 def heatmap(panel: Panel, trace: Spec, _default: str) -> None:
     values = np.asarray(trace["z"], dtype=float)
-    y, x = (
-        panel.places(
-            letter, trace.get(letter, trace.get(f"{letter}0", 0) + trace.get(f"d{letter}", 1) * np.arange(n))
-        )
-        for letter, n in zip("yx", values.shape, strict=True)
-    )
+    extent: Any = []
+    for letter, length in zip("xy", values.shape[::-1], strict=True):
+        steps = trace.get(f"{letter}0", 0) + trace.get(f"d{letter}", 1) * np.arange(length)
+        places = panel.places(letter, trace.get(letter, steps))
+        extent += [places[0] - 0.5, places[-1] + 0.5]
+    scale = {"cmap": colour_map(trace["colorscale"]), "vmin": trace.get("zmin"), "vmax": trace.get("zmax")}
+    aspect = panel.axes.get_aspect()
     image = panel.axes.imshow(
-        values, colour_map(trace["colorscale"]), vmin=trace.get("zmin"), vmax=trace.get("zmax"), aspect=panel.axes.get_aspect(),
-        interpolation="none", origin="lower", extent=(x[0] - 0.5, x[-1] + 0.5, y[0] - 0.5, y[-1] + 0.5),
-    )  # fmt: skip
+        values, aspect=aspect, interpolation="none", origin="lower", extent=extent, **scale
+    )
     panel.axes.spines[:].set_visible(False)
     if not trace.get("showscale", True):
         return
@@ -110,6 +101,30 @@ def heatmap(panel: Panel, trace: Spec, _default: str) -> None:
 
 def _colours(css: Any, opacity: float) -> list[Any]:
     return [colour(one, opacity) for one in np.atleast_1d(css)]
+
+
+def _markers(panel: Panel, trace: Spec, x: np.ndarray, y: np.ndarray, colours: list[Any]) -> Any:
+    marker = trace.get("marker", {})
+    fills = np.broadcast_to(colours, (len(x), 4))
+    sizes = np.broadcast_to(marker.get("size", 6), len(x)) * POINTS
+    symbols = np.broadcast_to(marker.get("symbol", "circle"), len(x))
+    rim = stroke({"width": 0} | marker.get("line", {}), INK)
+    _error_bars(panel, trace, x, y, colours)
+    drawn = []
+    for symbol in np.unique(symbols):
+        here = symbols == symbol
+        style: dict[str, Any] = {
+            "facecolors": fills[here],
+            "edgecolors": [rim["color"]],
+            "linewidths": rim["linewidth"],
+        }
+        if symbol.endswith("-open"):
+            style = {"facecolors": "none", "edgecolors": fills[here], "linewidths": 1.2}
+        shape = _MARKERS.get(symbol.split("-")[0], "o")
+        drawn.append(
+            panel.axes.scatter(x[here], y[here], sizes[here] ** 2, marker=shape, zorder=2.5, **style)
+        )
+    return next(iter(drawn), None)
 
 
 def _error_bars(panel: Panel, trace: Spec, x: np.ndarray, y: np.ndarray, colours: list[Any]) -> None:

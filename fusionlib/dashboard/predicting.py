@@ -1,0 +1,138 @@
+"""The Predict page's choice of a model and of subjects. Both are held in the workspace, past a refresh."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import streamlit as st
+
+from fusionlib.dashboard.data_loader import cohort_loader
+from fusionlib.dashboard.data_sources import current_draft
+from fusionlib.dashboard.downloads import download
+from fusionlib.dashboard.panels import require_groups
+from fusionlib.dashboard.policy import policy
+from fusionlib.dashboard.results import cached, model_of
+from fusionlib.dashboard.shell import link_to
+from fusionlib.dashboard.text import escape
+from fusionlib.dashboard.workspace import Workspace
+from fusionlib.data.cohort import Cohort
+from fusionlib.data.demo import simulate_cohort
+from fusionlib.diagnosis.model import Model, Predictions
+from fusionlib.errors import InputError
+from fusionlib.evaluation.verdict import trust_note
+from fusionlib.export.bundle import as_bytes
+from fusionlib.export.saving import MODEL_CONTENTS, load_model, save_model
+
+CURRENT, SAVED = "Trained on this cohort", "From a file"
+UNLABELLED, SIMULATED, NEW = "Unlabelled in this cohort", "Simulated newcomers", "New files"
+_NEWCOMERS = 6
+
+
+def choose_model(workspace: Workspace) -> Model:
+    """Ends the page until there is one."""
+    if _choice(workspace, "Model", [CURRENT, *[SAVED] * policy().uploads]) == CURRENT:
+        return _current_model(workspace)
+
+    def uploaded() -> None:
+        file = st.session_state["model_file"]
+        try:
+            workspace.held["model"] = file and load_model(file)
+        except InputError as error:
+            workspace.held["model"] = str(error)
+
+    st.file_uploader(
+        "A model.npz, saved here or by `fusionlib analyse`", key="model_file", on_change=uploaded
+    )
+    model = workspace.held.get("model")
+    if isinstance(model, str):
+        st.error(escape(model), icon=":material/error:")
+    if not isinstance(model, Model):
+        st.stop()
+    st.markdown(f"{_describe(model)} The sidebar's settings do not apply to it.")
+    return model
+
+
+def choose_subjects(workspace: Workspace, model: Model) -> Cohort:
+    """Ends the page until there are some."""
+    cohort = workspace.cohort
+    offered = {
+        UNLABELLED: (cohort.labels == 0).any(),
+        SIMULATED: cohort.simulated and cohort.source,
+        NEW: True,
+    }
+    source = _choice(workspace, "Subjects", [name for name, possible in offered.items() if possible])
+    if source == UNLABELLED:
+        return cached(_unlabelled, cohort, doing="Finding the unlabelled subjects…")
+    if source == SIMULATED:
+        return cached(_newcomers, cohort, doing="Simulating new subjects…")
+    loaded = cohort_loader("predict", labelled=False, like=model.regions)
+    if loaded or current_draft("predict") or st.session_state.get("predict_loaded"):
+        workspace.held["subjects"], st.session_state["predict_loaded"] = loaded, True
+    if (subjects := workspace.held.get("subjects")) is None:
+        st.caption(
+            "Give scans that were preprocessed like the training cohort's, and that were not part of it."
+        )
+        st.stop()
+    return subjects
+
+
+def predictions_of(subjects: Cohort, model: Model) -> Predictions:
+    return cached(_predict, subjects, model, doing="Fusing and scoring each subject…")
+
+
+def _predict(subjects: Cohort, model: Model) -> Predictions:
+    return model.predict(subjects)
+
+
+def _choice(workspace: Workspace, label: str, options: list[str]) -> str:
+    earlier = workspace.held.get(label)
+    chosen = st.segmented_control(
+        label,
+        options,
+        default=earlier if earlier in options else options[0],
+        required=True,
+        key=f"predict_{label}_{options}",
+    )
+    workspace.held[label] = chosen
+    return str(chosen)
+
+
+def _current_model(workspace: Workspace) -> Model:
+    settings, evaluation = workspace.settings, workspace.evaluation
+    require_groups(workspace.cohort)
+    model = model_of(workspace.cohort, settings)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        accuracy = f" Cross-validated AUC {evaluation.estimate(settings.preset):.2f}." if evaluation else ""
+        st.markdown(_describe(model) + accuracy, width="stretch")
+        with st.popover("Save the model", icon=":material/download:"):
+            st.caption(MODEL_CONTENTS, width=360)
+            download("model.npz", "model.npz", partial(as_bytes, save_model, model))
+    if not evaluation:
+        link_to("Evaluation", "How often it is right is unknown until you evaluate these settings")
+    elif trust_note(settings, evaluation, workspace.permutation):
+        st.warning(
+            "These settings did not beat chance here, so the predictions may be noise.",
+            icon=":material/warning:",
+        )
+    return model
+
+
+def _describe(model: Model) -> str:
+    return (
+        f"**{escape(model.positive)}** against **{escape(model.negative)}**, from {len(model.networks)} subjects "
+        f"and {len(model.regions)} regions, with {model.settings.preset.capitalize()} settings."
+    )
+
+
+def _unlabelled(cohort: Cohort) -> Cohort:
+    return cohort.take(cohort.labels == 0)
+
+
+def _newcomers(cohort: Cohort) -> Cohort:
+    """Subjects of the same simulation that the model has not seen, named for their true groups."""
+    recipe = dict(cohort.source)
+    new = simulate_cohort(
+        **recipe | {"n_patients": _NEWCOMERS, "n_controls": _NEWCOMERS, "seed": recipe["seed"] + 1}
+    )
+    names = [f"New {number} (truly {group})" for number, group in enumerate(new.group_names, 1)]
+    return replace(new, subjects=np.array(names))

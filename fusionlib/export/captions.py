@@ -1,0 +1,34 @@
+"""Draft captions, by the name of the figure."""
+
+from fusionlib.data.cohort import Cohort
+
+_VIEWS = "Left, top and right views; L and R mark the hemispheres."
+_COLOURS = (
+    "Colour gives the group that a larger fused weight favours, which need not have the stronger correlation."
+)
+_DESCRIPTIVE = "Descriptive, not a test: fusion used the labels, so templates differ even when groups do not."
+
+CAPTIONS = {
+    "method_aucs": "Each method's mean AUC on held-out subjects, with its 95% corrected resampled t interval.",
+    "confusion_matrix": "Held-out predictions by true group, averaged over the times that a subject was tested.",
+    "roc_curves": "ROC curves of held-out subjects, averaged over the test folds.",
+    "permutation_null": "The AUC of the whole analysis with shuffled labels, and with the true ones.",
+    "edge_brain": f"The top edges. {_VIEWS} An edge between the hemispheres shows only from the top. {_COLOURS}",
+    "connectogram": f"The top edges, with every region on a circle. {_COLOURS}",
+    "lobe_summary": "The top edges, counted by the lobes or networks that they join.",
+    "edge_by_group": "Each subject's Pearson correlation at one edge, before fusion, with the groups' medians "
+    "and quartiles. An edge that was picked for differing overstates the gap.",
+    "region_brain": f"The top regions, with a larger sphere for a higher rank. {_VIEWS}",
+    "templates": f"The templates H (controls) and G (patients), and their difference. {_DESCRIPTIVE}",
+    "template_brain": f"The largest differences between the templates. {_VIEWS} {_DESCRIPTIVE}",
+    "subject_networks": "One subject's views, and the network that they are fused into.",
+    "connection_counts": "How many connections each region keeps in one subject's fused network.",
+    "convergence": "The solver's relative step, its objective J and J's three terms. A dotted line marks the "
+    "tolerance. Each update improves one subject at a time, so J need not fall.",
+}
+
+
+def cohort_sentence(cohort: Cohort) -> str:
+    """What every caption ends with."""
+    groups = " and ".join(f"{name} (n = {size})" for name, size in cohort.group_sizes.items())
+    return f"{'Simulated data' if cohort.simulated else 'Data'}: {groups}, {cohort.n_regions} regions."

@@ -1,0 +1,68 @@
+"""Predict: what does the model say of new subjects?"""
+
+import streamlit as st
+from streamlit.column_config import CheckboxColumn, NumberColumn, ProgressColumn, TextColumn
+
+from fusionlib.dashboard.display import show_figure, show_table
+from fusionlib.dashboard.panels import show_notes
+from fusionlib.dashboard.predicting import choose_model, choose_subjects, predictions_of
+from fusionlib.dashboard.shell import open_page
+from fusionlib.dashboard.text import escape
+from fusionlib.data.options import some
+from fusionlib.export.tables import NOT_A_DEVICE, model_cautions, prediction_table, strongest
+from fusionlib.figures.predictions import contribution_bars
+from fusionlib.fusion.edges import edge_ends
+
+workspace = open_page("Predict", "What does the model say of new subjects?")
+st.warning(NOT_A_DEVICE, icon=":material/science:")
+
+model = choose_model(workspace)
+show_notes(tuple(model_cautions(model)))
+subjects = choose_subjects(workspace, model)
+predictions = predictions_of(subjects, model)
+
+if predictions.unusual.any():
+    st.warning(
+        f"Unlike the training cohort, and so unreliable: {escape(some(predictions.subjects[predictions.unusual]))}. "
+        "Check the atlas, the preprocessing and head motion.",
+        icon=":material/warning:",
+    )
+columns = {
+    "subject": TextColumn("Subject"),
+    "label": TextColumn("Predicted"),
+    "probability": ProgressColumn(
+        f"Probability of {model.positive[:16]}", format="%.2f", min_value=0, max_value=1
+    ),
+    "score": NumberColumn("Score", format="%.2f"),
+    "unusual": CheckboxColumn("Unusual", help="Far outside the training cohort, so the score is unreliable."),
+    "top_edges": TextColumn("Edges that moved the score most"),
+}
+show_table(
+    prediction_table(predictions, model.regions),
+    "predictions",
+    f"A score above 0 favours {escape(model.positive)}. The probability assumes that both groups were equally "
+    "likely beforehand, which is rarely true in a clinic.",
+    column_config=columns,
+    column_order=list(columns),
+    row_height=28,
+    height=35 + 28 * min(subjects.n_subjects, 8),
+)
+if subjects.notes and subjects.source:
+    with st.expander("How the subjects were read"):
+        st.text("\n".join(subjects.notes))
+
+names = predictions.subjects.tolist()
+with st.container(horizontal=True, vertical_alignment="center"):
+    st.subheader("What drove the score of", anchor=False, width="content")
+    chosen = st.selectbox("Subject", names, width=280, label_visibility="collapsed", key="predict_subject")
+moves = predictions.contributions[names.index(chosen)]
+if len(top := strongest(moves, 12)):
+    ends = model.regions.names[edge_ends(len(model.regions))[top]]
+    show_figure(
+        contribution_bars(ends.tolist(), moves[top], model.positive, model.negative),
+        "contributions",
+        f"What each edge adds to the score of {escape(chosen)}, against an average subject. "
+        f"These edges add {moves[top].sum():+.2f}, and all the others {moves.sum() - moves[top].sum():+.2f}.",
+    )
+else:
+    st.caption("No edge moves this score.")

@@ -1,0 +1,63 @@
+"""Export: how do I take the result away?"""
+
+from functools import partial
+
+import streamlit as st
+
+from fusionlib.commands.analyse import command_line
+from fusionlib.dashboard.downloads import download
+from fusionlib.dashboard.panels import require_groups
+from fusionlib.dashboard.results import model_of
+from fusionlib.dashboard.shell import link_to, open_page
+from fusionlib.dashboard.studies import study_of, study_opener
+from fusionlib.dashboard.text import escape
+from fusionlib.export.analysis import Analysis
+from fusionlib.export.bundle import as_bytes, data_files, zip_bytes
+from fusionlib.export.plates import main_plates
+from fusionlib.export.report import report_html
+from fusionlib.export.saving import STUDY_CONTENTS, save_study
+from fusionlib.export.script import python_script
+from fusionlib.export.study import STUDY_FILE
+
+workspace = open_page("Export", "How do I take the result away?")
+study = study_of(workspace)
+command, script = command_line(study), python_script(study)
+
+results, saving = st.columns(2, border=True)
+with saving:
+    st.subheader("Continue later", anchor=False)
+    download("Save the study", STUDY_FILE, partial(as_bytes, save_study, study))
+    st.caption(STUDY_CONTENTS)
+    study_opener(workspace)
+with results:
+    st.subheader("Report", anchor=False)
+    require_groups(study.cohort)
+    analysis = Analysis(study, command, model_of(study.cohort, study.settings))
+    with st.container(horizontal=True):
+        download(
+            "Report", "report.html", lambda: report_html(analysis, main_plates(analysis)), type="primary"
+        )
+        download("Everything, as a zip", "fusionlib_results.zip", partial(zip_bytes, analysis))
+    st.caption(
+        "The report is one page that opens offline, with the figures, the top edges and a methods paragraph. "
+        "The zip adds journal figures, the files below and the study, so **it holds the subjects' data**. "
+        "Each takes a few seconds."
+    )
+    if analysis.warning:
+        st.warning(analysis.warning, icon=":material/warning:")
+    if not analysis.evaluation:
+        link_to("Evaluation", "Evaluate first, to put an accuracy in the report")
+
+files, python = st.tabs(["Tables, networks and model", "Show as Python"])
+with files, st.container(gap="xsmall"):
+    for path, item in data_files(analysis).items():
+        button, description = st.columns([2, 3], vertical_alignment="center")
+        with button:
+            download(escape(path.rpartition("/")[2]), path, item.make, type="tertiary")
+        description.caption(escape(item.description))
+with python:
+    where = "beside the saved study" if STUDY_FILE in command + script else "where the data files are"
+    st.caption(f"The script and the command give the edges of the Biomarkers page. Run them {where}.")
+    st.code(script, "python")
+    download("Script", "analysis.py", lambda: script)
+    st.code(command, "bash", wrap_lines=True)
