@@ -1,6 +1,8 @@
 """`fusionlib --host`, on loopback."""
 
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cache
 
 import pytest
 
@@ -8,7 +10,7 @@ from benchmarks.browser import python_server
 from benchmarks.learn import teach_a_class
 from benchmarks.visitors import visitor
 from fusionlib.dashboard.launch import app_folder
-from fusionlib.dashboard.shell import PAGES
+from fusionlib.data import demo
 
 
 @contextmanager
@@ -28,14 +30,11 @@ def ways_in(server):
     """The means of bringing data in that any page offers."""
     found = set()
     with visitor(server) as student:
-        for title, (script, _) in PAGES.items():
-            if (app_folder() / script).exists():
-                student.open(title.replace("Home", ""))
-                choices = " ".join(
-                    str(one.options) for one in student.all("button_group") + student.all("radio")
-                )
-                found |= {word for word in ("Upload", "Local path", "ABIDE") if word in choices}
-                found |= {kind for kind in ("file_uploader", "text_input") if student.all(kind)}
+        for page in ["", *(script.stem[2:] for script in sorted(app_folder().glob("pages/*.py")))]:
+            assert page in student.open(page).text() or page == "Learn"
+            choices = " ".join(str(one.options) for one in student.all("button_group") + student.all("radio"))
+            found |= {word for word in ("Upload", "Local path", "ABIDE") if word in choices}
+            found |= {kind for kind in ("file_uploader", "text_input") if student.all(kind)}
     return found
 
 
@@ -60,3 +59,19 @@ def test_simulations_are_capped(classroom, server):
 
 def test_forty_visitors_at_once_get_every_step(classroom):
     assert len(teach_a_class(classroom)) == 400
+
+
+def test_visitors_who_arrive_together_share_one_demo(monkeypatch):
+    monkeypatch.setattr(demo, "_simulate_demo", cache(demo._simulate_demo.__wrapped__))
+    with ThreadPoolExecutor(4) as visitors:
+        assert len(set(visitors.map(demo.demo_cohort, ["ocd"] * 4))) == 1
+
+
+def test_long_jobs_wait_in_a_short_queue():
+    # A server of its own, which takes the unfinished jobs with it.
+    with serving() as url, ExitStack() as sessions:
+        students = [sessions.enter_context(visitor(url)).open("Evaluation") for _ in range(9)]
+        *accepted, refused = [student.click("Run") for student in students]
+        for place, student in enumerate(accepted[1:], 1):
+            assert f"number {place} in the queue" in student.all("progress")[0].text
+        assert "already has 8 jobs" in refused.text() and not refused.all("progress")

@@ -42,8 +42,11 @@ def test_every_step_fits_the_screen_and_answers_its_controls(tab):
 def test_a_copied_address_restores_the_state_and_holds_no_token(tab, new_tab):
     assert "workspace" in address(tab.open("Fusion"))
     tab.visit("Learn").get_by_test_id("stRadioOption").nth(5).click()
-    tab.settle().nudge("line", 5).locator(".st-key-seed input").press("ArrowUp")
-    press(tab.settle(), "Next line")
+    tab.settle().slider("iteration").press("End")
+    assert address(tab.settle())["iteration"] == "5"
+    tab.locator(".st-key-seed input").press("ArrowUp")  # this seed stops after 4 iterations
+    assert address(tab.settle())["iteration"] == "4"
+    press(tab.nudge("iteration", -3).nudge("line", 5), "Next line")
     press(tab, "Next line")
     assert address(tab) == {"step": "5", "seed": "1", "iteration": "2", "line": "2"}
     student = new_tab(color_scheme="dark").open(f"Learn?{urlsplit(tab.url).query}")

@@ -88,7 +88,7 @@ def test_the_lesson_plan_has_the_right_answers():
     (unfused,) = set(np.mean(traps.leakage(0, 0), axis=1))
     studies = traps.study_accuracies(0, 0)
     computed = [
-        f"{nearest[2].argmax() + 1} {full[2].max():.2f}",
+        f"{nearest[3].argmax() + 1} {full[3].max():.2f}",
         f"{half.connections[0]} {half.levels[0]:.2f} {whole.levels[0]:.2f} {whole.connections[0]}",
         f"{C} {path.tally(C)[1]}",
         f"{wrong:.0%} {right:.0%} {unfused:.0%}",

@@ -46,6 +46,9 @@ LINES = (
 def algorithm(seed: int) -> None:
     cohort = lesson_cohort(seed)
     history = iterations(cohort)
+    # Another seed may need fewer iterations. Streamlit would reset the slider, but not the address.
+    if st.session_state.get("iteration", 1) > len(history):
+        st.session_state["iteration"] = len(history)
     with st.container(key="words"):
         st.markdown(
             "Networks depend on templates and neighbours, which depend on the networks. So the method goes "
