@@ -6,13 +6,14 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 import psutil
 from playwright.sync_api import Browser
 
 from benchmarks.browser import Server, Tab, chromium, dashboard, python_server
 
-Row = dict[str, str | float]
+Row = dict[str, Any]
 Start = Callable[[], AbstractContextManager[Server]]
 
 SLIDER = "setting_neighbours"
@@ -83,7 +84,7 @@ def _redraw_times(tabs: list[Tab], moves: int) -> list[float]:
 
 def _memory(tab: Tab, server: Server, moves: int) -> tuple[float, float]:
     """With the cache already full, and after sweeping k over more values than the cache holds."""
-    sizes = []
+    sizes: list[float] = []
     for count in (20, moves):
         for move in range(count):
             tab.nudge(SLIDER, 1 if (move + 20 * len(sizes)) // 19 % 2 else -1)

@@ -17,7 +17,7 @@ def announce(work: str, *kernels: Any) -> str:
     """A spinner's words for work that needs these numba kernels."""
     if all(map(_compiled, kernels)):
         return f"{work}…"
-    return "First start: compiling for this computer. It takes about 15 seconds, and only this once…"
+    return "First start: compiling for this computer. This happens once, and can take a minute…"
 
 
 def warm_up() -> None:

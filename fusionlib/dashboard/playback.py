@@ -69,6 +69,6 @@ def keep_playing() -> None:
     if (run := st.session_state.get("playback")) and run.playing:
         time.sleep(SECONDS_PER_ITERATION)
         # Asked again, because a button may have been pressed meanwhile.
-        if st.session_state.get("playback") is run and run.playing:
+        if (run := st.session_state.get("playback")) and run.playing:
             run.advance()
             st.rerun()

@@ -92,7 +92,7 @@ def connection_counts(network: Matrix, regions: Regions) -> Figure:
 def convergence(history: np.recarray, tol: float) -> Figure:
     """The step size on a log axis, then J and each of its terms on an axis of its own."""
     iterations = np.arange(1, len(history) + 1)
-    traces, layout = [], dict[str, Any](annotations=[])
+    traces, layout = list[dict[str, Any]](), dict[str, Any](annotations=[])
     columns = theme.spans(len(_HISTORY_TITLES), 0.06)
     for number, (field, title) in enumerate(_HISTORY_TITLES.items()):
         suffix = theme.axis_suffix(number)

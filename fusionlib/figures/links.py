@@ -49,7 +49,7 @@ class Links:
         sides = (table["favours"] == cohort.positive).astype(int) - (table["favours"] == cohort.negative)
         # An edge that no fold selected still has a side.
         values = np.maximum(sizes, 1e-12) * sides.to_numpy()
-        marked = tuple(np.flatnonzero(table.get("above_chance", ())))
+        marked = tuple(np.flatnonzero(table.get("above_chance", ())).tolist())
         ends = table[["i", "j"]].to_numpy()
         return cls(cohort.regions, ends, values, cohort.positive, cohort.negative, picked, marked)
 
@@ -58,7 +58,7 @@ class Links:
         return np.isin(self.ends, self.picked).sum(axis=1) == (len(self.picked) or -1)
 
 
-def points_trace(points: Points, **style: Any) -> Trace:
+def points_trace(points: NDArray[np.floating], **style: Any) -> Trace:
     """A scatter trace in two dimensions or three."""
     axes = dict(zip("xyz", np.ascontiguousarray(points.T, dtype=np.float32), strict=False))
     return {"type": "scatter3d" if "z" in axes else "scatter", "showlegend": False, **axes, **style}
@@ -106,8 +106,8 @@ def link_traces(links: Links, strokes: Sequence[Stroke], scale: float = 1.0) -> 
     )
     if (marked := np.isin([edge for edge, _ in strokes], links.marked)).any():
         diamond = {"symbol": "diamond", "size": 8, "color": "white", "line": {"color": "black", "width": 1.2}}
-        legend = {"name": "above chance", "showlegend": True, "hoverinfo": "skip"}
-        traces.append(points_trace(middles[marked], mode="markers", marker=diamond, **legend))
+        diamonds = {"name": "above chance", "showlegend": True, "hoverinfo": "skip"}
+        traces.append(points_trace(middles[marked], mode="markers", marker=diamond, **diamonds))
     return [*traces, handles]
 
 

@@ -1,0 +1,195 @@
+"""The shell and the main pages, as a visitor meets them."""
+
+import json
+from urllib.parse import urlsplit
+
+import psutil
+import pytest
+
+import fusionlib as fl
+from benchmarks.browser import python_server
+
+MARKUP = '<a href="/x">$a$ %{x} **b** ![i](/y.png) :red[c] :smile: www.a.test'
+PREPARED_SERVER = f"""
+import time
+from dataclasses import replace
+import numpy as np
+import fusionlib as fl
+from fusionlib.dashboard.launch import serve
+from fusionlib.dashboard.workspace import Workspace, remember
+
+def prepare(token):
+    workspace = Workspace()
+    workspace.token = token
+    remember(workspace)
+    return workspace
+
+def endless(report):
+    while True:
+        report(1, 4)
+        time.sleep(0.1)
+
+cohort = fl.simulate_cohort(small=True, effect=2.0, name={MARKUP!r}, positive="<i>$P$</i>")
+names = np.array([f"<a href='/{{number}}'>x</a>" for number in range(12)])
+regions = replace(cohort.regions, names=names, lobes=np.char.add("<a>", cohort.regions.lobes))
+subjects = np.char.add({MARKUP!r}, cohort.subjects)
+prepare("markup").set_cohort(replace(cohort, regions=regions, subjects=subjects))
+prepare("busy").start_job("counting", "Counting", endless)
+serve(PORT)
+"""
+
+
+@pytest.fixture(scope="module")
+def prepared():
+    with python_server(PREPARED_SERVER) as server:
+        yield server
+
+
+def choose(tab, words):
+    tab.get_by_text(words, exact=True).first.click()
+    tab.settle()
+
+
+def sliders(tab):
+    names = ("alpha", "beta", "neighbours", "mass", "max_iter", "C")
+    return [tab.slider(f"setting_{name}").get_attribute("aria-valuetext") for name in names]
+
+
+def click_point(tab, figure, x, y):
+    """Click where a figure's first axes have these values."""
+    plot = tab.locator(f".st-key-figure_{figure} .js-plotly-plot")
+    plot.scroll_into_view_if_needed()
+    left, top = plot.evaluate(
+        """(plot, [x, y]) => {
+            const {xaxis, yaxis} = plot._fullLayout, box = plot.getBoundingClientRect();
+            return [box.x + xaxis._offset + xaxis.d2p(x), box.y + yaxis._offset + yaxis.d2p(y)];
+        }""",
+        [x, y],
+    )
+    tab.mouse.move(left, top, steps=3)
+    tab.wait_for_selector(".hovertext")
+    tab.mouse.click(left, top, delay=100)
+    tab.settle()
+
+
+def test_a_real_cohort_goes_through_every_page(tab, shared):
+    tab.open("Data")
+    tab.locator("input[type=file]").first.set_input_files(shared / "cohorts/cobre_aal.zip")
+    for question, answer in (("positive", "SCZ"), ("atlas", "AAL, all")):
+        tab.settle().locator(f"[class*=st-key-answer_{question}_]").get_by_role("combobox").first.click()
+        tab.get_by_role("option", name=answer).click()
+    tab.settle()
+    for link in tab.locator(".st-key-navigation a p").all_inner_texts():
+        tab.visit(link)
+        assert "71 SCZ · 74 NC" in tab.text() and not tab.get_by_test_id("stAlertContentError").count()
+    figures = {"Home": "template_brain", "Fusion": "subject_networks", "Templates": "templates"}
+    for step, (page, figure) in enumerate({**figures, "Biomarkers": "edge_brain"}.items()):
+        before = tab.visit(page).figure(figure)
+        assert tab.nudge("setting_mass", 1).figure(figure) != before
+        assert sliders(tab)[3] == str(2 ** (step + 1))
+
+
+def test_home_shows_three_heatmaps_and_a_brain_on_the_first_screen(tab):
+    tab.open()
+    assert tab.locator(".heatmaplayer image").count() == 3 and "Simulated data" in tab.text()
+    brain = tab.locator(".st-key-figure_template_brain .js-plotly-plot").bounding_box()
+    assert brain["y"] + brain["height"] <= 720
+
+
+def test_presets_round_trip_through_the_widgets_and_pages(tab):
+    paper, extended = ["1", "0.1", "10", "1", "50", "Auto"], ["1", "0.01", "10", "Auto", "50", "Auto"]
+    assert sliders(tab.open().visit("Fusion")) == paper
+    choose(tab, "Extended")
+    assert sliders(tab) == extended and tab.locator(".heatmaplayer image").count() == 7
+    assert "Preset (changed)" in tab.nudge("setting_beta", 1).text()
+    assert "Preset (changed)" not in tab.nudge("setting_beta", -1).text()
+    tab.nudge("setting_alpha", -1)
+    choose(tab, "Reset")
+    assert sliders(tab.visit("Home")) == extended
+    choose(tab, "Paper")
+    assert sliders(tab) == paper and "Preset (changed)" not in tab.text()
+
+
+def test_a_refresh_loses_nothing_and_tabs_keep_apart(new_tab):
+    first = new_tab().open("Data")
+    choose(first, "Demos")
+    choose(first, "Simulated OCD")
+    figure = first.visit("Fusion").nudge("setting_alpha", 1).figure("subject_networks")
+    first.reload()
+    assert first.settle().figure("subject_networks") == figure and sliders(first)[0] == "3"
+
+    stranger = new_tab().open("Templates")
+    assert "95 FTD" in stranger.text() and "OCD" not in stranger.text()
+
+    duplicate = new_tab().open(f"Data?{urlsplit(first.url).query}")
+    assert "62 OCD" in duplicate.text()
+    choose(duplicate, "Demos")
+    choose(duplicate, "Simulated, no effect")
+    duplicate.nudge("setting_alpha", 1)
+    first.reload()
+    assert first.settle().figure("subject_networks") == figure
+
+
+def test_heatmaps_zoom_together_and_a_cell_shows_its_edge(tab):
+    cohort = fl.demo_cohort()
+    tab.open("Fusion")
+    plot = tab.locator(".st-key-figure_subject_networks .js-plotly-plot")
+    box = plot.locator(".nsewdrag").first.bounding_box()
+    tab.mouse.move(box["x"] + 5, box["y"] + 5)
+    tab.mouse.down()
+    tab.mouse.move(box["x"] + 115, box["y"] + 115, steps=5)
+    tab.mouse.up()
+    first, last = plot.evaluate("plot => [plot._fullLayout.xaxis.range, plot._fullLayout.xaxis3.range]")
+    assert first == last and first[1] < 45
+
+    # Row 32 of the lobe-ordered picture is not region 32 of the data.
+    names = json.loads(tab.figure("subject_networks"))[0]["x"]
+    assert names[32] != cohort.regions.names[32]
+    click_point(tab.settle(), "subject_networks", names[32], names[6])
+    assert f"{names[6]} – {names[32]}" in tab.text()
+
+
+def test_play_runs_to_the_end(tab):
+    tab.open("Fusion").get_by_text("Play", exact=True).click()
+    tab.get_by_text("Iteration 2", exact=True).wait_for()
+    tab.get_by_text("Converged at").wait_for()
+    assert tab.settle().get_by_text("Play", exact=True).is_visible()
+
+
+def test_picking_highlights_the_brain(tab):
+    assert '"picked"' not in tab.open("Biomarkers").figure("edge_brain")
+    tab.get_by_test_id("stDataFrame").click(position={"x": 15, "y": 50})
+    assert '"picked"' in tab.settle().figure("edge_brain")
+    best = fl.edge_table(fl.demo_cohort(), fl.train(fl.demo_cohort())).iloc[0]
+    assert f"{best.region_a} – {best.region_b}" in tab.text()
+
+    choose(tab, "3-D")
+    assert '"picked"' in tab.figure("edge_brain_3d")
+    choose(tab, "Regions")
+    before = tab.figure("region_brain")
+    tag = tab.locator(".st-key-figure_region_brain .js-plotly-plot").evaluate(
+        "plot => plot.layout.annotations.findLast(note => note.axref)"
+    )
+    click_point(tab, "region_brain", tag["x"], tag["y"])
+    assert '"picked"' in tab.figure("region_brain") != before
+
+
+def test_names_that_look_like_markup_stay_text(new_tab, prepared):
+    tab = new_tab(prepared.url).open("?workspace=markup")
+    for step in ("Home", "Fusion", "Templates", "Biomarkers", "Circle", "Lobes", "Regions"):
+        choose(tab, step)
+        assert MARKUP in tab.text().replace("\u2060", "")
+        assert not tab.locator(".js-plotly-plot svg a, [data-testid=stMarkdown] :is(a, img, .katex)").count()
+    assert "<a href='/" in tab.locator(".st-key-figure_region_brain").inner_text()
+
+
+def test_a_job_is_still_there_after_a_page_change_a_move_and_a_refresh(new_tab, prepared):
+    tab = new_tab(prepared.url).open("?workspace=busy").visit("Fusion").nudge("setting_alpha")
+    tab.reload()
+    assert "Counting: 1 of 4" in tab.settle().text()
+    assert "Counting" not in new_tab(prepared.url).open().text()
+
+
+def test_the_server_listens_on_loopback_only(prepared):
+    sockets = psutil.Process(prepared.pid).net_connections()
+    assert {one.laddr.ip for one in sockets if one.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
