@@ -73,13 +73,13 @@ def evaluation_form(workspace: Workspace) -> None:
 def permutation_form(workspace: Workspace) -> None:
     cohort, settings = workspace.cohort, workspace.settings
     start, options, forecast = _row()
-    count = options.selectbox(
+    count = options.segmented_control(
         "Shuffles",
-        (19, 99, 199, 999),
-        index=1,
+        (19, 99, 999),
+        default=99,
+        required=True,
         format_func="{} shuffles".format,
         label_visibility="collapsed",
-        width=160,
         key="shuffles",
         persist_state="session",
     )

@@ -16,7 +16,7 @@ def choose(tab, experiment, repeats, folds=None, without=()):
 
 
 def run(tab):
-    tab.get_by_role("button", name="play_arrow Run").click()
+    tab.get_by_role("button", name="Run", exact=True).click()
 
 
 def test_a_run_survives_a_refresh_and_shows_the_librarys_numbers(tab):
@@ -61,8 +61,7 @@ def test_fewer_labels_and_the_permutation_test(tab):
     tab.get_by_text("Pick a share under Result").wait_for()
     assert '"x":[20,40,60,80]' in tab.settle().figure("label_shares")
 
-    tab.get_by_role("combobox", name="Shuffles").click()
-    tab.get_by_role("option", name="19 shuffles").click()
+    tab.get_by_role("radio", name="19 shuffles").click()
     tab.settle().get_by_role("button", name="Shuffle and test").click()
     tab.get_by_text("in 19 shuffles: p = 0.05").wait_for()
     assert "may be noise" not in tab.settle().visit("Biomarkers").text()
