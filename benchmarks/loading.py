@@ -16,7 +16,7 @@ from fusionlib.data.loading import load_cohort
 
 
 def measure(path: str | Path, repeats: int = 3) -> dict[str, dict[str, float]]:
-    """The best seconds of each, and their ratio. `loadtxt` only parses; `load_cohort` also joins and correlates."""
+    """Best seconds and their ratio. `loadtxt` only parses; `load_cohort` also joins and correlates."""
     with zipfile.ZipFile(path) as archive, tempfile.TemporaryDirectory() as folder:
         archive.extractall(folder)
         names = [name for name in archive.namelist() if name.endswith(".1D")]

@@ -22,9 +22,7 @@ def demos() -> None:
         for key, title in DEMOS.items():
             if st.button(title, key=f"demo_{key}"):
                 use(demo_cohort(key))
-    st.caption(
-        "Simulated scans: two with planted group differences, in the sizes of the paper's cohorts, and one with none."
-    )
+    st.caption("Simulated scans. FTD and OCD have planted differences and the sizes of the paper's cohorts.")
 
 
 loaded = cohort_loader("data", extras={"Demos": demos})

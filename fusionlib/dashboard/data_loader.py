@@ -1,5 +1,6 @@
 """The loader that the Data and Predict pages share: files in, a few questions, a cohort out."""
 
+import re
 from collections.abc import Callable, Mapping
 
 import streamlit as st
@@ -11,6 +12,7 @@ from fusionlib.dashboard.display import show_table
 from fusionlib.dashboard.policy import policy
 from fusionlib.dashboard.text import escape, plain_errors
 from fusionlib.data.cohort import Cohort
+from fusionlib.data.files import title_of
 from fusionlib.data.options import Question, counted
 from fusionlib.data.participants import Roster
 from fusionlib.data.regions import Regions
@@ -25,10 +27,10 @@ def cohort_loader(
     like: Regions | None = None,
     extras: Mapping[str, Callable[[], None]] | None = None,
 ) -> Cohort | None:
-    """Draw the loader. Once every question is answered it returns a cohort, the same one until an answer changes.
+    """Draw the loader, and return a cohort once every question is answered.
 
-    `labelled` and `like` are those of `load_cohort`. `extras` are further sources, each a title and a
-    function that draws it.
+    It is the same object until an answer changes. `labelled` and `like` are those of `load_cohort`.
+    `extras` are further sources, each a title and a function that draws it.
     """
     extras = extras or {}
     sources = [*allowed_sources(), *extras, *[ABIDE] * (labelled and policy().local_paths)]
@@ -68,7 +70,7 @@ def _complete(draft: Draft, labelled: bool, like: Regions | None) -> Cohort | No
         roster = draft.roster(scans, labelled)
     except InputError as error:
         problem = error
-    status.markdown(_found(scans)) if scans else status.empty()
+    status.markdown(_found(scans) if scans else f"**{escape(title_of(draft.data))}**")
     for question in list(draft.asked.values()):
         questions.ask(draft, question, scans.files if scans else [])
     if problem and not isinstance(problem, Question):
@@ -77,12 +79,20 @@ def _complete(draft: Draft, labelled: bool, like: Regions | None) -> Cohort | No
     needs_table = (
         scans is not None and labelled and (roster is None or not (roster.file or roster.likely_labels))
     )
+    # Groups such as 1 and 2 need names before they reach a figure.
+    coded = not re.search(r"[^\W\d]", draft.answers.get("positive") or "none")
+    if roster and roster.file is None:
+        for note in roster.notes:
+            st.warning(escape(note), icon=":material/warning:")
     if scans and roster:
         with plain_errors(stop=False):
             with st.container(horizontal=True):
                 ready = not labelled or needs_table or questions.ask_groups(draft, roster)
                 ready = questions.ask_atlas(draft, scans) and ready if like is None else ready
             questions.ask_own_atlas(draft)
+            if coded:
+                with st.container(horizontal=True):
+                    questions.ask_group_names(draft)
             if ready or needs_table:
                 cohort = draft.cohort(scans, roster, labelled, like)
     # A table that the user gave stays in view, where it can be replaced.
@@ -90,7 +100,7 @@ def _complete(draft: Draft, labelled: bool, like: Regions | None) -> Cohort | No
     if table_in_view:
         questions.ask_table(draft)
     with st.expander("Filters, TR and other options"):
-        questions.ask_details(draft, scans, roster, labelled)
+        questions.ask_details(draft, scans, roster, names=labelled and not coded)
         if labelled and not table_in_view:
             questions.ask_table(draft)
     if roster:

@@ -1,4 +1,4 @@
-"""The widgets that answer the loader's questions. The draft holds the answers, and the widgets mirror them."""
+"""Widgets for the loader's questions. The draft holds the answers, and the widgets mirror them."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -55,6 +55,11 @@ def ask_groups(draft: Draft, roster: Roster) -> bool:
     return len(others) == 1 or _select(draft, "negative", "Control group", others) is not None
 
 
+def ask_group_names(draft: Draft) -> None:
+    _text(draft, "positive_name", "Call the patients", "Optional, such as Autism")
+    _text(draft, "negative_name", "Call the controls", "Optional, such as Control")
+
+
 def ask_atlas(draft: Draft, scans: Scans) -> bool:
     """Says whether the atlas is settled. One that fits by its size alone waits for the user."""
     regions = scans.cohort.regions
@@ -96,7 +101,7 @@ def ask_table(draft: Draft) -> None:
     _upload(draft, "participants", "Participants table (csv, tsv, xlsx) or design matrix")
 
 
-def ask_details(draft: Draft, scans: Scans | None, roster: Roster | None, labelled: bool) -> None:
+def ask_details(draft: Draft, scans: Scans | None, roster: Roster | None, names: bool) -> None:
     """What most cohorts do not need."""
     with st.container(horizontal=True):
         _mirror(
@@ -113,9 +118,8 @@ def ask_details(draft: Draft, scans: Scans | None, roster: Roster | None, labell
             placeholder="From the files",
             help="The time between volumes. Only the frequency-band views need it.",
         )
-        if labelled:
-            _text(draft, "positive_name", "Call the patients", "As in the files")
-            _text(draft, "negative_name", "Call the controls", "As in the files")
+        if names:
+            ask_group_names(draft)
         if "values" not in draft.asked:
             _select(draft, "values", "The files hold", VALUES, titles=True, placeholder="Automatic")
     with st.container(horizontal=True, vertical_alignment="bottom"):

@@ -66,18 +66,19 @@ def _notes(cohort: Cohort, quality: Quality) -> None:
 
 
 def _subjects(cohort: Cohort, quality: Quality) -> None:
-    figure, table = st.columns([2, 3])
-    with figure:
-        caption = "How much each network resembles the mean of the others. Crosses are outliers."
-        show_figure(typicality_plot(cohort, quality.subjects), "typicality", caption)
-    with table:
-        rows = quality.subjects.sort_values("Flags", key=lambda flags: flags == "", kind="stable")
-        rows = rows.drop(
-            columns=[c for c in ("Volumes", "Dead regions") if not rows[c].dropna().astype(bool).any()]
-        )
-        caption = "Flagged subjects come first. Nobody is left out for a flag."
-        formats = {"Typicality": st.column_config.NumberColumn(format="%.2f")}
-        show_table(rows, "subjects", caption, height=320, column_config=formats)
+    rows = quality.subjects.sort_values("Flags", key=lambda flags: flags == "", kind="stable")
+    rows = rows.drop(
+        columns=[c for c in ("Volumes", "Dead regions") if not rows[c].dropna().astype(bool).any()]
+    )
+    formats = {
+        "Subject": st.column_config.TextColumn(width=180),
+        "Flags": st.column_config.TextColumn(width=170),
+        "Typicality": st.column_config.NumberColumn(format="%.2f"),
+    }
+    caption = "Flagged subjects come first. Nobody is left out for a flag."
+    show_table(rows, "subjects", caption, height=min(280, 36 * (len(rows) + 1)), column_config=formats)
+    caption = "Typicality: how much each network resembles the mean of the others. Crosses are outliers."
+    show_figure(typicality_plot(cohort, quality.subjects), "typicality", caption)
 
 
 @st.fragment
@@ -92,7 +93,7 @@ def _scan(cohort: Cohort, quality: Quality) -> None:
         width=420,
     )
     caption = (
-        "Each row is a region's signal. Vertical stripes across all regions suggest head motion; "
+        "Each row is a region's signal. Vertical stripes suggest motion or a global signal; "
         "a pink row is constant or missing."
     )
     show_figure(carpet_plot(cohort, subject), "carpet", caption if cohort.series else "Pearson correlations.")

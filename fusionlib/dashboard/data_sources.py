@@ -53,8 +53,8 @@ def source_widget(key: str, source: str) -> None:
             accept_multiple_files="directory" if source == FOLDER else True,
             key=widget,
             on_change=uploaded,
-            help="One file a subject (csv, tsv, txt, 1D, netts, npy, npz, mat), one stacked array, or the output "
-            "of DPABI, CONN or XCP-D. Groups come from folders or from a table.",
+            help="One file a subject (csv, tsv, txt, 1D, netts, npy, npz, mat), one stacked array, or the "
+            "output of DPABI, CONN or XCP-D. Groups come from folders or from a table.",
         )
 
 
@@ -68,12 +68,10 @@ def _abide(key: str) -> None:
     )
     if clicked:
         bar = st.progress(0.0, "Downloading…")
+
+        def progress(done: int, total: int) -> None:
+            bar.progress(done / total, f"Downloaded {done} of {total} sites")
+
         with plain_errors(stop=False):
-            arguments = abide.download_abide(
-                sites,
-                lambda done, total: (
-                    bar.progress(done / total, f"Downloaded {done} of {total} sites") and None
-                ),
-            )
-            start_draft(key, **arguments)
+            start_draft(key, **abide.download_abide(sites, progress))
         bar.empty()

@@ -124,7 +124,7 @@ def _read_hdf5(content: IO[bytes]) -> dict[str, Any]:
 
 
 def _flatten(variables: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in variables.items():
         flat |= _flatten(value, f"{prefix}{name}.") if isinstance(value, dict) else {prefix + name: value}
     return flat

@@ -207,7 +207,8 @@ def _centres(content: bytes) -> tuple[NDArray[np.str_], NDArray[np.float64]]:
 
     try:
         stream: Any = io.BytesIO(content)
-        image = nibabel.Nifti1Image.from_stream(gzip.open(stream) if content[:2] == b"\x1f\x8b" else stream)
+        stream = gzip.GzipFile(fileobj=stream) if content[:2] == b"\x1f\x8b" else stream
+        image = nibabel.Nifti1Image.from_stream(stream)
         check_bytes(8 * math.prod(image.shape))
         labels = np.asarray(image.dataobj).squeeze()
     except InputError:

@@ -113,7 +113,7 @@ def _prefixes(sources: list[Any]) -> list[str]:
 
 def _on_disk(path: Path, name: str) -> File:
     # A broken link is listed, so that it is reported as a bad file and not silently missed.
-    return File(name, path.stat().st_size if os.path.exists(path) else 0, partial(open, path, "rb"))
+    return File(name, path.stat().st_size if os.path.exists(path) else 0, lambda: path.open("rb"))
 
 
 def _walk(root: Path) -> Iterator[File]:

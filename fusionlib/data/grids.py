@@ -89,8 +89,9 @@ def _read_any(rows: list[Row]) -> Grid:
     values, text = to_numbers(table[:, first:stop].ravel().tolist())
     if text:
         row, column = divmod(text[0], stop - first)
+        column += first
         raise InputError(
-            f"Line {lines[row]}, column {first + column + 1} holds the text {table[row, first + column][:40]!r} "
+            f"Line {lines[row]}, column {column + 1} holds the text {table[row, column][:40]!r} "
             "where a number belongs. Correct it, or write NaN for a missing value."
         )
     values = values.reshape(len(table), -1)
@@ -146,9 +147,15 @@ def _is_data(cells: list[str], width: int) -> bool:
 
 
 def _named(values: NDArray[np.float64], header: Sequence[str]) -> Grid:
+    names, layout = _read_header(tuple(header))
+    return Grid(values, names, regions_in=layout)
+
+
+@lru_cache(maxsize=8)
+def _read_header(header: tuple[str, ...]) -> tuple[tuple[str, ...], str | None]:
     # AFNI marks each region's column with its code, as in "#2001".
     layout = "columns" if all(cell.startswith("#") for cell in header) else None
-    return Grid(values, tuple(cell.lstrip("# ") for cell in header), regions_in=layout)
+    return tuple(cell.lstrip("# ") for cell in header), layout
 
 
 def _without_counters(grid: Grid) -> Grid:

@@ -1,5 +1,7 @@
 """How much can be loaded. Each check runs before the memory is allocated."""
 
+from functools import cache
+
 import psutil
 
 from fusionlib.errors import InputError
@@ -45,8 +47,13 @@ def check_bytes(size: int) -> None:
     _check_memory(size, "Reading the selection")
 
 
+@cache
+def installed_memory() -> int:
+    return psutil.virtual_memory().total
+
+
 def _check_memory(needed: int, work: str) -> None:
-    if needed > (total := psutil.virtual_memory().total):
+    if needed > (total := installed_memory()):
         raise TooLarge(
             f"{work} needs about {needed / 1e9:,.1f} GB of memory, and this computer has "
             f"{total / 1e9:,.1f} GB. Use fewer subjects or a smaller atlas."

@@ -11,6 +11,7 @@ from fusionlib.data.files import File
 DPABI = re.compile(r"(ROISignals_|ROICorrelation_FisherZ_|ROICorrelation_)(.+)(\.\w+)", re.I)
 CONN = re.compile(r"((?:results)?ROI_)(?:(Subject\d+)_)?(Condition\d+\.mat)", re.I)
 SUBJECT = re.compile(r"(?<![a-z0-9])sub-[a-z0-9]+(?:-\d+)*", re.I)
+NUMBER = re.compile(r"(?P<collection>(site|cent(er|re)|scanner|group|batch|cohort)[ _-]?)?\d+", re.I)
 # BIDS entities that tell one person's scans apart, and their informal spellings such as "_run2".
 ENTITY = re.compile(
     r"[_/-]?(?<![a-z])(?:(ses|task|acq|dir|run|echo)-([a-z0-9]+)|(ses|run)(?:sion|s)?_?(\d+))(?![a-z0-9])",
@@ -66,16 +67,21 @@ def describe(files: Sequence[File]) -> list[Entry]:
             head, kind, tool = folder + slash + match[2], f"{match[1]}*{match[3]}", "DPABI"
         elif match := SUBJECT.search(path):
             head = path[: match.end()]
-            kind = "*" + (base[last.end() :] if (last := SUBJECT.search(base)) else slash + base)
+            tail = path[match.end() :].replace("/func/", "/").replace(match[0], "*")
+            kind = "*" + tail.removeprefix("/*")
         else:
             end = ends.get(path)
             if end is None and folder and repeats[base] > 1 and 4 * repeats[base] >= len(repeats) + 4:
                 end = len(folder)
-            numbered = end is not None
             if end is None:
-                tail = next((tail for tail in tails if path.endswith(tail)), os.path.splitext(path)[1])
-                end = len(path) - len(tail)
-            head, kind = path[:end], "*" + path[end:]
+                suffix = os.path.splitext(path)[1]
+                tail = next((tail for tail in tails if path.endswith(tail)), suffix)
+                end, numbered = len(path) - len(tail), tail != suffix
+            head = path[:end]
+            own_name = rf"(?<![^\W_]){re.escape(head.rpartition('/')[2])}(?![^\W_])"
+            kind = "*" + (
+                re.sub(own_name, "*", path[end:]).removeprefix("/*") if "/" in path[end:] else path[end:]
+            )
         *folders, subject = head.split("/")
         entries.append(
             Entry(file, tuple(folders), subject, kind, entities_of(file.name), numbered, tool, position)
@@ -88,12 +94,17 @@ def _ends_of_ids(paths: Sequence[str]) -> dict[str, int]:
     alike = defaultdict(list)
     for path in set(paths):
         stem, suffix = os.path.splitext(path)
-        alike[re.sub(r"\d+", "0", stem), suffix].append((path, list(re.finditer(r"\d+", stem))))
+        numbers = [number for number in NUMBER.finditer(stem) if not number["collection"]]
+        alike[re.sub(r"\d+", "0", stem), suffix].append((path, numbers))
     ends = {}
     for members in alike.values():
         variety = [len({numbers[slot][0] for _, numbers in members}) for slot in range(len(members[0][1]))]
         if max(variety, default=1) > 1:
             slot = variety.index(max(variety))
+            # Numbered folders that each hold many numbered files are not subjects either.
+            in_folders = sum(number.start() < members[0][0].rfind("/") for number in members[0][1])
+            if variety[slot] < len(members) and max(variety[in_folders:], default=0) > 3:
+                slot = variety.index(max(variety[in_folders:]), in_folders)
             for path, numbers in members:
                 ends[path] = len(path) - len(re.sub(r"^[^\W_]*", "", path[numbers[slot].end() :]))
     return ends

@@ -7,6 +7,9 @@ from typing import Any
 
 from fusionlib.errors import InputError
 
+# `_option` returns a `field`, and not a shared default.
+# ruff: noqa: RUF009
+
 
 def _option(text: str, default: Any = None, *, reading: bool = False, **details: Any) -> Any:
     """A field with its command-line help. Changing a `reading` option means reading the files again."""

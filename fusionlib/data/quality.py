@@ -1,6 +1,7 @@
 """What may be wrong with a cohort: dead regions, short scans, copies, outliers and unbalanced groups."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -43,7 +44,12 @@ def check_quality(cohort: Cohort) -> Quality:
     outlier = typicality < np.median(typicality) - max(OUTLIER_DEVIATIONS * spread, 0.1)
     dead = dead_regions(cohort)
     copies = np.isin(np.arange(cohort.n_subjects), find_copies(cohort))
-    flags = {"dead regions": dead.any(axis=1), "short scan": short, "outlier": outlier, "duplicate": copies}
+    flags: dict[str, Any] = {
+        "dead regions": dead.any(axis=1),
+        "short scan": short,
+        "outlier": outlier,
+        "duplicate": copies,
+    }
     subjects = pd.DataFrame(
         {
             "Subject": cohort.subjects,

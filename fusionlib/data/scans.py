@@ -1,11 +1,11 @@
 """The first half of loading: files to one unlabelled network a person."""
 
-import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -53,7 +53,7 @@ class Scans:
 def read_scans(
     data: Any, options: LoadOptions, like: Regions | None = None, progress: Progress | None = None
 ) -> Scans:
-    """The size of the atlas, or else of the regions that the data should be `like`, can settle the orientation."""
+    """The size of the atlas, or else of `like`, can settle the orientation."""
     files = list_files(data)
     participants, atlas = inside(files, options.participants), inside(files, options.atlas)
     expected = like if atlas is None else load_atlas(atlas)
@@ -208,7 +208,7 @@ def _networks(scans: list[Scan], separate: bool, notes: list[str]) -> list[list[
         sessions[scan.entry.person, scan.entry.entities.get("ses"), scan.entry.entities.get("task")].append(
             scan
         )
-    people = defaultdict(list)
+    people: dict[tuple[str, ...], list[Scan]] = defaultdict(list)
     for (person, _, _), own in sessions.items():
         runs = [scan for scan in own if {"run", "dir"} & scan.entry.entities.keys()]
         joined = [scan for scan in own if not {"run", "dir"} & scan.entry.entities.keys()]
@@ -226,5 +226,6 @@ def _person_names(entries: list[Entry], notes: list[str]) -> list[str]:
         return [entry.subject for entry in entries]
     if not entries[0].position:
         notes.append(f"{counted(repeats, 'name')} in more than one folder: taken to be different people.")
-    shared = len(os.path.commonprefix([entry.folders for entry in entries]))
+    levels = zip(*(entry.folders for entry in entries), strict=False)
+    shared = len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
     return ["/".join(entry.person[shared:]) for entry in entries]

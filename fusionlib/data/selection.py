@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
@@ -14,13 +15,16 @@ from fusionlib.errors import InputError
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".1d", ".netts")
 TOOL_EXTRAS = re.compile(
-    r"(^|/)(ROI_OrderKey_|ROI_CenterOfMass_|HeadMotion|rp_|FD_)[^/]*$|(^|/)(RealignParameter|logs?)/"
-    r"|_(dseg|qc|motion|outliers|design|coverage|events|scans|sessions)\.\w+$|desc-confounds",
+    r"(^|/)(ROI_OrderKey_|ROI_CenterOfMass_|HeadMotion|rp_(?=.*txt$))[^/]*$|(^|/)(RealignParameter|logs?)/"
+    r"|_dseg\.tsv$|sub-.*_(qc|motion|outliers|design|coverage|events|scans|sessions)\.[ct]sv$|desc-confounds",
     re.I,
 )
 BIDS_SCAN = re.compile(r"sub-.*_(timeseries|relmat|conmat)\.\w+$")
-TABLE_NAME = re.compile(r"participant|pheno|demogr|clinical|design|covariates|metadata|diagnos", re.I)
-LIST_NAME = re.compile(r"(\w+_)?(labels?|groups?|y|subjects?(_?list)?)\.(csv|tsv|txt|npy)", re.I)
+SURELY_A_TABLE = re.compile(r"(participants|pheno|demogr)[^/]*\.(csv|tsv|txt)$", re.I)
+PERHAPS_A_TABLE = re.compile(
+    r"design|(^|_)(labels?|groups?|y)\.|(participant|clinical|covariates|metadata|subject).*\.(csv|tsv|txt)$",
+    re.I,
+)
 TABLE_HEADER = re.compile(
     rb"(^|[\n\r,;\t\" ])(subj(ect)?|participant|\w*_id|id|group|dx|diagnosis)[\n\r,;\t\" ]", re.I
 )
@@ -37,7 +41,7 @@ DPABI_KINDS = [
 
 @dataclass(frozen=True)
 class Selection:
-    """The chosen scans, the tables that may describe the participants or the regions, and what else was on offer."""
+    """The chosen scans, any tables of participants or of regions, and the kinds of file on offer."""
 
     entries: list[Entry]
     tables: list[File]
@@ -52,29 +56,26 @@ def select(files: Sequence[File], options: LoadOptions, given: Sequence[File] = 
         file
         for file in files
         if file.suffix in TEXT_SUFFIXES + ARRAY_SUFFIXES
-        and not TOOL_EXTRAS.search(file.name if "sub-" in file.name or "_design" not in file.name else "")
+        and not TOOL_EXTRAS.search(file.name)
         and not any((file.base, file.size) == (other.base, other.size) for other in given)
     ]
-    entries, tables = [], [file for file in files if file.suffix == ".xlsx"]
-    region_tables = [file for file in files if file.suffix == ".node"]
     described = describe(readable)
-    n_numbered = sum(entry.numbered for entry in described)
+    roles: dict[str, list[Entry]] = {"scan": [], "participants": [], "regions": []}
+    loners = [entry for entry in described if not entry.numbered]
+    among_scans = len(loners) < len(described)
     for entry in described:
-        # A name such as "region" or "labels" marks a table only on a file that stands out from the rest.
-        alike = sum(other.kind == entry.kind for other in described) if not entry.numbered else 0
-        odd = not entry.numbered and len(described) > 1
-        if odd and REGIONS_NAME.search(entry.file.base) and (n_numbered or alike < 3):
-            region_tables += [entry.file] * (entry.file.suffix in TEXT_SUFFIXES)
-        elif odd and _is_table(entry.file):
-            tables.append(entry.file)
-        else:
-            entries.append(entry)
+        roles[_role(entry, among_scans, len(loners)) if len(described) > 1 else "scan"].append(entry)
+    tables = [entry.file for entry in roles["participants"]] + [f for f in files if f.suffix == ".xlsx"]
+    region_tables = [entry.file for entry in roles["regions"]] + [f for f in files if f.suffix == ".node"]
+    entries = roles["scan"]
     entries = (
         [e for e in entries if e.tool] or [e for e in entries if BIDS_SCAN.search(e.file.name)] or entries
     )
     if not entries:
         raise InputError(_nothing_found(files))
-    notes: list[str] = []
+    notes = []
+    if region_tables and options.atlas is None:
+        notes.append(f"Not used, but may serve as the atlas: {some(file.name for file in region_tables)}.")
     kinds = _kinds(entries)
     chosen = _choose_kind(entries, described, kinds, options.pattern, notes)
     chosen = _choose_entity(chosen, "task", "task", options.task, notes)
@@ -89,13 +90,22 @@ def folder_choices(entries: Sequence[Entry]) -> dict[str, str]:
     return {f"{folder}/*": counted(count, "file") for folder, count in counts.items() if folder}
 
 
-def _is_table(file: File) -> bool:
-    if TABLE_NAME.search(file.base) or LIST_NAME.fullmatch(file.base):
-        return True
-    try:
-        return file.suffix in TEXT_SUFFIXES and bool(TABLE_HEADER.search(file.read(2000).replace(b"\0", b"")))
-    except InputError:
-        return False
+def _role(entry: Entry, among_scans: bool, n_loners: int) -> str:
+    file = entry.file
+    if SURELY_A_TABLE.match(file.base):
+        return "participants"
+    if entry.numbered:
+        return "scan"
+    # A name such as "regions" marks a table only on a file that stands out from the rest.
+    if among_scans or n_loners < 6:
+        if REGIONS_NAME.search(file.base) and (among_scans or file.suffix in TEXT_SUFFIXES):
+            return "regions"
+        if PERHAPS_A_TABLE.search(file.base):
+            return "participants"
+    with suppress(InputError):  # reported when the file is read as a scan
+        if file.suffix in TEXT_SUFFIXES and TABLE_HEADER.search(file.read(2000).replace(b"\0", b"")):
+            return "participants"
+    return "scan"
 
 
 def _nothing_found(files: Sequence[File]) -> str:

@@ -78,7 +78,7 @@ class Sidecars:
         try:
             if file := self._beside(entry, f"ROI_CenterOfMass_{entry.subject}.mat"):
                 with about(file):
-                    centres = read_variables(file).get("ROICenter")
+                    centres = read_variables(file).get("ROICenter", [])
                 if np.ndim(centres) == 2 and np.isfinite(places := np.asarray(centres, float)[:, :3]).all():
                     return Regions(Regions.numbered(len(places)).names, places, atlas="DPABI centres")
             elif match := re.search(r"_(?:seg|atlas)-([^\W_]+)", entry.file.base):
@@ -87,7 +87,7 @@ class Sidecars:
                 images = [f for f in own if f.base.endswith(("dseg.nii", "dseg.nii.gz"))]
                 if image := next((f for f in images if "MNI" in f.base or "space-" not in f.base), None):
                     return read_label_image(image, table)
-                return table and read_region_table(table)
+                return read_region_table(table) if table else None
         except InputError as error:
             self.unreadable["the atlas"] = str(error)
         return None

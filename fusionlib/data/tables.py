@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fusionlib.data.arrays import ARRAY_SUFFIXES, choose_variable, read_variables
-from fusionlib.data.cells import Row, is_missing, is_text, read_rows
+from fusionlib.data.cells import MISSING, Row, is_text, read_rows
 from fusionlib.data.files import File, about
 from fusionlib.data.options import Question, some
 from fusionlib.errors import InputError
@@ -25,7 +25,7 @@ def read_table(file: File) -> pd.DataFrame:
         if file.suffix in (".xls", ".ods", ".sav"):
             raise InputError("This format is not read. Save the table as .xlsx or .csv.")
         # FSL's design.mat is text.
-        binary = file.suffix in ARRAY_SUFFIXES and not file.read(1) == b"/"
+        binary = file.suffix in ARRAY_SUFFIXES and file.read(1) != b"/"
         rows = _array_rows(file) if binary else read_rows(file)
         rows = [(n, cells) for n, cells in rows if any(cells) and not cells[0].startswith("/")]
         if not rows:
@@ -55,9 +55,12 @@ def read_table(file: File) -> pd.DataFrame:
                 )
     width = len(header)
     names = [" ".join(name.lstrip("#").split()) if headed else "" for name in header]
-    cells = [["" if is_missing(cell) else cell for cell in (row + [""] * width)[:width]] for _, row in body]
+    records = [
+        ["" if cell.casefold() in MISSING else cell for cell in (row + [""] * width)[:width]]
+        for _, row in body
+    ]
     columns = distinct(name or f"column {number}" for number, name in enumerate(names, 1))
-    table = pd.DataFrame(cells, [number for number, _ in body], columns, dtype=object)
+    table = pd.DataFrame(records, [number for number, _ in body], columns, dtype=object)
     table = table.drop(
         columns=[c for c, name in zip(columns, names, strict=True) if not (name or table[c].any())]
     )

@@ -1,8 +1,10 @@
 """The Data page in a browser."""
 
 import re
+import zipfile
 
 import numpy as np
+import pandas as pd
 
 from tests.data.writers import TABLE, pearsons, put, scans, text
 
@@ -73,15 +75,16 @@ def test_abide_with_its_region_table_and_a_filter(tab, shared):
     assert "Unlabelled 3455 in 193" in tab.text()
 
     press(tab, "Filters, TR")
-    tab.get_by_label("Keep only subjects whose").fill("func_mean_fd")
+    tab.get_by_role("combobox", name="Keep only subjects whose").click()
+    tab.keyboard.type("func_mean_fd")
     tab.get_by_role("option", name="func_mean_fd").click()
     tab.get_by_label("this value").fill("0.2")
     press(tab, "Add filter")
-    left_out = re.search(r"left out (\d+) of group (\d), (\d+) of group", tab.text())
-    assert (
-        f"{dict(zip('12', (403, 468), strict=True))[left_out[2]] - int(left_out[1])} {left_out[2]}"
-        in in_use(tab)
-    )
+    with zipfile.ZipFile(shared / "cohorts/abide_ho.zip") as archive:
+        table = pd.read_csv(archive.open("Phenotypic_V1_0b_preprocessed1.csv"))
+        table = table[("rois_ho/" + table["FILE_ID"] + "_rois_ho.1D").isin(archive.namelist())]
+    still = table[table["func_mean_fd"] < 0.2]["DX_GROUP"].value_counts()
+    assert f"{still[1]} 1 · {still[2]} 2" in in_use(tab)
 
 
 def test_questions_and_bad_files_leave_the_cohort_in_use_and_names_stay_text(tab, tmp_path):

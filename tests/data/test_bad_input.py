@@ -2,10 +2,8 @@
 
 import io
 import pickle
-from types import SimpleNamespace
 
 import numpy as np
-import psutil
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
@@ -103,7 +101,7 @@ def test_limits_apply_to_what_is_selected_before_the_rest_is_read(tmp_path, monk
         load_cohort(tmp_path, positive="SCZ", progress=lambda *counts: progress.append(counts))
     assert not progress
     assert load_cohort(tmp_path, positive="SCZ", columns="1-90").n_regions == 90
-    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=10**8))
+    monkeypatch.setattr(limits, "installed_memory", lambda: 10**8)
     with pytest.raises(limits.TooLarge, match="6 subjects with 900 regions needs about"):
         load_cohort(tmp_path, positive="SCZ", columns="1-900")
 

@@ -29,7 +29,10 @@ FORMS = {
     "3dROIstats": (
         ".1D",
         lambda p, v: put(
-            p, text([["a.nii", f"{t}[?]", *row] for t, row in enumerate(v)], "\t", ["File", "Sub-brick", *NAMES])
+            p,
+            text(
+                [["a.nii", f"{t}[?]", *row] for t, row in enumerate(v)], "\t", ["File", "Sub-brick", *NAMES]
+            ),
         ),
     ),
     "netts": (".netts", lambda p, v: put(p, text(v.T, "\t"))),
@@ -43,19 +46,29 @@ FORMS = {
     "pandas without index": (".csv", lambda p, v: pd.DataFrame(v).to_csv(p, index=False)),
     "time column": (
         ".csv",
-        lambda p, v: pd.DataFrame(v, (np.arange(len(v)) * 0.72).round(2), NAMES).to_csv(p, index_label="time"),
+        lambda p, v: pd.DataFrame(v, (np.arange(len(v)) * 0.72).round(2), NAMES).to_csv(
+            p, index_label="time"
+        ),
     ),
-    "R": (".txt", lambda p, v: put(p, text([[f'"{n}"', *r] for n, r in enumerate(v, 1)], " ", [f'"{n}"' for n in NAMES]))),
+    "R": (
+        ".txt",
+        lambda p, v: put(
+            p, text([[f'"{n}"', *r] for n, r in enumerate(v, 1)], " ", [f'"{n}"' for n in NAMES])
+        ),
+    ),
     "decimal commas": (".csv", lambda p, v: put(p, text(v, ";", NAMES).replace(".", ","))),
     "spaced decimal commas": (".txt", lambda p, v: put(p, text(v, " ").replace(".", ","))),
-    "title and blanks": (".csv", lambda p, v: put(p, "\ufeffROI export, 2020\n\n" + text(v, ",", NAMES) + "\n\n")),
+    "title and blanks": (
+        ".csv",
+        lambda p, v: put(p, "\ufeffROI export, 2020\n\n" + text(v, ",", NAMES) + "\n\n"),
+    ),
     "Windows": (".txt", lambda p, v: put(p, text(v, "\t").replace("\n", "\t\r\n").encode("utf-16"))),
     "npy": (".npy", np.save),
     "npz": (".npz", lambda p, v: np.savez(p, ts=v, tr=2.0)),
     "mat": (".mat", lambda p, v: savemat(p, {"tc": v, "tr": 2.0, "note": "rest"})),
     "struct": (".mat", lambda p, v: savemat(p, {"subject": {"tc": v, "age": 30}})),
     "mat v7.3": (".mat", lambda p, v: save_v73(p, {"tc": v, "note": "rest"})),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("form", FORMS)

@@ -9,6 +9,7 @@ import pytest
 import requests
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.io import savemat
+from streamlit.testing.v1 import AppTest
 
 from fusionlib import InputError, load_cohort
 from fusionlib.data.abide import download_abide
@@ -287,6 +288,13 @@ def test_abide_from_a_nilearn_folder(offline):
     assert "The columns were matched to aal116 by name." in cohort.notes
 
 
-def test_abide_fails_clearly_offline(offline):
-    with pytest.raises(InputError, match="Check the internet connection"):
-        download_abide(["NYU"])
+def test_abide_fails_clearly_offline_and_only_on_a_click(offline):
+    def page():
+        from fusionlib.dashboard.data_sources import ABIDE, source_widget
+
+        source_widget("data", ABIDE)
+
+    app = AppTest.from_function(page, default_timeout=60).run()
+    assert "CC BY-NC-SA" in app.caption[0].value
+    assert not app.error and not list(offline.iterdir())
+    assert "Check the internet connection" in app.button[0].click().run().error[0].value
