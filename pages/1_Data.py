@@ -5,6 +5,7 @@ import streamlit as st
 from fusionlib.dashboard.data_loader import cohort_loader
 from fusionlib.dashboard.data_report import show_cohort
 from fusionlib.dashboard.shell import link_to, open_page
+from fusionlib.dashboard.studies import study_opener
 from fusionlib.dashboard.text import escape
 from fusionlib.data.cohort import Cohort
 from fusionlib.data.demo import DEMOS, demo_cohort
@@ -25,7 +26,7 @@ def demos() -> None:
     st.caption("Simulated scans. FTD and OCD have planted differences and the sizes of the paper's cohorts.")
 
 
-loaded = cohort_loader("data", extras={"Demos": demos})
+loaded = cohort_loader("data", extras={"Demos": demos, "Saved study": lambda: study_opener(workspace)})
 if loaded is not None and loaded is not workspace.cohort:
     # A cohort that was chosen elsewhere since is replaced only on request.
     is_new = st.session_state.get("data_offered") is not loaded
