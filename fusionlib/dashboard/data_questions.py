@@ -189,7 +189,9 @@ def _filters(draft: Draft, roster: Roster) -> None:
 def _bad_files(draft: Draft, question: BadFiles) -> None:
     with st.container(key="bad_files"):
         if not draft.answers.get("skip_bad"):
-            st.error(f"{question.prompt} Put them right and load again.", icon=":material/error:")
+            st.error(
+                f"{question.prompt} Correct the cause, and load the data again.", icon=":material/error:"
+            )
         causes = pd.DataFrame(question.problems.items(), columns=["File", "Cause and remedy"])
         if len(causes) <= 8:
             st.markdown(
@@ -198,7 +200,7 @@ def _bad_files(draft: Draft, question: BadFiles) -> None:
         else:
             st.dataframe(causes, hide_index=True, height=250)
         if question.n_good:
-            label = f"Go on without them, with the other {question.n_good}"
+            label = f"Go on without them, with the {question.n_good} that can be read"
             _mirror(draft, "skip_bad", st.checkbox, label, bool(draft.answers.get("skip_bad")))
 
 

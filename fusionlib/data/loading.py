@@ -133,7 +133,9 @@ def _with_regions(scans: Scans, options: LoadOptions, like: Regions | None, note
         atlas = load_atlas(inside(scans.files, options.atlas))
     elif like is not None and cohort.n_regions in accepted_sizes(like):
         atlas = load_atlas(like.atlas) if bundled(like.atlas) else like
-        if scans.named and order_by_name(cohort.regions.names, atlas) is None:
+        # Codes such as 2001 cannot contradict a model that knows its regions by name alone.
+        codes = bool(atlas.atlas) and atlas.codes is None and np.char.isdigit(cohort.regions.names).all()
+        if scans.named and not codes and order_by_name(cohort.regions.names, atlas) is None:
             return cohort
     else:
         return cohort

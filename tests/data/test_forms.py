@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -219,6 +220,11 @@ def test_one_new_subject_takes_the_regions_of_the_model(tmp_path):
     assert_array_equal(new.series[0], SERIES[0])
     other = put(tmp_path / "ben.csv", text(SERIES[0], header=list("abcdefg")))
     assert load_cohort(other, labelled=False, like=like).regions.names.tolist() == list("abcdefg")
+    coded = put(tmp_path / "cleo.1D", text(SERIES[0], "\t", [f"#{n * n}" for n in range(1, 8)]))
+    assert (
+        load_cohort(coded, labelled=False, like=replace(like, atlas="mine.csv")).regions.names.tolist()
+        == NAMES
+    )
 
 
 def test_real_samples(shared):
