@@ -119,21 +119,21 @@ def _standardised(table: Array) -> Representation:
 
 
 METHODS = {
-    "custom": Method("Fusion, your settings", fusion, (0.2, 1.1, 2), has_edges=True),
-    "paper": Method("Fusion, Paper preset", partial(fusion, preset="paper"), (0.2, 1.1, 2), has_edges=True),
+    "custom": Method("Fusion, your settings", fusion, (0.15, 1.4, 2), has_edges=True),
+    "paper": Method("Fusion, Paper preset", partial(fusion, preset="paper"), (0.15, 1.4, 2), has_edges=True),
     "extended": Method(
-        "Fusion, Extended preset", partial(fusion, preset="extended"), (0.1, 1.5, 2), has_edges=True
+        "Fusion, Extended preset", partial(fusion, preset="extended"), (0.08, 1.4, 2), has_edges=True
     ),
-    "no_groups": Method("Fusion with α = β = 0", partial(fusion, alpha=0, beta=0), (0.07, 1.3, 2)),
-    "search": Method("Fusion, α and β searched", search, (11, 1.1, 2)),
-    "l1svm": Method("L1-SVM", l1svm, (0.06, 1.8, 1.5)),
-    "hofc": Method("HOFC", hofc, (0.06, 1.8, 1.5)),
-    "scp": Method("SCP", scp, (0.2, 0.7, 1.5)),
-    "sgc": Method("SGC", sgc, (0.3, 1.8, 1.5)),
-    "tangent": Method("Tangent (nilearn)", tangent, (3, 1, 2.3)),
+    "no_groups": Method("Fusion with α = β = 0", partial(fusion, alpha=0, beta=0), (0.08, 1.4, 2)),
+    "search": Method("Fusion, α and β searched", search, (9, 1.4, 2)),
+    "l1svm": Method("L1-SVM", l1svm, (0.035, 1.8, 1.5)),
+    "hofc": Method("HOFC", hofc, (0.035, 1.8, 1.5)),
+    "scp": Method("SCP", scp, (0.3, 0.8, 1.5)),
+    "sgc": Method("SGC", sgc, (0.17, 1.8, 1.2)),
+    "tangent": Method("Tangent (nilearn)", tangent, (0.5, 1.15, 2.3)),
     "fused_l1svm": Method(
-        "L1-SVM on fused networks", partial(fusion, classifier="l1", C=None), (0.2, 1.1, 2)
+        "L1-SVM on fused networks", partial(fusion, classifier="l1", C=None), (0.15, 1.4, 2)
     ),
-    "fused_sgc": Method("SGC on fused networks", partial(sgc, on=fusion), (0.45, 1.7, 1.7)),
+    "fused_sgc": Method("SGC on fused networks", partial(sgc, on=fusion), (0.3, 1.6, 1.7)),
     "covariates": Method("Covariates only", covariates, (0.03, 2, 0)),
 }

@@ -8,59 +8,72 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from fusionlib.fusion.simd import LANES, larger, largest, load, one_if_above, splat, store, total
+from fusionlib.fusion.simd import (
+    LANES,
+    larger,
+    largest,
+    load,
+    one_if_above,
+    padded_zeros,
+    splat,
+    store,
+    total,
+)
 
 Floats = NDArray[np.float32]
 Indices = NDArray[np.intp]
 
 # The squared norms that a sweep reports for each row.
 NEAR, FAR, FIT, TEMPLATE, STEP, SIZE = range(6)
+# Rows that are projected together: enough for the processor to overlap, and few enough for its first cache.
+_BATCH = 32
 
 
 @njit(inline="always", error_model="numpy")
-def _project(
-    row: Floats, width: int, mass: float, divisor: float, level: float, out: Floats, at: int
-) -> float:
-    """Write the projection of `row / divisor` onto the simplex to `out` at `at`, and return its level.
+def _rescale(rows: Floats, at: int, width: int, divisor: float) -> None:
+    """Divide a row and shift its top to 0. That leaves its projection alone, and float32 then holds any scale."""
+    peak = load(rows, at)
+    for j in range(at + LANES, at + width, LANES):
+        peak = larger(peak, load(rows, j))
+    top = largest(peak)
+    if divisor > 0:
+        peak, scale = splat(top), splat(np.float32(1) / divisor)
+        for j in range(at, at + width, LANES):
+            store(rows, j, (load(rows, j) - peak) * scale)
+    else:
+        # A concave problem has its minimum at a corner: only the first top stays above any level.
+        for j in range(at, at + width):
+            is_top = rows.flat[j] == top
+            rows.flat[j], top = (0, np.float32(np.inf)) if is_top else (-np.inf, top)
 
-    The level is the threshold, measured from the row's top so that float32 holds it for any scale of row.
-    Newton's method finds it exactly without sorting, in about two passes from the last iteration's level.
+
+@njit(inline="always", error_model="numpy")
+def _find_levels(
+    rows: Floats, count: int, width: int, mass: float, levels: Floats, supports: Floats, pending: Indices
+) -> None:
+    """Move each level to where the row's excess over it sums to the mass: the projection onto the simplex.
+
+    Newton's method gets there exactly and without sorting, in about two passes from the last iteration's level.
     """
     zero = splat(0)
-    peak = load(row, 0)
-    for j in range(LANES, width, LANES):
-        peak = larger(peak, load(row, j))
-    top = largest(peak)
-
-    if divisor <= 0:
-        # A concave problem has its minimum at a corner.
-        for j in range(0, width, LANES):
-            store(out, at + j, zero)
-        for j in range(width):
-            if row[j] == top:
-                out.flat[at + j] = mass
-                break
-        return -mass
-
-    peak, scale = splat(top), splat(np.float32(1) / divisor)
-    for j in range(0, width, LANES):
-        store(row, j, (load(row, j) - peak) * scale)
-    last_count = np.float32(np.inf)
-    for attempt in range(width + 2):
-        water, kept, counts = splat(level), zero, zero
-        for j in range(0, width, LANES):
-            value = load(row, j)
-            above = larger(value - water, zero)
-            store(out, at + j, above)
-            kept = kept + above
-            counts = counts + one_if_above(value, water)
-        count = total(counts)
-        # Only the first step can widen the support.
-        if count == last_count or (count > last_count and attempt > 1):
-            break
-        level += (total(kept) - mass) / count
-        last_count = count
-    return level
+    for r in range(count):
+        pending[r], supports[r] = r, np.inf
+    attempt = 0
+    while count:
+        left = 0
+        for turn in range(count):
+            r = pending[turn]
+            water, excess, above = splat(levels[r]), zero, zero
+            for j in range(r * width, (r + 1) * width, LANES):
+                excess = excess + larger(load(rows, j) - water, zero)
+                above = above + one_if_above(load(rows, j), water)
+            support = total(above)
+            levels[r] += (total(excess) - mass) / support
+            # Only the first step can widen the support. No branch here, as it could not be predicted.
+            pending[left] = r
+            left += (support < supports[r]) | ((support > supports[r]) & (attempt == 1))
+            supports[r] = support
+        count, attempt = left, attempt + 1
 
 
 @njit(nogil=True, cache=True, error_model="numpy")
@@ -76,7 +89,6 @@ def sweep(
     sources: Indices,
     groups: Indices,
     sets: Indices,
-    set_sizes: Indices,
     weights: Floats,
     mass: float,
     norms: Floats,
@@ -84,16 +96,27 @@ def sweep(
 ) -> None:
     """Update these rows of the `moving` networks in place, then their templates, and measure them.
 
-    `sources` (the subject in `mean_views`), `groups` (0, 1, or 2 if unlabelled), `sets`, `set_sizes`,
-    `weights` (of the view, the template, near, far, and the divisor), `levels` and `norms` have one entry
-    for each moving subject. The other subjects are frozen. Without `update` it only measures.
+    `sources` (the subject in `mean_views`), `groups` (0, 1, or 2 if unlabelled), `sets`, `weights` (of the
+    view, the template, near, far, and the divisor), `levels` and `norms` have one entry for each moving
+    subject. The other subjects are frozen. Without `update` it only measures.
     """
     n_regions, n_subjects, width = networks.shape
-    n_moving = len(moving)
-    row, barred, sums, fresh = scratch[0], scratch[1], scratch[2:5], scratch[5:]
+    n_moving, _, k = sets.shape
+    batch, barred, sums = scratch[:_BATCH], scratch[_BATCH], scratch[_BATCH + 1 : _BATCH + 4]
+    before = scratch[_BATCH + 4 :]
+    supports, pending = np.empty(_BATCH, np.float32), np.empty(_BATCH, np.intp)
+    template_level = np.empty(1, np.float32)
     zero = splat(0)
-    barred[n_regions:] = -np.inf
-    sizes = np.bincount(groups, minlength=3).astype(np.float32)
+    sizes = np.zeros(3, np.float32)
+    # A missing neighbour adds a row of zeros to a sum, and is the subject itself in a distance.
+    summed, compared = np.empty((n_moving, 2, k), np.intp), np.empty((n_moving, 2, k), np.intp)
+    for a in range(n_moving):
+        sizes[groups[a]] += 1
+        for side in range(2):
+            for p in range(k):
+                other = sets[a, side, p]
+                summed[a, side, p] = width * (other if other >= 0 else n_subjects)
+                compared[a, side, p] = width * (other if other >= 0 else moving[a])
 
     for i in range(first_row, last_row):
         here, views_here, templates_here = (
@@ -101,56 +124,68 @@ def sweep(
             i * mean_views.shape[1] * width,
             i * 3 * width,
         )
-        barred[:n_regions] = 0
-        barred[i] = -np.inf
+        for j in range(width):
+            barred[j] = -np.inf if j == i or j >= n_regions else 0
+            sums[0, j] = sums[1, j] = 0
+        # Updates read a copy of the old rows, so that subject order does not matter.
+        for j in range(0, n_subjects * width, LANES):
+            store(before, j, load(networks, here + j))
 
-        for a in range(n_moving if update else 0):
-            view, template = views_here + sources[a] * width, templates_here + groups[a] * width
-            for j in range(0, width, LANES):
-                near = far = zero
-                for p in range(set_sizes[a, 0]):
-                    near = near + load(networks, here + j + sets[a, 0, p] * width)
-                for q in range(set_sizes[a, 1]):
-                    far = far + load(networks, here + j + sets[a, 1, q] * width)
-                own = splat(weights[a, 0]) * load(mean_views, view + j)
-                own = own + splat(weights[a, 1]) * load(templates, template + j)
-                others = splat(weights[a, 2]) * near - splat(weights[a, 3]) * far
-                store(row, j, own + others + load(barred, j))
-            levels[i, a] = _project(row, width, mass, weights[a, 4], levels[i, a], fresh, a * width)
+        for first in range(0, n_moving, _BATCH):
+            count = min(_BATCH, n_moving - first)
+            if update:
+                for a in range(first, first + count):
+                    view, template = views_here + sources[a] * width, templates_here + groups[a] * width
+                    for j in range(0, width, LANES):
+                        near = far = zero
+                        for p in range(k):
+                            near = near + load(before, j + summed[a, 0, p])
+                            far = far + load(before, j + summed[a, 1, p])
+                        own = splat(weights[a, 0]) * load(mean_views, view + j)
+                        own = own + splat(weights[a, 1]) * load(templates, template + j)
+                        others = splat(weights[a, 2]) * near - splat(weights[a, 3]) * far
+                        store(batch, (a - first) * width + j, own + others + load(barred, j))
+                for r in range(count):
+                    _rescale(batch, r * width, width, weights[first + r, 4])
+                _find_levels(batch, count, width, mass, levels[i, first:], supports, pending)
 
-        # The new rows replace the old only now, so that subject order does not matter.
-        sums[:] = 0
-        for a in range(n_moving):
-            at, step = here + moving[a] * width, zero
-            for j in range(0, width, LANES):
-                old = load(networks, at + j)
-                new = load(fresh, a * width + j) if update else old
-                step = step + (new - old) * (new - old)
-                store(networks, at + j, new)
-                store(sums, groups[a] * width + j, load(sums, groups[a] * width + j) + new)
-            norms[i, a, STEP] = total(step)
+            for a in range(first, first + count):
+                at, water = moving[a] * width, splat(levels[i, a])
+                step = fit = size = zero
+                for j in range(0, width, LANES):
+                    old = load(before, at + j)
+                    new = larger(load(batch, (a - first) * width + j) - water, zero) if update else old
+                    store(networks, here + at + j, new)
+                    store(sums, groups[a] * width + j, load(sums, groups[a] * width + j) + new)
+                    gap = new - load(mean_views, views_here + sources[a] * width + j)
+                    step, fit, size = step + (new - old) * (new - old), fit + gap * gap, size + new * new
+                norms[i, a, STEP], norms[i, a, FIT], norms[i, a, SIZE] = total(step), total(fit), total(size)
 
         for group in range(2):
             if sizes[group] > 0:
                 for j in range(0, width, LANES):
-                    store(row, j, load(sums, group * width + j) + load(barred, j))
-                _project(row, width, mass, sizes[group], -mass, templates, templates_here + group * width)
+                    store(batch, j, load(sums, group * width + j) + load(barred, j))
+                _rescale(batch, 0, width, sizes[group])
+                template_level[0] = -mass
+                _find_levels(batch, 1, width, mass, template_level, supports, pending)
+                for j in range(0, width, LANES):
+                    row = larger(load(batch, j) - splat(template_level[0]), zero)
+                    store(templates, templates_here + group * width + j, row)
 
         for a in range(n_moving):
-            view, template = views_here + sources[a] * width, templates_here + groups[a] * width
-            near = far = fit = pull = size = zero
+            near = far = pull = zero
             for j in range(0, width, LANES):
                 own = load(networks, here + j + moving[a] * width)
-                for p in range(set_sizes[a, 0]):
-                    gap = own - load(networks, here + j + sets[a, 0, p] * width)
+                for p in range(k):
+                    gap = own - load(networks, here + j + compared[a, 0, p])
                     near = near + gap * gap
-                for q in range(set_sizes[a, 1]):
-                    gap = own - load(networks, here + j + sets[a, 1, q] * width)
+                    gap = own - load(networks, here + j + compared[a, 1, p])
                     far = far + gap * gap
-                gap = own - load(mean_views, view + j)
-                fit = fit + gap * gap
-                gap = own - load(templates, template + j)
+                gap = own - load(templates, templates_here + groups[a] * width + j)
                 pull = pull + gap * gap
-                size = size + own * own
-            norms[i, a, NEAR], norms[i, a, FAR] = total(near), total(far)
-            norms[i, a, FIT], norms[i, a, TEMPLATE], norms[i, a, SIZE] = total(fit), total(pull), total(size)
+            norms[i, a, NEAR], norms[i, a, FAR], norms[i, a, TEMPLATE] = total(near), total(far), total(pull)
+
+
+def new_scratch(networks: Floats) -> Floats:
+    """Working memory for one thread's sweeps."""
+    return padded_zeros(_BATCH + 5 + networks.shape[1], networks.shape[2])

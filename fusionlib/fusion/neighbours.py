@@ -26,8 +26,8 @@ def _flat(rows: NDArray[np.float32]) -> NDArray[np.float64]:
 @njit(nogil=True, cache=True)
 def neighbour_sets(
     distances: NDArray[np.float64], labels: NDArray[np.int64], k: int, among_themselves: bool
-) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """The (n_subjects, 2, k) near and far sets, padded with -1, and their (n_subjects, 2) sizes.
+) -> NDArray[np.intp]:
+    """The (n_subjects, 2, k) near and far sets, padded with -1.
 
     A labelled subject gets its nearest with the same label and its nearest with the other. An unlabelled
     one gets the nearest and the furthest of all. If the columns of `distances` are other subjects than the
@@ -36,7 +36,6 @@ def neighbour_sets(
     n_subjects, n_candidates = distances.shape
     k = min(k, n_candidates)
     sets = np.full((n_subjects, 2, k), -1, dtype=np.intp)
-    sizes = np.zeros((n_subjects, 2), dtype=np.intp)
     keys = np.empty(k)
     for m in range(n_subjects):
         for side in range(2):
@@ -54,5 +53,4 @@ def neighbour_sets(
                     keys[slot], sets[m, side, slot] = keys[slot - 1], sets[m, side, slot - 1]
                     slot -= 1
                 keys[slot], sets[m, side, slot] = key, p
-            sizes[m, side] = size
-    return sets, sizes
+    return sets

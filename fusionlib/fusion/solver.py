@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fusionlib.data.cohort import Cohort
-from fusionlib.fusion.kernel import FAR, FIT, NEAR, SIZE, STEP, TEMPLATE, Floats, Indices, sweep
+from fusionlib.fusion.kernel import FAR, FIT, NEAR, SIZE, STEP, TEMPLATE, Floats, Indices, new_scratch, sweep
 from fusionlib.fusion.neighbours import neighbour_sets
 from fusionlib.fusion.prepared import MeanViews, by_region, by_subject, prepare
 from fusionlib.fusion.simd import padded_zeros
@@ -74,11 +74,9 @@ def fuse_new(
     `distances` is (len(new), len(frozen)), between their mean views.
     """
     labels = np.zeros(len(new), dtype=np.int64)
-    sets, set_sizes = neighbour_sets(distances, labels, settings.neighbours, False)
+    sets = neighbour_sets(distances, labels, settings.neighbours, False)
     networks = by_region(frozen, by_subject(views.rows)[new])
-    solver = _Solver(
-        views, networks, len(frozen) + np.arange(len(new)), new, labels, sets, set_sizes, settings
-    )
+    solver = _Solver(views, networks, len(frozen) + np.arange(len(new)), new, labels, sets, settings)
     for _ in range(settings.max_iter):
         solver.advance()
         solver.keep_moving(np.sqrt(solver.norms[:, STEP] / solver.norms[:, SIZE]) >= settings.tol)
@@ -92,12 +90,10 @@ def _iterate(
 ) -> Iterator[Fusion]:
     """Yield after each iteration. The next one overwrites the networks."""
     n_regions = len(views.rows)
-    sets, set_sizes = neighbour_sets(
-        views.distances[np.ix_(members, members)], labels, settings.neighbours, True
-    )
+    sets = neighbour_sets(views.distances[np.ix_(members, members)], labels, settings.neighbours, True)
     networks = padded_zeros(n_regions, len(members), n_regions)
     np.take(views.rows, members, axis=1, out=networks, mode="clip")  # the default mode copies twice
-    solver = _Solver(views, networks, np.arange(len(members)), members, labels, sets, set_sizes, settings)
+    solver = _Solver(views, networks, np.arange(len(members)), members, labels, sets, settings)
     labelled = labels != 0
     watched = labelled if labelled.any() else ~labelled
     scatter = views.scatter[members].sum()
@@ -141,19 +137,19 @@ class _Solver:
         sources: Indices,
         labels: NDArray[np.int64],
         sets: Indices,
-        set_sizes: Indices,
         settings: Settings,
     ) -> None:
         n_regions = len(networks)
         self.views, self.networks, self.settings = views, networks, settings
-        self.moving, self.sources, self.sets, self.set_sizes = moving, np.array(sources), sets, set_sizes
+        self.moving, self.sources, self.sets = moving, np.array(sources), sets
+        self.set_sizes = (sets >= 0).sum(axis=2)
         self.groups = np.array([0, 2, 1])[labels + 1]
         self.mass = np.float32(settings.row_mass(n_regions))
         self.templates = padded_zeros(n_regions, 3, n_regions)
         self.levels = np.full((n_regions, len(moving)), -self.mass / 4)
         n_threads = cores_available() if networks.size > _MIN_SHARED_WORK else 1
         blocks = chunks(n_regions, -(-n_regions // n_threads))
-        self.shares = [(block, padded_zeros(5 + len(moving), n_regions)) for block in blocks]
+        self.shares = [(block, new_scratch(networks)) for block in blocks]
         self._sweep(np.zeros((len(moving), 5), dtype=np.float32), update=False)
 
     def advance(self) -> None:
@@ -174,7 +170,7 @@ class _Solver:
     def _sweep(self, weights: Floats, *, update: bool) -> None:
         norms = np.empty((*self.levels.shape, 6), dtype=np.float32)
         state = (self.networks, self.templates, self.levels, self.views.rows)
-        subjects = (self.moving, self.sources, self.groups, self.sets, self.set_sizes, weights)
+        subjects = (self.moving, self.sources, self.groups, self.sets, weights)
 
         def run(share: tuple[slice, Floats]) -> None:
             rows, scratch = share
