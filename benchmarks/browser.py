@@ -135,5 +135,12 @@ class Tab:
         plot = self.page.locator(f".st-key-figure_{name} .js-plotly-plot")
         return plot.evaluate("plot => JSON.stringify(plot.data)")
 
+    def download(self, label: str, folder: Path) -> Path:
+        """Click the download button with this label, and save its file in a folder."""
+        with self.page.expect_download() as download:
+            self.page.get_by_test_id("stDownloadButton").get_by_role("button", name=label).click()
+        download.value.save_as(path := folder / download.value.suggested_filename)
+        return path
+
     def text(self) -> str:
         return self.page.get_by_test_id("stApp").inner_text()

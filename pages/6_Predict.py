@@ -4,7 +4,6 @@ import streamlit as st
 from streamlit.column_config import CheckboxColumn, NumberColumn, ProgressColumn, TextColumn
 
 from fusionlib.dashboard.display import show_figure, show_table
-from fusionlib.dashboard.panels import show_notes
 from fusionlib.dashboard.predicting import choose_model, choose_subjects, predictions_of
 from fusionlib.dashboard.shell import open_page
 from fusionlib.dashboard.text import escape
@@ -17,13 +16,15 @@ workspace = open_page("Predict", "What does the model say of new subjects?")
 st.warning(NOT_A_DEVICE, icon=":material/science:")
 
 model = choose_model(workspace)
-show_notes(tuple(model_cautions(model)))
+if cautions := model_cautions(model):
+    st.caption(" ".join(cautions))
 subjects = choose_subjects(workspace, model)
 predictions = predictions_of(subjects, model)
 
 if predictions.unusual.any():
+    unusual = escape(some(predictions.subjects[predictions.unusual]))
     st.warning(
-        f"Unlike the training cohort, and so unreliable: {escape(some(predictions.subjects[predictions.unusual]))}. "
+        f"Unlike the training cohort, and so unreliable: {unusual}. "
         "Check the atlas, the preprocessing and head motion.",
         icon=":material/warning:",
     )
@@ -35,13 +36,12 @@ columns = {
     ),
     "score": NumberColumn("Score", format="%.2f"),
     "unusual": CheckboxColumn("Unusual", help="Far outside the training cohort, so the score is unreliable."),
-    "top_edges": TextColumn("Edges that moved the score most"),
 }
 show_table(
     prediction_table(predictions, model.regions),
     "predictions",
-    f"A score above 0 favours {escape(model.positive)}. The probability assumes that both groups were equally "
-    "likely beforehand, which is rarely true in a clinic.",
+    f"A score above 0 favours {escape(model.positive)}. The probability assumes that both groups were "
+    "equally likely beforehand, which is rarely true in a clinic. The CSV adds the top edges.",
     column_config=columns,
     column_order=list(columns),
     row_height=28,

@@ -114,7 +114,7 @@ def _open(args: argparse.Namespace) -> "Study":
 
 
 def _evaluated(study: "Study", args: argparse.Namespace) -> "Study":
-    """The study with the runs that were asked for. Its own evaluation stands unless a flag asks for another."""
+    """The study with the runs that were asked for. Its own evaluation stands unless a flag is given."""
     from fusionlib.evaluation.experiments import evaluate
     from fusionlib.evaluation.permutation import check_permutations, permutation_test
 

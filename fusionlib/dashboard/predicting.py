@@ -119,8 +119,8 @@ def _current_model(workspace: Workspace) -> Model:
 
 def _describe(model: Model) -> str:
     return (
-        f"**{escape(model.positive)}** against **{escape(model.negative)}**, from {len(model.networks)} subjects "
-        f"and {len(model.regions)} regions, with {model.settings.preset.capitalize()} settings."
+        f"**{escape(model.positive)}** against **{escape(model.negative)}**, from "
+        f"{len(model.networks)} subjects and {len(model.regions)} regions, with {escape(model.settings)}."
     )
 
 

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -65,7 +65,7 @@ class Workspace:
         self.set_cohort(cohort)
         self.set_settings(settings)
         for kind, saved in ((EVALUATION, evaluations), (PERMUTATION, permutations)):
-            distinct = {joblib.hash(result): result for result in (*self.results(kind), *saved)}
+            distinct = {_content_hash(result): result for result in (*self.results(kind), *saved)}
             self._record.results[kind] = tuple(distinct.values())
 
     def results(self, kind: str) -> list[Any]:
@@ -110,6 +110,11 @@ class Workspace:
             raise InputError(f"{earlier.title} is still running. Wait for it, or cancel it.")
         self._record.jobs[kind] = job = Job(title, work, capped=policy().classroom)
         return job
+
+
+def _content_hash(result: Any) -> str:
+    """Of a result's fields alone, since the tables that it has cached are not saved."""
+    return joblib.hash(vars(replace(result)) if hasattr(result, "__dataclass_fields__") else result)
 
 
 def _identity(cohort: Cohort) -> str:

@@ -3,7 +3,6 @@
 import json
 import os
 import zipfile
-import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import fields
 from types import UnionType
@@ -20,11 +19,6 @@ Saved = TypeVar("Saved")
 VERSION = 1
 MANIFEST = "manifest.json"
 _MAX_MANIFEST_BYTES = 20_000_000
-# What zipfile, json, NumPy and the classes' own checks raise on content that is not as it was written.
-_DAMAGE = (
-    zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, MemoryError,
-    ValueError, TypeError, LookupError, AttributeError, ArithmeticError,
-)  # fmt: skip
 
 
 class Archive:
@@ -68,7 +62,7 @@ class Archive:
                     return value
         except TooLarge as error:
             raise TooLarge(f"{name} is too large to open. {error}") from None
-        except _DAMAGE as error:
+        except Exception as error:  # zipfile, json and NumPy have no one error for damaged content
             raise InputError(
                 f"{name} is damaged, or is not a {wanted} ({error}). Save or copy it again."
             ) from None

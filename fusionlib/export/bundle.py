@@ -182,11 +182,11 @@ def _networks(analysis: Analysis) -> dict[str, Item]:
     cohort = analysis.cohort
     stacks = {
         NETWORKS: (
-            "Each subject's ID and network, fused without labels, which would bias any later test.",
+            "Each subject's ID and network. No label was used to fuse them, so they are fit for group tests.",
             cache(partial(networks.network_arrays, cohort, analysis.settings)),
         ),
         TEMPLATES: (
-            "The templates H (controls) and G (patients). The labels shaped them, so they are descriptive only.",
+            "The templates H (controls) and G (patients). The labels shaped them: descriptive only.",
             lambda: networks.template_arrays(cohort, analysis.fusion),
         ),
     }

@@ -9,15 +9,15 @@ _COLOURS = (
 _DESCRIPTIVE = "Descriptive, not a test: fusion used the labels, so templates differ even when groups do not."
 
 CAPTIONS = {
-    "method_aucs": "Each method's mean AUC on held-out subjects, with its 95% corrected resampled t interval.",
-    "confusion_matrix": "Held-out predictions by true group, averaged over the times that a subject was tested.",
+    "method_aucs": "Each method's mean AUC on held-out subjects, with its 95% corrected t interval.",
+    "confusion_matrix": "Held-out predictions by true group, averaged over each subject's tests.",
     "roc_curves": "ROC curves of held-out subjects, averaged over the test folds.",
     "permutation_null": "The AUC of the whole analysis with shuffled labels, and with the true ones.",
-    "edge_brain": f"The top edges. {_VIEWS} An edge between the hemispheres shows only from the top. {_COLOURS}",
+    "edge_brain": f"The top edges. {_VIEWS} Only the top view shows edges between them. {_COLOURS}",
     "connectogram": f"The top edges, with every region on a circle. {_COLOURS}",
     "lobe_summary": "The top edges, counted by the lobes or networks that they join.",
-    "edge_by_group": "Each subject's Pearson correlation at one edge, before fusion, with the groups' medians "
-    "and quartiles. An edge that was picked for differing overstates the gap.",
+    "edge_by_group": "Each subject's Pearson correlation at one edge, before fusion, with the groups' "
+    "medians and quartiles. An edge that was picked for differing overstates the gap.",
     "region_brain": f"The top regions, with a larger sphere for a higher rank. {_VIEWS}",
     "templates": f"The templates H (controls) and G (patients), and their difference. {_DESCRIPTIVE}",
     "template_brain": f"The largest differences between the templates. {_VIEWS} {_DESCRIPTIVE}",

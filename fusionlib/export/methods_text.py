@@ -2,6 +2,7 @@
 
 import re
 from importlib.metadata import version
+from math import inf
 
 from fusionlib.diagnosis.classifiers import classifier_for
 from fusionlib.diagnosis.tuning import INNER_FOLDS
@@ -19,19 +20,19 @@ REFERENCES = {
     "NeuroImage 105:286-299.",
     "Gan et al. 2020": "Multi-graph fusion for functional neuroimaging biomarker detection. "
     "Proceedings of IJCAI 2020, 580-586. doi:10.24963/ijcai.2020/81.",
-    "Haufe et al. 2014": "On the interpretation of weight vectors of linear models in multivariate neuroimaging. "
-    "NeuroImage 87:96-110.",
+    "Haufe et al. 2014": "On the interpretation of weight vectors of linear models in multivariate "
+    "neuroimaging. NeuroImage 87:96-110.",
     "Nadeau and Bengio 2003": "Inference for the generalization error. Machine Learning 52:239-281.",
     "Power et al. 2011": "Functional network organization of the human brain. Neuron 72:665-678.",
-    "Schaefer et al. 2018": "Local-global parcellation of the human cerebral cortex from intrinsic functional "
-    "connectivity MRI. Cerebral Cortex 28:3095-3114.",
+    "Schaefer et al. 2018": "Local-global parcellation of the human cerebral cortex from intrinsic "
+    "functional connectivity MRI. Cerebral Cortex 28:3095-3114.",
     "Seitzman et al. 2020": "A set of functionally-defined brain regions with improved representation of the "
     "subcortex and cerebellum. NeuroImage 206:116290.",
     "Tzourio-Mazoyer et al. 2002": "Automated anatomical labeling of activations in SPM using a macroscopic "
     "anatomical parcellation of the MNI MRI single-subject brain. NeuroImage 15:273-289.",
     "Wu et al. 2019": "Simplifying graph convolutional networks. Proceedings of ICML 97:6861-6871.",
-    "Zhang et al. 2017": 'Test-retest reliability of "high-order" functional connectivity in young healthy adults. '
-    "Frontiers in Neuroscience 11:439.",
+    "Zhang et al. 2017": 'Test-retest reliability of "high-order" functional connectivity in young '
+    "healthy adults. Frontiers in Neuroscience 11:439.",
 }
 _ATLASES = {
     "aal": "AAL atlas (Tzourio-Mazoyer et al. 2002)",
@@ -51,7 +52,7 @@ _VIEWS = {
     "nearest": "its 1-nearest-neighbour graph",
     "log": "the matrix logarithm of the shrunk correlation matrix",
     **{
-        band: f"the log-correlation {f'from {low:g} to {high:g}' if high < float('inf') else f'above {low:g}'} Hz"
+        band: "the log-correlation " + (f"from {low:g} to {high:g} Hz" if high < inf else f"above {low:g} Hz")
         for band, (low, high) in BANDS_HZ.items()
     },
 }
@@ -89,8 +90,8 @@ def _model(analysis: Analysis) -> list[str]:
     }[settings.classifier]
     grid = classifier_for(settings).Cs
     choice = (
-        f"C was chosen from {len(grid)} values by the AUC of an inner cross-validation (up to {INNER_FOLDS} folds), "
-        f"which gave {model.C:.4g} on the whole cohort"
+        f"C was chosen from {len(grid)} values by the AUC of an inner cross-validation "
+        f"(up to {INNER_FOLDS} folds), which gave {model.C:.4g} on the whole cohort"
         if settings.C is None
         else f"C was fixed at {model.C:.4g}"
     )
@@ -105,7 +106,8 @@ def _model(analysis: Analysis) -> list[str]:
         f"{settings.row_mass(analysis.cohort.n_regions):.4g} (α = {settings.alpha:g}, β = {settings.beta:g}, "
         f"k = {settings.neighbours}).",
         f"The solver {ending} a relative step of {settings.tol:g} after {len(fusion.history)} iterations.",
-        f"{classifier} was trained on the upper triangle of the symmetrised networks, with the groups weighted equally.",
+        f"{classifier} was trained on the upper triangle of the symmetrised networks, "
+        "with the groups weighted equally.",
         f"{choice}; the threshold lay midway between the groups' mean inner out-of-fold scores.",
         selection,
         f"Edges and regions were ranked by {analysis.ranking}, and group means and Cohen's d were computed "
@@ -118,8 +120,8 @@ def _validation(analysis: Analysis) -> list[str]:
     sentences = []
     if evaluation:
         sentences += [
-            f"Performance was estimated by nested cross-validation ({evaluation.description}), with fusion and "
-            "tuning repeated in every fold without the test subjects' labels"
+            f"Performance was estimated by nested cross-validation ({evaluation.description}), "
+            "with fusion and tuning repeated in every fold without the test subjects' labels"
             + (
                 ", and all scans of a person on one side."
                 if len(set(cohort.persons)) < cohort.n_subjects
@@ -136,8 +138,8 @@ def _validation(analysis: Analysis) -> list[str]:
     if test:
         sentences.append(
             f"The AUC of one {test.folds}-fold cross-validation was tested against {len(test.null_aucs)} "
-            f"permutations of the labels{' within sites' * test.within_sites}, and selection frequencies against "
-            "the largest frequency in each permutation."
+            f"permutations of the labels{' within sites' * test.within_sites}, and selection "
+            "frequencies against the largest frequency in each permutation."
         )
     return sentences or ["No cross-validation was run, so the model's performance is unknown."]
 

@@ -13,7 +13,7 @@ from fusionlib.data.quality import check_quality
 from fusionlib.evaluation.methods import METHODS
 from fusionlib.evaluation.results import Evaluation
 from fusionlib.evaluation.tables import difference_table, matched_table, score_table
-from fusionlib.evaluation.verdict import verdict
+from fusionlib.evaluation.verdict import selection_note, verdict
 from fusionlib.export import markup
 from fusionlib.export.analysis import TOP_EDGES, TOP_REGIONS, Analysis
 from fusionlib.export.captions import cohort_sentence
@@ -28,8 +28,10 @@ from fusionlib.settings import CLASSIFIER_TITLES, VIEW_TITLES
 _LIBRARIES = ("fusionlib", "numpy", "scipy", "numba", "scikit-learn", "nilearn", "pandas", "matplotlib")
 _FOLLOW_SETTINGS = ("custom", "no_groups", "search", "fused_l1svm", "fused_sgc")
 _PAGE = """<!doctype html>
-<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<html lang="en"><head><meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+  content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
 <link rel="icon" href="data:,">{title}<style>{style}</style></head>
 <body>{body}</body></html>
 """
@@ -179,12 +181,21 @@ def _ranking(analysis: Analysis, noun: str, top: pd.DataFrame) -> str:
         )
     cohort = analysis.cohort
     columns = {
-        "region": ("Region", ""), "lobe": ("Lobe", ""), "region_a": ("Region", ""), "region_b": ("Region", ""),
-        "favours": ("Favours", ""), "frequency": ("Selected in", ".0%"), "above_chance": ("Above chance", ""),
-        "importance": ("Importance", ".2g"), "edges": ("Edges", ""), "weight": ("Weight", ".3g"),
-        "mean_r_patients": (f"r {cohort.positive}", ".2f"), "mean_r_controls": (f"r {cohort.negative}", ".2f"),
-        "cohens_d": ("Cohen's d", ".2f"), "planted": ("Planted", ""),
-    }  # fmt: skip
+        "region": ("Region", ""),
+        "lobe": ("Lobe", ""),
+        "region_a": ("Region", ""),
+        "region_b": ("Region", ""),
+        "favours": ("Favours", ""),
+        "frequency": ("Selected in", ".0%"),
+        "above_chance": ("Above chance", ""),
+        "importance": ("Importance", ".2g"),
+        "edges": ("Edges", ""),
+        "weight": ("Weight", ".3g"),
+        "mean_r_patients": (f"r {cohort.positive}", ".2f"),
+        "mean_r_controls": (f"r {cohort.negative}", ".2f"),
+        "cohens_d": ("Cohen's d", ".2f"),
+        "planted": ("Planted", ""),
+    }
     shown = [
         top[name]
         .map(lambda cell, spec=spec: "yes" * cell if isinstance(cell, bool) else format(cell, spec))

@@ -1,0 +1,185 @@
+import html
+import io
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.io import loadmat
+from sklearn.metrics import roc_auc_score
+
+import fusionlib as fl
+from fusionlib.data.atlases import load_atlas
+from fusionlib.data.regions import Regions
+from fusionlib.export import bundle
+from fusionlib.export.analysis import Analysis
+from fusionlib.export.methods_text import methods_paragraph, references
+from fusionlib.export.plates import main_plates
+from fusionlib.export.report import report_html
+from fusionlib.export.script import python_script
+from fusionlib.export.tables import csv_bytes, strongest
+
+
+def words(page):
+    return html.unescape(re.sub(r"<[^>]*>", " ", page))
+
+
+def test_contents_lists_every_other_file(results):
+    written = {path.relative_to(results).as_posix() for path in results.rglob("*") if path.is_file()}
+    assert set(pd.read_csv(results / "contents.csv")["file"]) == written - {"contents.csv"}
+
+
+def test_the_report_says_what_was_run(results, study):
+    page = (results / "report.html").read_text()
+    text = words(page)
+    assert page.count("<img") == 14
+    assert not re.search(r'(src|href)="(?!data:|#)', page)
+    assert f"Cross-validated AUC {study.evaluation.summary().loc['paper', 'auc']:.2f}" in text
+    for fact in (
+        study.cohort.fingerprint,
+        "α = 0.3",
+        "2 x 3-fold, supervised, seed 4",
+        "19 permutations of the labels within sites",
+        "28 subjects (14 Patients and 14 Controls)",
+        f"numpy {np.__version__}",
+        "fusionlib analyse analysis.study",
+        "Simulated data",
+        "not a diagnostic device",
+        pd.read_csv(results / "edges.csv")["region_a"][0],
+    ):
+        assert fact in text
+
+
+def test_the_methods_paragraph_follows_the_analysis(cohort, analysis):
+    paper = methods_paragraph(analysis)
+    dense = methods_paragraph(
+        Analysis(fl.Study(replace(cohort, tr=None), replace(fl.PRESETS["extended"], C=3)))
+    )
+    assert "support vector" in paper and "C was chosen" in paper and "nested cross-validation" in paper
+    assert "ridge" in dense and "C was fixed at 3" in dense and "No cross-validation was run" in dense
+    assert "logarithm" in dense and "Hz" not in dense
+    assert [work.split()[0] for work in references(paper)] == ["Gan", "Nadeau", "Tzourio-Mazoyer"]
+    assert [work.split()[0] for work in references(dense)] == ["Gan", "Haufe", "Tzourio-Mazoyer"]
+
+
+def test_a_report_with_no_atlas_edge_or_evaluation_says_so_and_keeps_text_as_text(cohort):
+    odd = "<script>alert(1)</script>{x}"
+    bare = replace(cohort, regions=Regions.numbered(12), series=None, name=odd, positive=odd, notes=(odd,))
+    analysis = Analysis(fl.Study(bare, fl.Settings(C=1e-6)))
+    page = report_html(analysis, main_plates(analysis))
+    assert "<script" not in page and odd in html.unescape(page)
+    assert "selects no edge" in page and "may be noise" in page and "have not been cross-validated" in page
+    assert not [name for name in bundle.result_files(analysis) if "brain" in name]
+
+
+def test_out_of_fold_predictions_give_the_fold_scores(results):
+    folds, rows = (
+        pd.read_csv(results / f"{name}.csv") for name in ("fold_scores", "out_of_fold_predictions")
+    )
+    assert len(folds) == 3 + 3 * 6
+    for fold in folds.itertuples():
+        part = rows[
+            (rows["run"] == fold.run) & (rows["method"] == fold.method) & (rows["split"] == fold.split)
+        ]
+        assert roc_auc_score(part["group"] == "Patients", part["score"]) == pytest.approx(fold.auc)
+
+
+def test_unlabelled_subjects_are_predicted(results):
+    table = pd.read_csv(results / "unlabelled_predictions.csv")
+    assert table[["subject", "label"]].to_numpy().tolist() == [
+        ["sim-004", "Patients"],
+        ["sim-021", "Controls"],
+    ]
+
+
+def test_exported_networks_do_not_depend_on_the_labels(results, cohort, analysis):
+    shuffled = replace(cohort, labels=np.random.default_rng(0).permutation(cohort.labels))
+    networks = np.load(results / f"{bundle.NETWORKS}.npz")["networks"]
+    other = bundle.data_files(Analysis(fl.Study(shuffled)))[f"{bundle.NETWORKS}.npz"].make()
+    np.testing.assert_array_equal(networks, np.load(io.BytesIO(other))["networks"])
+    assert np.abs(networks - analysis.fusion.networks).max() > 0.01
+    matlab = loadmat(results / f"{bundle.NETWORKS}.mat", squeeze_me=True)
+    np.testing.assert_array_equal(matlab["networks"][:, :, 7], networks[7])
+    assert matlab["subjects"][7] == "sim-008" and matlab["regions"].tolist() == cohort.regions.names.tolist()
+    templates = loadmat(results / f"{bundle.TEMPLATES}.mat")
+    np.testing.assert_allclose(
+        templates["G"], analysis.fusion.networks[cohort.labels == 1].mean(axis=0), atol=1e-5
+    )
+
+
+def test_brainnet_files_hold_the_regions_and_the_top_edges(results, cohort):
+    nodes = load_atlas(results / "brainnet/regions.node")
+    assert nodes.names.tolist() == cohort.regions.names.tolist()
+    np.testing.assert_allclose(nodes.coordinates, cohort.regions.coordinates)
+    matrix, edges = (
+        np.loadtxt(results / "brainnet/top_edges.edge"),
+        pd.read_csv(results / "edges.csv").head(20),
+    )
+    signs = edges["favours"].map({"Patients": 1, "Controls": -1, "Neither": 0})
+    np.testing.assert_allclose(matrix[edges["j"], edges["i"]], signs * edges["frequency"], atol=1e-5)
+    assert np.array_equal(matrix, matrix.T) and np.count_nonzero(matrix) == 2 * np.count_nonzero(signs)
+
+
+def test_a_spreadsheet_reads_text_as_text_and_numbers_as_numbers():
+    table = pd.DataFrame({"=name": ["=1+1", " @a", "-1", "+a", "Größe", None], "value": -0.5})
+    read = pd.read_csv(io.BytesIO(csv_bytes(table)), encoding="utf-8-sig")
+    assert read["'=name"][:5].tolist() == ["'=1+1", "' @a", "-1", "'+a", "Größe"]
+    assert (read["value"] == -0.5).all()
+
+
+def test_the_strongest_values_come_first_without_zeros():
+    assert strongest(np.array([0, 1, -3, 2, 0.0]), 2).tolist() == [2, 3]
+    assert strongest(np.array([0, 1, -3, 2, 0.0]), 9).tolist() == [2, 3, 1]
+
+
+def test_the_script_repeats_a_simulation_and_keeps_its_name_as_text():
+    name = "'); raise SystemExit #\n\"\\"
+    cohort = fl.simulate_cohort(n_patients=8, n_controls=8, small=True, seed=3, name=name)
+    settings = fl.Settings(beta=0.03, mass=None, C=8)
+    evaluation = fl.evaluate(
+        cohort, settings, methods=["custom"], repeats=1, folds=3, personalized=True, seed=2
+    )
+    test = fl.permutation_test(cohort, settings, permutations=19, folds=2, seed=5)
+    study = fl.Study(cohort, settings, [evaluation], [test])
+    exec(python_script(study), names := {})
+    assert names["cohort"].name == name and names["evaluation"].design == evaluation.design
+    np.testing.assert_array_equal(names["permutation"].null_aucs, test.null_aucs)
+    pd.testing.assert_frame_equal(names["edges"], Analysis(study).edges)
+
+
+@pytest.fixture
+def few_files(monkeypatch):
+    """Makes a bundle of these files, so that no figure need be drawn."""
+
+    def use(**makers):
+        files = {f"{name}.csv": bundle.Item("", make) for name, make in makers.items()}
+        listing = ("file,holds\n" + "".join(f"{name},\n" for name in [*files, "../outside.csv"])).encode()
+        files["contents.csv"] = bundle.Item("", lambda: listing)
+        monkeypatch.setattr(bundle, "result_files", lambda _: files)
+
+    return use
+
+
+def test_overwriting_is_asked_for_removes_stale_results_and_nothing_else(analysis, tmp_path, few_files):
+    folder = tmp_path / "out"
+    few_files(edges=lambda: b"old", folds=lambda: b"old")
+    fl.write_results(analysis, folder)
+    for path in (folder / "mine.csv", tmp_path / "outside.csv"):
+        path.write_text("mine")
+    few_files(edges=lambda: b"new")
+    with pytest.raises(fl.InputError, match="not empty"):
+        fl.write_results(analysis, folder)
+    fl.write_results(analysis, folder, overwrite=True)
+    assert {path.name for path in folder.iterdir()} == {"edges.csv", "contents.csv", "mine.csv"}
+    assert (folder / "edges.csv").read_text() == "new" and (tmp_path / "outside.csv").exists()
+
+
+def test_a_failed_run_leaves_earlier_results_whole(analysis, tmp_path, few_files):
+    few_files(edges=lambda: b"old")
+    fl.write_results(analysis, tmp_path)
+    few_files(edges=lambda: b"new", folds=lambda: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        fl.write_results(analysis, tmp_path, overwrite=True)
+    assert {path.name for path in tmp_path.iterdir()} == {"edges.csv", "contents.csv"}
+    assert (tmp_path / "edges.csv").read_text() == "old"

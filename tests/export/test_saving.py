@@ -1,0 +1,178 @@
+import io
+import json
+import zipfile
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import fusionlib as fl
+from fusionlib.data import limits
+from fusionlib.export.bundle import as_bytes
+
+SAMPLES = Path(__file__).with_name("samples")
+
+
+def assert_same(first, second):
+    if is_dataclass(first):
+        assert type(first) is type(second)
+        for field in fields(first):
+            assert_same(getattr(first, field.name), getattr(second, field.name))
+    elif isinstance(first, Mapping | tuple):
+        if isinstance(first, Mapping):
+            assert list(first) == list(second)
+            first, second = first.values(), second.values()
+        for one, other in zip(first, second, strict=True):
+            assert_same(one, other)
+    else:
+        np.testing.assert_array_equal(first, second, strict=isinstance(first, np.ndarray))
+
+
+def edited(content, change=lambda manifest: None, members=()):
+    """A valid zip again, with its manifest changed and some arrays replaced."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    manifest = json.loads(parts["manifest.json"])
+    change(manifest)
+    parts["manifest.json"] = json.dumps(manifest)
+    parts |= {
+        name: as_bytes(lambda a, stream: np.save(stream, a), array) for name, array in dict(members).items()
+    }
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, part in parts.items():
+            archive.writestr(name, part)
+    return stream
+
+
+@pytest.fixture(scope="module")
+def model_file(analysis):
+    return as_bytes(fl.save_model, analysis.model)
+
+
+@pytest.mark.parametrize("preset", fl.PRESETS)
+def test_a_reopened_model_predicts_identically_alone_or_in_a_batch(cobre, preset, tmp_path):
+    new = np.arange(cobre.n_subjects) % 12 == 0
+    model, batch = fl.train(cobre.take(~new), fl.PRESETS[preset]), cobre.take(new)
+    fl.save_model(model, tmp_path / "model.npz")
+    reopened, expected = fl.load_model(tmp_path / "model.npz"), model.predict(batch)
+    assert len(set(expected.scores)) > 5
+    assert_same(expected, reopened.predict(batch))
+    alone = [reopened.predict(batch.take([row])).scores[0] for row in range(batch.n_subjects)]
+    assert alone == expected.scores.tolist()
+
+
+def test_a_model_file_is_plain_arrays_and_holds_no_ids(model_file, cohort):
+    with np.load(io.BytesIO(model_file), allow_pickle=False) as arrays:
+        assert arrays["networks"].shape == (28, 12, 12)
+    for text in ("sim-0", "Site A"):
+        assert text.encode() not in model_file and text.encode("utf-32-le") not in model_file
+    assert cohort.regions.names[0].encode("utf-32-le") in model_file
+
+
+def test_a_study_opens_whole(study, tmp_path):
+    fl.save_study(study, tmp_path / "a.study")
+    assert_same(study, fl.load_study(tmp_path / "a.study"))
+
+
+def test_real_and_bare_cohorts_open_whole(cobre):
+    bare = fl.Cohort.from_matrices(
+        cobre.correlations[68:74], cobre.labels[68:74], covariates={"site": np.array(list("aabbcc"))}
+    )
+    for cohort in (cobre, bare):
+        assert_same(cohort, fl.load_study(io.BytesIO(as_bytes(fl.save_study, fl.Study(cohort)))).cohort)
+
+
+def test_a_study_refuses_the_results_of_another_cohort(study):
+    with pytest.raises(fl.InputError, match="another"):
+        replace(study, cohort=study.cohort.take(np.arange(29)))
+
+
+@pytest.mark.parametrize("version", [1])
+def test_files_of_every_format_version_still_open(version):
+    expected = json.loads((SAMPLES / f"version{version}.json").read_text())
+    study, model = (
+        fl.load_study(SAMPLES / f"version{version}.study"),
+        fl.load_model(SAMPLES / f"version{version}.npz"),
+    )
+    assert np.ptp(expected["scores"]) > 0.5
+    np.testing.assert_allclose(model.predict(study.cohort).scores, expected["scores"], atol=1e-3)
+    assert study.settings.alpha == 0.3 and study.cohort.series[11].shape == (40, 12)
+    assert study.evaluation.estimate("custom").value == pytest.approx(expected["auc"])
+    assert study.permutation.p_value == expected["p_value"]
+
+
+def test_any_cut_or_flipped_byte_is_refused_or_harmless(model_file, analysis):
+    rng, refused = np.random.default_rng(0), 0
+    places = [*rng.integers(len(model_file), size=150), *range(len(model_file) - 700, len(model_file), 3)]
+    for place in places:
+        flipped = bytearray(model_file)
+        flipped[place] ^= 1 << rng.integers(8)
+        for content in (flipped, model_file[:place]):
+            try:
+                assert_same(analysis.model, fl.load_model(io.BytesIO(content)))
+            except fl.InputError:
+                refused += 1
+    assert refused > len(places) + 140
+
+
+@pytest.mark.parametrize(
+    ("change", "members", "message"),
+    [
+        (lambda manifest: manifest.update(version=2), {}, "version 2.*Upgrade"),
+        (lambda manifest: manifest["content"].update({"class": "Popen"}), {}, "damaged"),
+        (lambda manifest: manifest["content"]["fields"].pop("weights"), {}, "damaged"),
+        (lambda manifest: manifest["content"]["fields"].update(slope="1"), {}, "slope has the wrong type"),
+        (lambda manifest: None, {"weights.npy": np.zeros(65)}, "weights has the shape"),
+        (lambda manifest: None, {"weights.npy": np.full(66, np.nan)}, "missing or infinite"),
+        (lambda manifest: None, {"mean_views.npy": np.zeros((27, 12, 12), "f4")}, "mean_views has the shape"),
+        (lambda manifest: None, {"networks.npy": np.zeros((28, 12, 12))}, "networks has the wrong type"),
+        (lambda manifest: None, {"weights.npy": np.array([{}] * 66)}, "damaged.*pickle"),
+    ],
+)
+def test_a_model_that_is_not_as_written_is_refused(model_file, change, members, message):
+    assert fl.load_model(edited(model_file)).positive == "Patients"
+    with pytest.raises(fl.InputError, match=message):
+        fl.load_model(edited(model_file, change, members))
+
+
+@pytest.mark.parametrize(
+    "member",
+    [
+        "cohort/series/2.npy",
+        "cohort/correlations.npy",
+        "evaluations/1/scores/paper.npy",
+        "permutations/0/edge_p.npy",
+    ],
+)
+def test_a_study_whose_parts_do_not_fit_is_refused(study, member):
+    with pytest.raises(fl.InputError, match="damaged"):
+        fl.load_study(edited(as_bytes(fl.save_study, study), members={member: np.zeros((5, 5))}))
+
+
+def test_other_files_are_refused_by_name(model_file, tmp_path):
+    np.savez(tmp_path / "scans.npz", series=np.zeros(3))
+    with pytest.raises(fl.InputError, match=r"scans\.npz is damaged, or is not a fusionlib model"):
+        fl.load_model(tmp_path / "scans.npz")
+    with pytest.raises(fl.InputError, match="is a fusionlib model, not a fusionlib study"):
+        fl.load_study(io.BytesIO(model_file))
+    with pytest.raises(fl.InputError, match="There is no fusionlib study"):
+        fl.load_study(tmp_path / "absent.study")
+
+
+def test_a_file_that_unpacks_past_the_limit_is_refused(model_file, monkeypatch):
+    packed = edited(model_file, members={"weights.npy": np.zeros(1_000_000)})
+    monkeypatch.setattr(limits, "MAX_BYTES", 10 * len(packed.getvalue()))
+    with pytest.raises(fl.InputError, match="too large"):
+        fl.load_model(packed)
+
+
+def test_a_failed_save_leaves_the_earlier_file(study, tmp_path):
+    fl.save_study(study, tmp_path / "a.study")
+    unsavable = fl.Study(replace(study.cohort, source={"data": object()}))
+    with pytest.raises(TypeError):
+        fl.save_study(unsavable, tmp_path / "a.study")
+    assert [path.name for path in tmp_path.iterdir()] == ["a.study"]
+    assert len(fl.load_study(tmp_path / "a.study").evaluations) == 2
