@@ -100,7 +100,7 @@ def _admit(
             pulls[s] = dot(columns[feature], residual)
             excess[s] = abs(pulls[s]) - penalty - allowance[feature]
     for turn in range(min(BATCH, len(shortlist), len(active) - size)):
-        s = np.argmax(excess)
+        s = int(np.argmax(excess))
         if excess[s] <= 0:
             break
         excess[s], active[size] = 0, shortlist[s]

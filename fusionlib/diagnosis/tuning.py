@@ -106,5 +106,6 @@ def _calibrate(scores: Array, labels: Labels) -> float:
     slope = 0.0
     for _ in range(30):
         fitted = probability(scores, slope)
-        slope += weights @ ((targets - fitted) * scores) / (weights @ (fitted * (1 - fitted) * scores**2))
+        curvature = weights @ (fitted * (1 - fitted) * scores**2)
+        slope += float(weights @ ((targets - fitted) * scores) / curvature)
     return max(slope, 0.0)

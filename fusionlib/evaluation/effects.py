@@ -10,7 +10,7 @@ def group_effects(pearson: Array, labels: Labels) -> tuple[Array, Array, Array]:
     groups = pearson[labels > 0], pearson[labels < 0]
     patients, controls = (group.mean(axis=0) for group in groups)
     scatter = sum(group.var(axis=0) * len(group) for group in groups)
-    pooled = np.sqrt(scatter / max(np.count_nonzero(labels) - 2, 1))
+    pooled = np.sqrt(scatter / max(sum(map(len, groups)) - 2, 1))
     return (
         patients,
         controls,

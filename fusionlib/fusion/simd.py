@@ -10,13 +10,15 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, models, overload, register_model
+from numba import extending, types
+from numba.extending import models, overload, register_model
 from numpy.typing import NDArray
 
 LANES = 32
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INDEX = ir.IntType(32)
+# An intrinsic is called without its first parameter, which type checkers cannot know.
+intrinsic: Callable[..., Any] = extending.intrinsic
 
 
 class _Pack(types.Type):

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -144,7 +145,7 @@ class _Solver:
         self.moving, self.sources, self.sets = moving, np.array(sources), sets
         self.set_sizes = (sets >= 0).sum(axis=2)
         self.groups = np.array([0, 2, 1])[labels + 1]
-        self.mass = np.float32(settings.row_mass(n_regions))
+        self.mass: Any = np.float32(settings.row_mass(n_regions))
         self.templates = padded_zeros(n_regions, 3, n_regions)
         self.levels = np.full((n_regions, len(moving)), -self.mass / 4)
         n_threads = cores_available() if networks.size > _MIN_SHARED_WORK else 1
@@ -169,8 +170,8 @@ class _Solver:
 
     def _sweep(self, weights: Floats, *, update: bool) -> None:
         norms = np.empty((*self.levels.shape, 6), dtype=np.float32)
-        state = (self.networks, self.templates, self.levels, self.views.rows)
-        subjects = (self.moving, self.sources, self.groups, self.sets, weights)
+        state: Any = (self.networks, self.templates, self.levels, self.views.rows)
+        subjects: Any = (self.moving, self.sources, self.groups, self.sets, weights)
 
         def run(share: tuple[slice, Floats]) -> None:
             rows, scratch = share
