@@ -77,8 +77,9 @@ class Archive:
                 np.save(stream, value.astype(str) if value.dtype == object else value, allow_pickle=False)
             return {"array": f"{path}.npy"}
         if type(value) in self._classes.values():
-            parts = ((field.name, getattr(value, field.name)) for field in fields(value))
-            return {"class": type(value).__name__, "fields": inside(parts)}
+            parts = {field.name: getattr(value, field.name) for field in fields(value)}
+            _check_types(type(value), parts)  # or the file could not be opened again
+            return {"class": type(value).__name__, "fields": inside(parts.items())}
         if isinstance(value, Mapping):
             return {"mapping": inside(value.items())}
         if isinstance(value, tuple | list):
@@ -97,9 +98,7 @@ class Archive:
                 return array
             case {"class": name, "fields": parts}:
                 cls, values = self._classes[name], self._decode({"mapping": parts}, archive)
-                hints = get_type_hints(cls)
-                if wrong := [key for key, value in values.items() if not _conforms(value, hints[key])]:
-                    raise TypeError(f"{name}.{wrong[0]} has the wrong type")
+                _check_types(cls, values)
                 return cls(**values)
             case {"mapping": parts}:
                 return {key: self._decode(part, archive) for key, part in parts.items()}
@@ -115,7 +114,11 @@ def check_shapes(owner: object, **shapes: tuple[int | None, ...]) -> None:
     for name, shape in shapes.items():
         value = getattr(owner, name)
         parts = (
-            value.values() if isinstance(value, Mapping) else value if isinstance(value, tuple) else [value]
+            value.values()
+            if isinstance(value, Mapping)
+            else value
+            if isinstance(value, tuple | list)
+            else [value]
         )
         for array in (part for part in parts if part is not None):
             if array.ndim != len(shape) or any(
@@ -133,8 +136,15 @@ def _format_name(cls: type) -> str:
     return f"fusionlib {cls.__name__.lower()}"
 
 
+def _check_types(cls: type, values: Mapping[str, Any]) -> None:
+    hints = get_type_hints(cls)
+    if wrong := [name for name, value in values.items() if not _conforms(value, hints[name])]:
+        raise InputError(f"{cls.__name__}.{wrong[0]} has the wrong type")
+
+
 def _conforms(value: Any, hint: Any) -> bool:
     """Whether a value is what its field's annotation says."""
+    value = value.item() if isinstance(value, np.generic) else value
     origin, arguments = get_origin(hint) or hint, get_args(hint)
     if origin in (Union, UnionType):
         return any(_conforms(value, option) for option in arguments)
@@ -143,7 +153,8 @@ def _conforms(value: Any, hint: Any) -> bool:
         # An index has another width on some computers.
         family = Any if scalar is Any else np.integer if issubclass(scalar, np.integer) else scalar
         return isinstance(value, np.ndarray) and (family is Any or np.issubdtype(value.dtype, family))
-    if origin in (tuple, Mapping) and isinstance(value, origin):
-        parts, inner = (value, arguments[0]) if origin is tuple else (value.values(), arguments[1])
-        return all(_conforms(part, inner) for part in parts)
+    if origin is tuple and isinstance(value, tuple | list):
+        return all(_conforms(part, arguments[0]) for part in value)
+    if origin is Mapping and isinstance(value, Mapping):
+        return all(_conforms(part, arguments[1]) for part in value.values())
     return origin is Any or isinstance(value, int | float if origin is float else origin)

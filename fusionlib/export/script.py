@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from fusionlib.data.cohort import Cohort
+from fusionlib.data.options import plain
 from fusionlib.evaluation.splits import Design
 from fusionlib.export.study import STUDY_FILE, Study
 from fusionlib.settings import PRESETS
@@ -61,6 +62,7 @@ def _changed(values: Mapping[str, Any], defaults: Mapping[str, Any], keep: tuple
 
 
 def _call(start: str, /, *names: str, **keywords: Any) -> str:
+    keywords = {key: plain(value) for key, value in keywords.items()}
     # A keyword may come from a study file that someone else wrote.
     arguments = [*names, *(f"{key}={value!r}" for key, value in keywords.items() if key.isidentifier())]
     line = f"{start}({', '.join(arguments)})"

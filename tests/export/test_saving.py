@@ -169,6 +169,13 @@ def test_a_file_that_unpacks_past_the_limit_is_refused(model_file, monkeypatch):
         fl.load_model(packed)
 
 
+def test_what_could_not_be_opened_is_not_saved(cohort, tmp_path):
+    fl.save_study(fl.Study(replace(cohort, notes=["A list"], evenly_sampled=np.False_)), tmp_path / "a.study")
+    with pytest.raises(fl.InputError, match="positive has the wrong type"):
+        fl.save_study(fl.Study(replace(cohort, positive=1)), tmp_path / "a.study")
+    assert fl.load_study(tmp_path / "a.study").cohort.notes == ["A list"]
+
+
 def test_a_failed_save_leaves_the_earlier_file(study, tmp_path):
     fl.save_study(study, tmp_path / "a.study")
     unsavable = fl.Study(replace(study.cohort, source={"data": object()}))

@@ -79,7 +79,7 @@ class Panel:
         elif note["text"].startswith("<b>") and point == (0.5, 1):
             self.axes.set_title(plain(note["text"]), pad=3, **style)
         else:
-            self.axes.text(*point, plain(note["text"]), transform=transform, **style)
+            self.axes.text(point[0], point[1], plain(note["text"]), transform=transform, **style)
 
     def finish(self) -> None:
         """Scale and label the axes, once everything is drawn."""

@@ -27,7 +27,7 @@ def scatter(panel: Panel, trace: Spec, default: str) -> Any:
         handle = handle or dots
     if "text" in mode:
         place = trace.get("textposition", "")
-        style = lettering("", trace.get("textfont", {})) | {
+        style: dict[str, Any] = lettering("", trace.get("textfont", {})) | {
             "ha": "left" if "right" in place else "right" if "left" in place else "center",
             "va": "bottom" if "top" in place else "top" if "bottom" in place else "center",
         }
@@ -82,7 +82,11 @@ def heatmap(panel: Panel, trace: Spec, _default: str) -> None:
         steps = trace.get(f"{letter}0", 0) + trace.get(f"d{letter}", 1) * np.arange(length)
         places = panel.places(letter, trace.get(letter, steps))
         extent += [places[0] - 0.5, places[-1] + 0.5]
-    scale = {"cmap": colour_map(trace["colorscale"]), "vmin": trace.get("zmin"), "vmax": trace.get("zmax")}
+    scale: Any = {
+        "cmap": colour_map(trace["colorscale"]),
+        "vmin": trace.get("zmin"),
+        "vmax": trace.get("zmax"),
+    }
     aspect = panel.axes.get_aspect()
     image = panel.axes.imshow(
         values, aspect=aspect, interpolation="none", origin="lower", extent=extent, **scale
@@ -133,7 +137,7 @@ def _error_bars(panel: Panel, trace: Spec, x: np.ndarray, y: np.ndarray, colours
             reach: dict[str, Any] = {
                 f"{letter}err": np.abs([bars.get("arrayminus", bars["array"]), bars["array"]])
             }
-            ink = _colours(bars["color"], 1.0) if "color" in bars else colours
+            ink: Any = _colours(bars["color"], 1.0) if "color" in bars else colours
             panel.axes.errorbar(x, y, fmt="none", ecolor=ink, elinewidth=0.9, **reach)
 
 
