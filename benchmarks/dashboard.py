@@ -28,7 +28,7 @@ k = st.sidebar.slider("k", 1, 50, 10, key="{SLIDER}")
 for column, matrix in zip(st.columns(3), np.random.default_rng(0).random((3, 90, 90))):
     column.plotly_chart(go.Figure(go.Heatmap(z=matrix), {{"title": str(k)}}))
 """
-_STOPWATCH = """() => {
+STOPWATCH = """() => {
     document.addEventListener('keydown', () => { window.pressed = performance.now() }, true);
     new MutationObserver(changes => {
         if (changes.some(change => change.target.closest?.('[data-testid=stPlotlyChart]')))
@@ -51,7 +51,7 @@ def measure(moves: int = 10, starts: int = 3, memory_moves: int = 200) -> list[R
         with dashboard() as ours, bare() as theirs:
             biomarkers = Tab(browser, ours.url).open("Biomarkers")  # first, so that everything is compiled
             tabs = [Tab(browser, ours.url).open("Fusion"), Tab(browser, theirs.url).open(), biomarkers]
-            fusion, plain, brain = _redraw_times(tabs, moves)
+            fusion, plain, brain = redraw_times(tabs, moves)
             before, after = _memory(tabs[0], ours, memory_moves)
             for tab in tabs:
                 tab.context.close()
@@ -68,11 +68,11 @@ def _row(work: str, ours: float, beside: str, theirs: float) -> Row:
     return {"work": work, "fusionlib": ours, "beside": beside, "reference": theirs, "ratio": ours / theirs}
 
 
-def _redraw_times(tabs: list[Tab], moves: int) -> list[float]:
+def redraw_times(tabs: list[Tab], moves: int) -> list[float]:
     """From the key press to the last change in any figure. Every move is to a value not seen before."""
     times: list[list[float]] = [[] for _ in tabs]
     for tab in tabs:
-        tab.evaluate(_STOPWATCH)
+        tab.evaluate(STOPWATCH)
     for _ in range(moves):
         # In turns, so that other load on the machine falls on all alike.
         for tab, seconds in zip(tabs, times, strict=True):

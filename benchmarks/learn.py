@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 
 from benchmarks.browser import Tab, chromium, dashboard
-from benchmarks.dashboard import _STOPWATCH
+from benchmarks.dashboard import STOPWATCH
 from benchmarks.visitors import visitor
 
 # Each step's sliders, and the direction in which each has room to move.
@@ -32,7 +32,7 @@ def control_times(tab: Tab) -> dict[str, list[float]]:
         return tab.settle().evaluate("(window.drawn - window.pressed) / 1000")
 
     times: dict[str, list[float]] = {"Next step": []}
-    tab.open("Learn").evaluate(_STOPWATCH)
+    tab.open("Learn").evaluate(STOPWATCH)
     for step, sliders in CONTROLS.items():
         for key, direction in sliders.items():
             for _ in range(2):

@@ -101,5 +101,7 @@ class Settings:
 
 PRESETS = {
     "paper": Settings(),
-    "extended": Settings(beta=0.01, mass=None, views=tuple(VIEW_TITLES), classifier="l2"),
+    "extended": Settings(
+        beta=0.01, mass=None, views=("full", "nearest", "log", "slow", "middle", "fast"), classifier="l2"
+    ),
 }

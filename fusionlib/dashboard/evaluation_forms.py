@@ -37,10 +37,11 @@ def evaluation_form(workspace: Workspace) -> None:
     st.caption(_PURPOSES[name])
     start, options, forecast = _row()
     usual = plan_experiment(name, cohort, settings, Design()).methods
+    offered = dict.fromkeys([*usual, *(method for method in METHODS if method not in ("custom", "search"))])
     with options.popover("Methods and folds", icon=":material/tune:"):
         methods = st.pills(
             "Methods",
-            usual,
+            list(offered),
             selection_mode="multi",
             default=usual,
             format_func=lambda method: METHODS[method].title,
@@ -58,7 +59,9 @@ def evaluation_form(workspace: Workspace) -> None:
         forecast.markdown(":gray[Tick at least one method.]")
         return
     with plain_errors(stop=False):
-        experiment = plan_experiment(name, cohort, settings, design, [one for one in usual if one in methods])
+        experiment = plan_experiment(
+            name, cohort, settings, design, [one for one in offered if one in methods]
+        )
         counts = f"Methods: {len(methods)} · splits: {sum(experiment.n_splits(cohort))}"
         forecast.markdown(f":gray[{counts} · about {duration(experiment.expected_seconds(cohort))}]")
         if start.button(

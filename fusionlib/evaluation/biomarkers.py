@@ -51,13 +51,14 @@ def region_table(
     """The regions of `edge_table`, in the same manner.
 
     Columns: `region`, its position `i` and `lobe`; `importance`, summed over its edges; `edges`, how many the
-    model selects; `favours`, by their summed sign. An evaluation adds `frequency`, the share of folds that
+    model selects; `favours`, by the sign of those. An evaluation adds `frequency`, the share of folds that
     selected any of its edges, and a permutation test `above_chance`.
     """
     selections = _selections(cohort, model, evaluation, permutation)
     regions = cohort.regions
     signs = selected_signs(model.importance, sparse=model.settings.classifier == "l1")
-    direction = as_matrix(model.importance).sum(axis=1)
+    # Selected edges only: a row's weights have a fixed sum, so over all edges the signs cancel.
+    direction = as_matrix(model.importance * np.abs(signs)).sum(axis=1)
     table = pd.DataFrame({
         "region": regions.names,
         "i": np.arange(len(regions)),

@@ -1,4 +1,7 @@
-"""Views: the graphs of one subject that are fused. Each depends on that subject alone."""
+"""Views: the graphs of one subject that are fused. Each depends on that subject alone.
+
+To add one, write a function like `full` and give its name a title in `settings.VIEW_TITLES`.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -16,12 +19,23 @@ BANDS_HZ = {"slow": (0.0, 0.027), "middle": (0.027, 0.073), "fast": (0.073, np.i
 MIN_BAND_POWER = 0.05
 SHRINKAGE = 0.25
 
+View = Callable[[Cohort, slice], Stack]
+_VIEWS: dict[str, View] = {}
 
-def full_network(cohort: Cohort, rows: slice) -> Stack:
+
+def view(function: View) -> View:
+    """Register a view under its function's name."""
+    _VIEWS[function.__name__] = function
+    return function
+
+
+@view
+def full(cohort: Cohort, rows: slice) -> Stack:
     return cohort.correlations[rows].copy()
 
 
-def nearest_graph(cohort: Cohort, rows: slice) -> Stack:
+@view
+def nearest(cohort: Cohort, rows: slice) -> Stack:
     """Each region keeps its largest correlation, with a live region."""
     candidates = cohort.correlations[rows].copy()
     regions = np.arange(cohort.n_regions)
@@ -35,7 +49,8 @@ def nearest_graph(cohort: Cohort, rows: slice) -> Stack:
     return graphs
 
 
-def log_correlation(cohort: Cohort, rows: slice) -> Stack:
+@view
+def log(cohort: Cohort, rows: slice) -> Stack:
     return _shrunk_logarithm(cohort.correlations[rows])
 
 
@@ -48,17 +63,12 @@ def band_log_correlation(cohort: Cohort, rows: slice, band: str) -> Stack:
     return _shrunk_logarithm(np.array(matrices))
 
 
-VIEWS: dict[str, Callable[[Cohort, slice], Stack]] = {
-    "full": full_network,
-    "nearest": nearest_graph,
-    "log": log_correlation,
-    **{band: partial(band_log_correlation, band=band) for band in BANDS_HZ},
-}
+_VIEWS |= {band: partial(band_log_correlation, band=band) for band in BANDS_HZ}
 
 
 def compute_view(cohort: Cohort, name: str, rows: slice = slice(None)) -> Stack:
     """One view of these subjects: (n_subjects, n_regions, n_regions), with a zero diagonal."""
-    graphs = VIEWS[name](cohort, rows)
+    graphs = _VIEWS[name](cohort, rows)
     regions = np.arange(cohort.n_regions)
     graphs[:, regions, regions] = 0
     return graphs

@@ -194,3 +194,9 @@ def test_tiny_groups_get_fewer_folds_or_a_refusal():
     assert fl.evaluate(tiny, repeats=1).description.startswith("1 x 3-fold")
     with pytest.raises(fl.InputError, match="2 patients"):
         fl.evaluate(tiny.take(np.arange(1, 11)))
+
+
+def test_with_ridge_a_region_that_loses_edges_favours_the_controls():
+    cohort = fl.demo_cohort("ftd")
+    regions = fl.region_table(cohort, fl.train(cohort, fl.PRESETS["extended"])).set_index("i")
+    assert (regions.favours[cohort.planted_edges.ravel()] == "Controls").mean() > 0.8

@@ -1,0 +1,93 @@
+"""fusionlib beside its peers, each free to use every core."""
+
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed
+from nilearn.connectome import ConnectivityMeasure
+from sklearn.linear_model import LogisticRegressionCV
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
+
+import fusionlib as fl
+from benchmarks import loading
+from benchmarks.common import COHORTS, load
+from fusionlib.data.cohort import Cohort
+from fusionlib.evaluation.splits import TEST, TRAIN
+from fusionlib.fusion.edges import edge_features
+from fusionlib.settings import C_GRID
+from tests import oracle
+
+# The work, our seconds, the peer, and its seconds.
+Row = tuple[str, float, str, float]
+
+
+def seconds(work: Callable[[], Any], repeats: int = 1) -> float:
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def measure(folder: Path) -> Iterator[Row]:
+    adhd = load(folder, "ADHD", atlas="aal90")
+    for cohort in (adhd.take(np.arange(180)), load(folder, "ABIDE")):
+        yield from fusion(cohort)
+        yield svm_path(cohort)
+    yield from nested(load(folder, "COBRE"))
+    for form, times in loading.measure(folder / COHORTS["ABIDE"][0]).items():
+        yield f"Loading ABIDE from a {form}", times["load_cohort"], "`numpy.loadtxt`", times["loadtxt"]
+
+
+def fusion(cohort: Cohort) -> Iterator[Row]:
+    """Both sides start from the Pearson matrices, so views and neighbour sets are timed too."""
+    for iterations in (50, len(fl.fuse(cohort).history)):
+        settings = fl.Settings(tol=0, max_iter=iterations)
+
+        def ours(settings: fl.Settings = settings) -> None:
+            fl.fuse(replace(cohort), settings)  # a copy of the cohort has nothing cached
+
+        def theirs(settings: fl.Settings = settings) -> None:
+            oracle.fuse(oracle.paper_views(cohort.correlations), cohort.labels, settings)
+
+        work = f"Fusion, {_size(cohort)}, {iterations} iterations"
+        yield work, seconds(ours, 7), "NumPy oracle", seconds(theirs, 2)
+
+
+def svm_path(cohort: Cohort) -> Row:
+    features = [edge_features(networks) for networks in (cohort.correlations, fl.fuse(cohort).networks)]
+    y = cohort.labels
+
+    def theirs() -> None:
+        fits = (delayed(LinearSVC(penalty="l1", C=C).fit)(X, y) for X in features for C in C_GRID)
+        with warnings.catch_warnings(action="ignore"):
+            Parallel(n_jobs=-1, prefer="threads")(fits)
+
+    ours = seconds(lambda: [fl.l1_svm_path(X, y, C_GRID) for X in features], 5)
+    return f"L1-SVM at 21 C, Pearson and fused, {_size(cohort)}", ours, "`LinearSVC`", seconds(theirs)
+
+
+def nested(cohort: Cohort) -> Iterator[Row]:
+    times = {}
+    for preset in fl.PRESETS:
+        start = time.perf_counter()
+        evaluation = fl.evaluate(replace(cohort), methods=[preset])
+        times[preset] = time.perf_counter() - start
+    folds = [(np.flatnonzero(roles == TRAIN), np.flatnonzero(roles == TEST)) for roles in evaluation.roles]
+    peer = make_pipeline(ConnectivityMeasure(kind="tangent", vectorize=True), LogisticRegressionCV())
+    with warnings.catch_warnings(action="ignore"):
+        theirs = seconds(lambda: cross_val_score(peer, cohort.series, cohort.labels, cv=folds, n_jobs=-1))
+    for preset, ours in times.items():
+        yield f"Nested 10 x 10 on COBRE, {preset.capitalize()}", ours, "nilearn tangent", theirs
+
+
+def _size(cohort: Cohort) -> str:
+    return f"{cohort.n_subjects} x {cohort.n_regions}"

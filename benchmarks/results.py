@@ -1,0 +1,207 @@
+"""Write docs/results.md from the three public cohorts. It takes about half an hour on two cores.
+
+python -m benchmarks.results FOLDER_OF_COHORTS [--cache DIR]
+"""
+
+import argparse
+import sys
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from joblib import Memory
+from scipy.stats import t as student
+
+import fusionlib as fl
+from benchmarks.common import COHORTS, load, markdown
+from fusionlib.data.cohort import Cohort
+from fusionlib.evaluation.experiments import LABELLED_SHARES, RIVALS
+from fusionlib.evaluation.methods import METHODS
+from fusionlib.evaluation.metrics import Estimate
+from fusionlib.evaluation.results import Evaluation
+from fusionlib.settings import PRESETS, VIEW_TITLES, Settings
+
+SITES = ("NYU", "UM", "USM", "UCLA")
+COMPARED = ("paper", "no_groups", "extended", *RIVALS)
+PAPERS_METRICS = ("accuracy", "sensitivity", "specificity", "auc")
+PAPERS_ORDER = ("paper", "sgc", "scp", "hofc", "l1svm")
+PAPER, EXTENDED = PRESETS["paper"], PRESETS["extended"]
+ABLATIONS = {
+    **{
+        f"Without `{view}`": replace(
+            EXTENDED, views=tuple(other for other in EXTENDED.views if other != view)
+        )
+        for view in VIEW_TITLES
+    },
+    "Without any band (as for matrices)": replace(EXTENDED, views=("full", "nearest", "log")),
+    "Only the paper's two views": replace(EXTENDED, views=PAPER.views),
+    "Mass 1": replace(EXTENDED, mass=1),
+    "No group terms (α = β = 0)": replace(EXTENDED, alpha=0, beta=0),
+    "L1-SVM in place of ridge": replace(EXTENDED, classifier="l1"),
+}
+Results = dict[str, Evaluation]
+
+
+@dataclass
+class Bench:
+    cohorts: dict[str, Cohort]
+    memory: Memory
+
+    def run(self, names: Any, methods: Any, settings: Settings = PAPER, **design: Any) -> Results:
+        evaluate = self.memory.cache(_evaluate, ignore=["cohort"])
+        return {name: evaluate(self.cohorts[name], name, settings, tuple(methods), design) for name in names}
+
+
+def _evaluate(
+    cohort: Cohort, name: str, settings: Settings, methods: Any, design: dict[str, Any]
+) -> Evaluation:
+    print(name, methods, design, file=sys.stderr, flush=True)
+    return fl.evaluate(cohort, settings, methods=methods, **design)
+
+
+def mean_lead(results: Results, method: str, other: str) -> Estimate:
+    """The mean AUC difference over independent cohorts, whose corrected variances add."""
+    leads = [one.difference(method, other) for one in results.values()]
+    critical = np.array([student.ppf(0.975, len(one.roles) - 1) for one in results.values()])
+    errors = np.array([lead.high - lead.value for lead in leads]) / critical
+    mean, margin = (
+        np.mean([lead.value for lead in leads]),
+        critical.max() * np.linalg.norm(errors) / len(leads),
+    )
+    return Estimate(float(mean), float(mean - margin), float(mean + margin))
+
+
+def score(evaluation: Evaluation, method: str, metrics: Any = ("auc",)) -> float:
+    return float(evaluation.summary().loc[method, list(metrics)].mean())
+
+
+def scores(results: Results, methods: Any, metric: str = "auc") -> str:
+    rows = [
+        [METHODS[m].title, *(f"{one.estimate(m, metric):.3f}" for one in results.values())] for m in methods
+    ]
+    return markdown(["Method", *results], rows)
+
+
+def claims(bench: Bench, main: Results, search: Results) -> str:
+    def lead(one: Evaluation, method: str) -> str:
+        return f"{100 * (score(one, method, PAPERS_METRICS) - score(one, 'sgc', PAPERS_METRICS)):+.1f}"
+
+    def order(one: Evaluation) -> str:
+        ranked = sorted(PAPERS_ORDER, key=lambda method: -score(one, method, PAPERS_METRICS))
+        return " > ".join("**fusion**" if method == "paper" else METHODS[method].title for method in ranked)
+
+    def iterations(name: str, settings: Settings) -> str:
+        fusion = fl.fuse(bench.cohorts[name], settings)
+        return f"{len(fusion.history)}" if fusion.converged else f"not within {settings.max_iter}"
+
+    rows = [
+        ["Points above SGC, Paper preset", "+2.17 and +1.71", *(lead(one, "paper") for one in main.values())],
+        ["The same, α and β searched", "+2.17 and +1.71", *(lead(one, "search") for one in search.values())],
+        ["Order", "**fusion** > SGC > SCP > HOFC > L1-SVM", *map(order, main.values())],
+        ["Iterations, Paper preset", "under 50", *(iterations(name, PAPER) for name in main)],
+        ["Iterations at β = 100", "under 50", *(iterations(name, replace(PAPER, beta=100)) for name in main)],
+    ]
+    return markdown(["Claim", "The paper", *main], rows)
+
+
+def leads(main: Results, sites: Results) -> str:
+    groups = {name: {name: one} for name, one in main.items()} | {"**Mean of the cohorts**": main}
+    groups |= {name: {name: one} for name, one in sites.items()} | {"**Mean of the sites**": sites}
+    rows = [
+        [
+            name,
+            f"{np.mean([score(one, 'extended') for one in group.values()]):.3f}",
+            *(f"{mean_lead(group, 'extended', other):+.3f}" for other in ("tangent", "sgc")),
+        ]
+        for name, group in groups.items()
+    ]
+    return markdown(["Cohort or ABIDE site", "Extended", "Above tangent", "Above SGC"], rows)
+
+
+def ablation(bench: Bench) -> str:
+    def aucs(settings: Settings) -> Any:
+        results = bench.run([*COHORTS, *SITES], ["custom"], settings, repeats=3)
+        values = [score(one, "custom") for one in results.values()]
+        return np.array([*values[:3], np.mean(values[3:])])
+
+    whole = aucs(EXTENDED)
+    rows = [
+        [name, *(f"{gap:+.3f}" for gap in aucs(settings) - whole)] for name, settings in ABLATIONS.items()
+    ]
+    return markdown(["Change", *COHORTS, "Mean of the sites"], rows)
+
+
+def personalized(bench: Bench) -> str:
+    runs = [
+        bench.run(COHORTS, PAPERS_ORDER, labelled=share, personalized=True, repeats=5)
+        for share in LABELLED_SHARES
+    ]
+    rows = [
+        [
+            METHODS[method].title,
+            *(" / ".join(f"{score(run[name], method):.2f}" for run in runs) for name in COHORTS),
+        ]
+        for method in PAPERS_ORDER
+    ]
+    return markdown(["Method", *COHORTS], rows)
+
+
+def confounds(bench: Bench, main: Results) -> str:
+    methods = ("paper", "extended", "tangent", "covariates")
+    by_site = bench.run(["ABIDE"], methods, by_site=True)["ABIDE"]
+    folds = (
+        main["ABIDE"]
+        .summary()
+        .combine_first(bench.run(["ABIDE"], ["covariates"], repeats=5)["ABIDE"].summary())
+    )
+    columns = ["auc", *(f"auc_same_{name}" for name in ("site", "age", "sex", "motion"))]
+    rows = [
+        [
+            METHODS[method].title,
+            *(f"{folds.loc[method, column]:.3f}" for column in columns),
+            f"{by_site.estimate(method):.3f}",
+        ]
+        for method in methods
+    ]
+    return markdown(
+        ["Method", "All pairs", "Same site", "Similar age", "Same sex", "Similar motion", "Site left out"],
+        rows,
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument(
+        "--cache", help="keep finished evaluations here, to resume a run; empty it when the code changes"
+    )
+    args = parser.parse_args()
+    cohorts = {name: load(args.folder, name) for name in COHORTS}
+    abide = cohorts["ABIDE"]
+    universities = np.array([site.split("_")[0] for site in abide.covariates["site"]])
+    bench = Bench(
+        cohorts | {site: abide.take(universities == site) for site in SITES}, Memory(args.cache, verbose=0)
+    )
+
+    compared = bench.run(COHORTS, COMPARED, repeats=5)
+    sections = {
+        "sizes": ", ".join(f"{name} {cohort.n_subjects}" for name, cohort in bench.cohorts.items()),
+        "auc": scores(compared, COMPARED),
+        "balanced": scores(compared, COMPARED, "balanced_accuracy"),
+        "leads": leads(compared, bench.run(SITES, ["extended", "tangent", "sgc"], repeats=5)),
+        "ablation": ablation(bench),
+        "personalized": personalized(bench),
+        "confounds": confounds(bench, compared),
+    }
+    fused = ("l1svm", "fused_l1svm", "sgc", "fused_sgc")
+    sections["fusion"] = scores(bench.run(COHORTS, fused, repeats=1), fused)
+    search = bench.run(COHORTS, ["search", "paper", "sgc"], repeats=1)
+    sections |= {"claims": claims(bench, compared, search), "search": scores(search, ["search", "paper"])}
+    here = Path(__file__).parent
+    page = (here / "results_template.md").read_text(encoding="utf-8").format(**sections)
+    (here.parent / "docs/results.md").write_text(page, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

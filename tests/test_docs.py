@@ -1,0 +1,73 @@
+"""The manual's examples run, its links lead somewhere, and the layout is the one that it describes."""
+
+import ast
+import re
+import shlex
+import zipfile
+from io import BytesIO
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from fusionlib.cli import build_parser
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def examples(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), flags=re.S | re.M)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
+def test_python_examples_run(page, tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    with zipfile.ZipFile(tmp_path / "study.zip", "w") as archive:
+        for subject in range(24):
+            series, file = rng.normal(size=(130, 116)), BytesIO()
+            series[:, 1] += series[:, 0] * (subject % 2)
+            np.save(file, series)
+            archive.writestr(f"{'SCZ' if subject % 2 else 'NC'}/sub-{subject}.npy", file.getvalue())
+    monkeypatch.chdir(tmp_path)
+    exec(compile("\n".join(examples(page)), page.name, "exec"), {})
+
+
+def test_command_examples_parse():
+    lines = [
+        line
+        for page in PAGES
+        for line in re.findall(
+            r"^ *fusionlib ((?:check|analyse|evaluate|predict|--)\b[^\[\n]*)$", page.read_text("utf-8"), re.M
+        )
+    ]
+    assert len(lines) > 5
+    for line in lines:
+        words = shlex.split(line, comments=True)
+        build_parser(words).parse_args(words)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), flags=re.M)
+            assert anchor in [
+                re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
+            ]
+
+
+def test_the_layers_are_as_documented_and_import_only_from_above():
+    text = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
+    layers = re.findall(r"^      (\w+)(?:/|\.py) ", text, flags=re.M)
+    package = ROOT / "fusionlib"
+    assert set(layers) == {path.stem for path in package.iterdir() if not path.name.startswith("_")}
+    for path in package.rglob("*.py"):
+        layer = path.relative_to(package).parts[0].removesuffix(".py")
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom) and layer in layers:
+                top, *inner = (getattr(node, "module", None) or node.names[0].name).split(".")
+                assert top != "streamlit" or layer == "dashboard", path
+                assert top != "fusionlib" or layers.index(inner[0]) <= layers.index(layer), path
