@@ -60,6 +60,8 @@ with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
 noun = "edge" if subject == "Edges" else "region"
 if settings.classifier == "l1":
     facts = [f"The L1-SVM selects **{counted((model.weights != 0).sum(), 'edge')}** at C = {model.C:.4g}."]
+    if settings.C is None and 0 < (model.weights != 0).sum() < 5:
+        facts.append("More edges did not score better; raise C to see them.")
     ranking = "importance"
 else:
     facts = ["Ridge uses every edge."]
@@ -94,9 +96,6 @@ elif warning:
 if not anatomy:
     ask_for_atlas()
 
-if subject == "Regions" and settings.classifier == "l2" and not evaluation:
-    # A region's weights have a fixed sum, so the signs of all its edges cancel.
-    top = top.drop(columns="favours")
 show_ranking(
     top,
     f"top_{subject.lower()}_table",

@@ -28,13 +28,14 @@ class Classifier:
         """How much each feature matters, signed toward the patients.
 
         For a sparse model that is the weight per standard deviation. Dense weights also cancel noise, so they
-        give way to the activation pattern (Haufe et al. 2014): each feature's covariance with the unit score.
+        give way to the activation pattern (Haufe et al. 2014): each feature's covariance with the score.
+        It is standardised, or the noisiest features would lead whatever the labels.
         """
         if self.sparse:
             return weights * X.std(axis=0)
         scores = X @ weights
         scores -= scores.mean()
-        return scores @ X / (len(X) * (scores.std() or 1.0))
+        return scores @ X / (len(X) * (scores.std() or 1.0) * _floored_spreads(X))
 
 
 def balanced_weights(y: Labels) -> Array:
@@ -42,12 +43,17 @@ def balanced_weights(y: Labels) -> Array:
     return len(y) / (2 * np.where(patients, patients.sum(), (~patients).sum()))
 
 
+def _floored_spreads(X: Array) -> Array:
+    """Each feature's standard deviation, plus a twentieth of the overall one."""
+    spreads = X.std(axis=0)
+    return spreads + 0.05 * (np.sqrt(np.mean(spreads**2)) or 1.0)
+
+
 def ridge_path(X: Array, y: Labels, Cs: Sequence[float], sample_weight: Array) -> tuple[Array, Array]:
     """Ridge on softly scaled features, with a penalty of the rows' mean squared norm over C."""
     means = sample_weight @ X / sample_weight.sum()
-    spreads = X.std(axis=0)
     # Half-way to unit variance: quiet edges get a voice, but silent ones are not blown up into noise.
-    scales = np.sqrt(spreads + 0.05 * (np.sqrt(np.mean(spreads**2)) or 1.0))
+    scales = np.sqrt(_floored_spreads(X))
     roots = np.sqrt(sample_weight)
     scaled = X - means
     scaled /= scales

@@ -48,30 +48,31 @@ def region_table(
     evaluation: Evaluation | None = None,
     permutation: PermutationTest | None = None,
 ) -> pd.DataFrame:
-    """The regions of `edge_table`, in the same manner.
+    """The regions that the selected edges join, ranked in the same manner.
 
-    Columns: `region`, its position `i` and `lobe`; `importance`, summed over its edges; `edges`, how many the
-    model selects; `favours`, by the sign of those. An evaluation adds `frequency`, the share of folds that
-    selected any of its edges, and a permutation test `above_chance`.
+    Columns: `region`, its position `i` and `lobe`; `edges`, how many the model selects, and their summed
+    `importance`; `favours`, that of its leading edge, since a region's weights have a fixed sum and so their
+    signs cancel. An evaluation adds `frequency`, the share of folds that selected any of its edges, and a
+    permutation test `above_chance`.
     """
     selections = _selections(cohort, model, evaluation, permutation)
     regions = cohort.regions
-    signs = selected_signs(model.importance, sparse=model.settings.classifier == "l1")
-    # Selected edges only: a row's weights have a fixed sum, so over all edges the signs cancel.
-    direction = as_matrix(model.importance * np.abs(signs)).sum(axis=1)
+    selected = selected_signs(model.importance, sparse=model.settings.classifier == "l1") != 0
+    signed = as_matrix(model.importance * selected)
     table = pd.DataFrame({
         "region": regions.names,
         "i": np.arange(len(regions)),
         "lobe": "" if regions.lobes is None else regions.lobes,
-        "importance": as_matrix(np.abs(model.importance)).sum(axis=1),
-        "edges": as_matrix(signs != 0).sum(axis=1),
+        "importance": np.abs(signed).sum(axis=1),
+        "edges": np.count_nonzero(signed, axis=1),
     })  # fmt: skip
     ranking = ["importance"]
     if selections is not None:
         table["frequency"] = as_matrix(selections != 0).any(axis=2).mean(axis=0)
-        votes = as_matrix(selections.sum(axis=0)).sum(axis=1)
-        direction, ranking = np.where(votes != 0, votes, direction), ["frequency", "importance"]
-    table["favours"] = _favoured(cohort, direction)
+        ranking = ["frequency", "importance"]
+        # The folds' votes decide, and the model settles a tie.
+        signed = as_matrix(selections.sum(axis=0)) + signed / (2 * np.abs(signed).max() or 1)
+    table["favours"] = _favoured(cohort, signed[table["i"], np.abs(signed).argmax(axis=1)])
     if permutation is not None:
         table["above_chance"] = permutation.region_marks
     table = table[table[ranking].any(axis=1)]

@@ -45,7 +45,7 @@ def test_the_activation_pattern_ignores_a_feature_that_only_cancels_noise():
     X = np.column_stack([y + noise, noise])
     (weights,), _ = RIDGE.fit(X, y, [1000])
     assert_allclose(weights, [1, -1], atol=0.05)
-    assert_allclose(RIDGE.importance(X, weights), [1, 0], atol=0.15)
+    assert_allclose(RIDGE.importance(X, weights), [1 / np.sqrt(5), 0], atol=0.07)
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -198,5 +198,7 @@ def test_tiny_groups_get_fewer_folds_or_a_refusal():
 
 def test_with_ridge_a_region_that_loses_edges_favours_the_controls():
     cohort = fl.demo_cohort("ftd")
-    regions = fl.region_table(cohort, fl.train(cohort, fl.PRESETS["extended"])).set_index("i")
+    model = fl.train(cohort, fl.PRESETS["extended"])
+    assert fl.edge_table(cohort, model).planted[:10].sum() >= 8
+    regions = fl.region_table(cohort, model).set_index("i")
     assert (regions.favours[cohort.planted_edges.ravel()] == "Controls").mean() > 0.8
