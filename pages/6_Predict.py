@@ -47,7 +47,7 @@ show_table(
     row_height=28,
     height=35 + 28 * min(subjects.n_subjects, 8),
 )
-if subjects.notes and subjects.source:
+if subjects.notes and "data" in subjects.source:
     with st.expander("How the subjects were read"):
         st.text("\n".join(subjects.notes))
 
@@ -58,11 +58,12 @@ with st.container(horizontal=True, vertical_alignment="center"):
 moves = predictions.contributions[names.index(chosen)]
 if len(top := strongest(moves, 12)):
     ends = model.regions.names[edge_ends(len(model.regions))[top]]
+    rest = moves.sum() - moves[top].sum()
     show_figure(
         contribution_bars(ends.tolist(), moves[top], model.positive, model.negative),
         "contributions",
-        f"What each edge adds to the score of {escape(chosen)}, against an average subject. "
-        f"These edges add {moves[top].sum():+.2f}, and all the others {moves.sum() - moves[top].sum():+.2f}.",
+        f"What each edge adds to the score of {escape(chosen)}, against an average subject."
+        + f" The edges not shown add {rest:+.2f}." * (abs(rest) >= 0.005),
     )
 else:
     st.caption("No edge moves this score.")

@@ -85,6 +85,8 @@ def _predict(subjects: Cohort, model: Model) -> Predictions:
 
 
 def _choice(workspace: Workspace, label: str, options: list[str]) -> str:
+    if len(options) == 1:
+        return options[0]
     earlier = workspace.held.get(label)
     chosen = st.segmented_control(
         label,

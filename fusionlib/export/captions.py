@@ -18,7 +18,7 @@ CAPTIONS = {
     "lobe_summary": "The top edges, counted by the lobes or networks that they join.",
     "edge_by_group": "Each subject's Pearson correlation at one edge, before fusion, with the groups' "
     "medians and quartiles. An edge that was picked for differing overstates the gap.",
-    "region_brain": f"The top regions, with a larger sphere for a higher rank. {_VIEWS}",
+    "region_brain": f"The top regions, sized by the value that ranks them. {_VIEWS}",
     "templates": f"The templates H (controls) and G (patients), and their difference. {_DESCRIPTIVE}",
     "template_brain": f"The largest differences between the templates. {_VIEWS} {_DESCRIPTIVE}",
     "subject_networks": "One subject's views, and the network that they are fused into.",
