@@ -58,7 +58,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
 moves = predictions.contributions[names.index(chosen)]
 if len(top := strongest(moves, 12)):
     ends = model.regions.names[edge_ends(len(model.regions))[top]]
-    rest = moves.sum() - moves[top].sum()
+    rest = float(moves.sum() - moves[top].sum())
     show_figure(
         contribution_bars(ends.tolist(), moves[top], model.positive, model.negative),
         "contributions",
