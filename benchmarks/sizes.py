@@ -6,6 +6,7 @@ import tempfile
 import tracemalloc
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -82,9 +83,8 @@ def _measure_python(cohort: Cohort, settings: Settings) -> dict[str, float]:
     copies = tracemalloc.get_traced_memory()[1] / (4 * cohort.correlations.size)
     tracemalloc.stop()
     first = seconds(lambda: fl.fuse(cohort, settings))
-    short, long = (
-        seconds(lambda n=n: fl.fuse(cohort, replace(settings, tol=0, max_iter=n)), 3) for n in (2, 12)
-    )  # type: ignore[misc]
+    runs = [partial(fl.fuse, cohort, replace(settings, tol=0, max_iter=count)) for count in (2, 12)]
+    short, long = (seconds(run, 3) for run in runs)
     return {
         "Python: first `fuse` (s)": first,
         "Python: one iteration, for each subject (µs)": 1e5 * (long - short) / cohort.n_subjects,
@@ -100,7 +100,7 @@ def _measure_dashboard(results: Path) -> dict[str, float]:
     figures = {}
     with dashboard() as server, chromium() as browser:
         tab = Tab(browser, server.url).open("Export")
-        tab.locator("input[type=file]").set_input_files(next(results.glob("study.*")))
+        tab.locator("input[type=file]").set_input_files(next(results.glob("*.study")))
         tab.locator(".st-key-cohort_card").get_by_text("ill").wait_for()
         for page in ("Fusion", "Biomarkers"):
             (figures[f"Dashboard: slider on {page} (s)"],) = redraw_times([tab.settle().visit(page)], moves=3)

@@ -74,8 +74,6 @@ if "planted" in top and cohort.planted_edges is not None and len(cohort.planted_
 warning = trust_note(settings, evaluation, permutation)
 if permutation:
     facts.append(f"Above chance: **{counted(ranked['above_chance'].sum(), noun)}**.")
-    if not warning and not ranked["above_chance"].any():
-        warning = f"The classifier beats chance, but no single {noun} is selected more often than by chance."
 st.markdown(" ".join(facts))
 
 if subject == "Edges":

@@ -8,7 +8,7 @@ from fusionlib.dashboard.predicting import choose_model, choose_subjects, predic
 from fusionlib.dashboard.shell import open_page
 from fusionlib.dashboard.text import escape
 from fusionlib.data.options import some
-from fusionlib.export.tables import NOT_A_DEVICE, model_cautions, prediction_table, strongest
+from fusionlib.export.tables import NOT_A_DEVICE, model_cautions, prediction_table, strongest, training_note
 from fusionlib.figures.predictions import contribution_bars
 from fusionlib.fusion.edges import edge_ends
 
@@ -21,6 +21,8 @@ if cautions := model_cautions(model):
 subjects = choose_subjects(workspace, model)
 predictions = predictions_of(subjects, model)
 
+if note := training_note(predictions):
+    st.warning(escape(note), icon=":material/warning:")
 if predictions.unusual.any():
     unusual = escape(some(predictions.subjects[predictions.unusual]))
     st.warning(

@@ -9,7 +9,7 @@ from fusionlib.dashboard.downloads import download
 from fusionlib.dashboard.panels import require_groups
 from fusionlib.dashboard.results import model_of
 from fusionlib.dashboard.shell import link_to, open_page
-from fusionlib.dashboard.studies import study_of, study_opener
+from fusionlib.dashboard.studies import study_opener
 from fusionlib.dashboard.text import escape
 from fusionlib.export.analysis import Analysis
 from fusionlib.export.bundle import as_bytes, data_files, zip_bytes
@@ -20,7 +20,7 @@ from fusionlib.export.script import python_script
 from fusionlib.export.study import STUDY_FILE
 
 workspace = open_page("Export", "How do I take the result away?")
-study = study_of(workspace)
+study = workspace.study
 command, script = command_line(study), python_script(study)
 
 results, saving = st.columns(2, border=True)

@@ -19,18 +19,25 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from fusionlib.export.saving import load_model
-    from fusionlib.export.tables import NOT_A_DEVICE, csv_bytes, model_cautions, prediction_table
+    from fusionlib.export.tables import (
+        NOT_A_DEVICE,
+        csv_bytes,
+        model_cautions,
+        prediction_table,
+        training_note,
+    )
     from fusionlib.export.writing import atomic
 
     if args.out and Path(args.out).expanduser().exists() and not args.overwrite:
         raise InputError(f"{args.out} exists. Choose another name, or give --overwrite.")
     model = load_model(args.model)
     cohort = cohort_from_options(args, labelled=False, like=model.regions)
-    table = prediction_table(model.predict(cohort), model.regions)
+    predictions = model.predict(cohort)
+    table = prediction_table(predictions, model.regions)
     if args.out:
         with atomic(args.out) as stream:
             stream.write(csv_bytes(table))
-    notes = [*cohort.notes, *model_cautions(model), NOT_A_DEVICE]
+    notes = [*cohort.notes, *model_cautions(model), *filter(None, [training_note(predictions)]), NOT_A_DEVICE]
     if args.json:
         print(
             json.dumps(
@@ -40,7 +47,8 @@ def run(args: argparse.Namespace) -> None:
         )
         return
     shown = table.drop(columns="top_edges").assign(
-        unusual=table["unusual"].map({True: "unlike training", False: ""})
+        unusual=table["unusual"].map({True: "unlike training", False: ""}),
+        in_training=table["in_training"].map({True: "not new", False: ""}),
     )
     print(
         shown.rename(columns={"probability": f"P({model.positive})"}).to_string(

@@ -19,7 +19,7 @@ from fusionlib.data.cohort import Cohort
 from fusionlib.data.demo import simulate_cohort
 from fusionlib.diagnosis.model import Model, Predictions
 from fusionlib.errors import InputError
-from fusionlib.evaluation.verdict import trust_note
+from fusionlib.evaluation.verdict import beats_chance
 from fusionlib.export.bundle import as_bytes
 from fusionlib.export.saving import MODEL_CONTENTS, load_model, save_model
 
@@ -111,7 +111,7 @@ def _current_model(workspace: Workspace) -> Model:
             download("model.npz", "model.npz", partial(as_bytes, save_model, model))
     if not evaluation:
         link_to("Evaluation", "How often it is right is unknown until you evaluate these settings")
-    elif trust_note(settings, evaluation, workspace.permutation):
+    elif not beats_chance(evaluation, settings.preset, workspace.permutation):
         st.warning(
             "These settings did not beat chance here, so the predictions may be noise.",
             icon=":material/warning:",

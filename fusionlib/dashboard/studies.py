@@ -1,4 +1,4 @@
-"""The workspace as a study, and a saved study as the workspace."""
+"""Opening a saved study."""
 
 import streamlit as st
 
@@ -6,13 +6,6 @@ from fusionlib.dashboard.policy import policy
 from fusionlib.dashboard.text import escape, plain_errors
 from fusionlib.dashboard.workspace import Workspace
 from fusionlib.export.saving import load_study
-from fusionlib.export.study import Study
-
-
-def study_of(workspace: Workspace) -> Study:
-    return Study(
-        workspace.cohort, workspace.settings, tuple(workspace.evaluations), tuple(workspace.permutations)
-    )
 
 
 def study_opener(workspace: Workspace) -> None:

@@ -14,6 +14,9 @@ from fusionlib.dashboard.recent import Recent
 from fusionlib.data.cohort import Cohort
 from fusionlib.data.demo import demo_cohort
 from fusionlib.errors import InputError
+from fusionlib.evaluation.permutation import PermutationTest
+from fusionlib.evaluation.results import Evaluation
+from fusionlib.export.study import Study
 from fusionlib.settings import PRESETS, Settings
 
 EVALUATION, PERMUTATION = "evaluation", "permutation"
@@ -86,14 +89,16 @@ class Workspace:
         return self.results(PERMUTATION)
 
     @property
-    def evaluation(self) -> Any:
-        """The latest evaluation of exactly the current settings, or None."""
-        return next((one for one in reversed(self.evaluations) if one.covers(self.settings)), None)
+    def study(self) -> Study:
+        return Study(self.cohort, self.settings, tuple(self.evaluations), tuple(self.permutations))
 
     @property
-    def permutation(self) -> Any:
-        """The latest permutation test of exactly the current settings, or None."""
-        return next((one for one in reversed(self.permutations) if one.settings == self.settings), None)
+    def evaluation(self) -> Evaluation | None:
+        return self.study.evaluation
+
+    @property
+    def permutation(self) -> PermutationTest | None:
+        return self.study.permutation
 
     def job(self, kind: str) -> Job | None:
         """This cohort's latest job of one kind, unless it has succeeded."""

@@ -51,7 +51,10 @@ def solve_path(columns: Vector, targets: Vector, penalties: Vector) -> tuple[Vec
                 settled &= abs(gradient[a]) <= allowance[active[a]]
             before = size
             if settled or not dropped:
-                size = _admit(columns, norms, inside, residual, penalty, allowance, shortlist, signs, active, size, factor, gradient)  # fmt: skip
+                size = _admit(
+                    columns, norms, inside, residual, penalty, allowance,
+                    shortlist, signs, active, size, factor, gradient,
+                )  # fmt: skip
             if settled and size == before:
                 pulls = np.abs(columns @ residual)
                 if not ((pulls > penalty + allowance) & (signs == 0)).any():

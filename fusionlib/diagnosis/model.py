@@ -30,6 +30,7 @@ class Predictions:
     probabilities : of being a patient, if both groups were equally likely beforehand.
     contributions : (n_subjects, n_edges) what each edge adds to the score, against an average subject.
     unusual : whether the subject is unlike the training cohort, which makes the score unreliable.
+    in_training : whether the model was trained on this very scan, which makes the score look too good.
     """
 
     subjects: NDArray[np.str_]
@@ -38,6 +39,7 @@ class Predictions:
     probabilities: Array
     contributions: Array
     unusual: NDArray[np.bool_]
+    in_training: NDArray[np.bool_]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -89,6 +91,7 @@ class Model:
             probability(scores, self.slope),
             (edges - self.average_edges) * self.weights,
             _unusual(edge_features(by_subject(views.rows)), edge_features(self.mean_views)),
+            distances.min(axis=1) < 1e-4 * np.median(distances, axis=1),
         )
 
 
@@ -129,11 +132,13 @@ def _match_regions(cohort: Cohort, regions: Regions) -> Cohort:
         raise InputError(
             f"The model has {len(regions)} regions, and the new subjects have {cohort.n_regions}."
         )
-    numbered = Regions.numbered(len(regions)).names.tolist()
-    theirs, ours = cohort.regions.names.tolist(), regions.names.tolist()
+    sides = cohort.regions, regions, Regions.numbered(len(regions))
+    # Letter case is ignored, unless it alone tells two regions apart.
+    key = str.casefold if len(set(map(str.casefold, regions.names))) == len(regions) else str
+    theirs, ours, numbered = ([key(name) for name in side.names] for side in sides)
     if theirs == ours or numbered in (theirs, ours):
         return cohort
-    if missing := [name for name in ours if name not in theirs]:
+    if missing := [name for name in regions.names if key(name) not in theirs]:
         raise InputError(
             f"The new subjects lack {len(missing)} of the model's regions, such as {', '.join(missing[:3])}. "
             "Load them with the atlas that the model was trained on."

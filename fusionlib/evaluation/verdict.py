@@ -31,14 +31,15 @@ def verdict(
     title, estimate = METHODS[method].title, evaluation.estimate(method)
     if np.isnan(estimate.low):
         return f"{title}: too few test sets hold both groups to judge."
-    clauses = [
-        "better than chance" if beats_chance(evaluation, method, permutation) else "not shown to beat chance"
-    ]
+    works = beats_chance(evaluation, method, permutation)
+    clauses = ["better than chance" if works else "not shown to beat chance"]
     if permutation and _tests(permutation, evaluation, method):
         clauses[0] += f" (permutation p = {permutation.p_value:.2g})"
     for other, name in _YARDSTICKS.items():
         if other in evaluation.scores and other != method:
             gap = evaluation.difference(method, other)
+            if gap.low > 0 and not works:
+                continue  # leading a method that fell below chance is no merit
             relation = (
                 "better than" if gap.low > 0 else "worse than" if gap.high < 0 else "not distinguishable from"
             )
@@ -56,14 +57,18 @@ def verdict(
 def trust_note(
     settings: Settings, evaluation: Evaluation | None = None, permutation: PermutationTest | None = None
 ) -> str:
-    """The warning that belongs beside these settings' edges, or "" once they have beaten chance."""
+    """The warning that belongs beside these settings' edges, or "" if none is due."""
     if permutation and permutation.settings == settings:
         trusted = permutation.p_value <= ERROR_RATE
     elif evaluation and evaluation.covers(settings):
         trusted = beats_chance(evaluation, settings.preset)
     else:
         return "These edges may be noise: these settings have not been evaluated on this cohort."
-    return "" if trusted else "These edges may be noise: these settings did not beat chance on this cohort."
+    if not trusted:
+        return "These edges may be noise: these settings did not beat chance on this cohort."
+    if permutation and permutation.settings == settings and not permutation.edge_marks.any():
+        return "The classifier beats chance, but no single edge is selected more often than by chance."
+    return ""
 
 
 def selection_note(evaluation: Evaluation, history: Sequence[Evaluation]) -> str:

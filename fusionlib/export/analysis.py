@@ -41,10 +41,7 @@ class Analysis:
 
     @cached_property
     def warning(self) -> str:
-        note = trust_note(self.settings, self.evaluation, self.permutation)
-        if not note and self.permutation and not self.permutation.edge_marks.any():
-            return "The classifier beats chance, but no single edge is selected more often than by chance."
-        return note
+        return trust_note(self.settings, self.evaluation, self.permutation)
 
     @property
     def ranking(self) -> str:

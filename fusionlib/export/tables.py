@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fusionlib.data.options import some
 from fusionlib.data.regions import Regions
 from fusionlib.diagnosis.classifiers import Array
 from fusionlib.diagnosis.model import Model, Predictions
@@ -44,11 +45,22 @@ def prediction_table(predictions: Predictions, regions: Regions) -> pd.DataFrame
         "score": predictions.scores,
         "probability": predictions.probabilities,
         "unusual": predictions.unusual,
+        "in_training": predictions.in_training,
         "top_edges": [
             "; ".join(f"{' – '.join(names[edge])} ({moves[edge]:+.2g})" for edge in strongest(moves, 3))
             for moves in predictions.contributions
         ],
     })  # fmt: skip
+
+
+def training_note(predictions: Predictions) -> str:
+    """The warning that some subjects are not new, or ""."""
+    seen = predictions.subjects[predictions.in_training]
+    return (
+        f"The model was trained on {some(seen)}, so their scores say nothing of its accuracy."
+        if len(seen)
+        else ""
+    )
 
 
 def model_cautions(model: Model) -> list[str]:

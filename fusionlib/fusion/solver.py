@@ -171,11 +171,12 @@ class _Solver:
     def _sweep(self, weights: Floats, *, update: bool) -> None:
         norms = np.empty((*self.levels.shape, 6), dtype=np.float32)
         state: Any = (self.networks, self.templates, self.levels, self.views.rows)
-        subjects: Any = (self.moving, self.sources, self.groups, self.sets, weights)
+        state += (self.moving, self.sources, self.groups, self.sets, weights, self.mass, norms)
 
         def run(share: tuple[slice, Floats]) -> None:
             rows, scratch = share
-            sweep(rows.start, rows.stop, update, *state, *subjects, self.mass, norms, scratch)
+            arguments = (*state, scratch)
+            sweep(rows.start, rows.stop, update, *arguments)
 
         spread(run, self.shares)
         # Summed here, in row order, so that the number of threads changes no digit.

@@ -51,6 +51,16 @@ def test_regions_are_matched_by_name(model, new):
         model.predict(fl.demo_cohort("ocd"))
 
 
+def test_a_training_subject_is_recognised(model, cohort, new):
+    rounded = fl.Cohort.from_series(np.round([*cohort.series[:5], *new.series], 4), np.zeros(35), tr=2.0)
+    assert model.predict(rounded).in_training.tolist() == [True] * 5 + [False] * 30
+
+
+def test_letter_case_does_not_matter_in_region_names(model, new):
+    shouting = replace(new, regions=Regions(np.char.upper(new.regions.names)))
+    assert_array_equal(model.predict(shouting).scores, model.predict(new).scores)
+
+
 def test_a_model_with_bands_refuses_subjects_without_them(cohort, new):
     with pytest.raises(fl.InputError, match="TR"):
         fl.train(cohort, fl.PRESETS["extended"]).predict(replace(new, tr=None))

@@ -74,6 +74,7 @@ def test_workers_and_a_cluster_change_no_number(cohort, evaluation):
     assert not np.array_equal(make_splits(cohort, cohort.labels, Design(seed=1, **QUICK)), evaluation.roles)
 
 
+@pytest.mark.filterwarnings("ignore:.*You could benefit")
 def test_progress_gives_partial_results_and_can_stop_the_run(cohort, evaluation):
     seen = []
 
@@ -172,6 +173,12 @@ def test_edges_may_be_noise_until_these_settings_beat_chance(cohort, evaluation)
     assert "did not beat chance" in trust_note(PAPER, fl.evaluate(null, methods=["paper"], **QUICK))
     with pytest.raises(fl.InputError, match="another cohort"):
         fl.edge_table(null, fl.train(null), evaluation)
+
+
+def test_a_method_at_chance_is_never_called_better(evaluation):
+    untested = evaluation.scores["paper"] * 0
+    scores = {"paper": untested, "covariates": untested - evaluation.labels}
+    assert verdict(replace(evaluation, scores=scores)) == "Fusion, Paper preset: not shown to beat chance."
 
 
 def test_template_differences_come_with_the_raw_difference(cobre):
