@@ -51,6 +51,19 @@ def choose_variable(variables: dict[str, Any], name: str | None) -> Any:
     raise Question(prompt, "variable", {key: _describe(value) for key, value in usable.items()})
 
 
+def vectors(variables: dict[str, Any], length: int) -> dict[str, list[str]]:
+    """The variables that list this many numbers or words, as text."""
+    return {
+        name: [
+            str(item).strip().removesuffix(".0") if np.size(item) and item == item else "" for item in value
+        ]
+        for name, value in variables.items()
+        if (isinstance(value, list) or np.ndim(value) == 1)
+        and len(value) == length
+        and all(np.size(item) <= 1 for item in value)
+    }
+
+
 def _describe(value: Any) -> str:
     if isinstance(value, list):
         return f"{len(value)} cells" if value and all(_describe(v) and np.ndim(v) == 2 for v in value) else ""

@@ -10,15 +10,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
-from fusionlib.data.cells import is_text, read_rows, to_numbers
 from fusionlib.data.files import File, about, one_file
 from fusionlib.data.limits import check_bytes
 from fusionlib.data.options import Question, some
+from fusionlib.data.region_tables import in_code_order, read_node_file, read_region_table
 from fusionlib.data.regions import Regions
-from fusionlib.data.tables import distinct, find_column, read_table, squeezed
+from fusionlib.data.tables import squeezed
 from fusionlib.errors import InputError
 
 
@@ -62,7 +61,7 @@ def load_atlas(name_or_path: Any) -> Regions:
         return read_label_image(file, twin)
     if twin:
         return read_label_image(twin, file)
-    return _read_node_file(file) if file.suffix == ".node" else read_region_table(file)
+    return read_node_file(file) if file.suffix == ".node" else read_region_table(file)
 
 
 def bundled(name: Any) -> str | None:
@@ -81,47 +80,13 @@ def suggest_atlases(n_regions: int) -> list[str]:
     ]
 
 
-def read_region_table(file: File) -> Regions:
-    table = read_table(file)
-    with about(file):
-        if table.attrs["headed"]:
-            name = find_column(
-                table, "(region|roi|node|parcel)?names?", "(region|roi|node|parcel|area)?(label)?s?"
-            )
-            axes = [
-                find_column(table, f"(mni|centroid|coord|center|centre)?{a}(mni|mm|coord)?", r)
-                for a, r in zip("xyz", "ras", strict=True)
-            ]
-            code = find_column(table, "code|index|id|value|(roi|region)(label|id|number|index)|label|roi")
-            lobe = find_column(table, "lobes?|networks?", "network(label|name)?|system|module|community")
-        else:
-            numeric = [column for column in table if not table[column].map(is_text).any()]
-            name = next((column for column in table if column not in numeric), None)
-            axes, code, lobe = numeric[-3:] if len(numeric) in (3, 4) else [None], None, None
-        if code and name != code and table[code].isin(["0"]).any() and name:
-            table = table[~table[name].str.fullmatch("(?i)background|unknown|\\?+")]
-        if any(axes) and not all(axes):
-            raise InputError("Coordinates need three columns, named x, y and z.")
-        if name is None and not all(axes):
-            raise InputError(
-                f"A region table needs a name column, or x, y and z; this has {some(table.columns)}."
-            )
-        return _regions(
-            file,
-            table[name].tolist() if name else [""] * len(table),
-            _coordinates(table[axes]) if all(axes) else None,
-            table[lobe].replace("", "Other").to_numpy(str) if lobe else None,
-            table[code].to_numpy(str) if code else None,
-        )
-
-
 def read_label_image(file: File, names: File | None = None) -> Regions:
-    """The centre of each label, in increasing order, or in the order of a table of `names`."""
+    """The centre of each label, in increasing order; or of those that a table of `names` lists."""
     with about(file):
         codes, centres = _centres(file.read())
     if names is None:
-        return _regions(file, [f"Region {code}" for code in codes], centres, None, codes)
-    regions = read_region_table(names)
+        return Regions(np.char.add("Region ", codes), centres, None, file.base, codes)
+    regions = in_code_order(read_region_table(names))
     rows = {code: row for row, code in enumerate(codes)}
     if regions.codes is None or (absent := [code for code in regions.codes if code not in rows]):
         cause = (
@@ -155,6 +120,14 @@ def match_atlas(own: Regions, named: bool, atlas: Regions) -> tuple[NDArray[np.i
     kept = " The 26 cerebellar regions were dropped." * (len(own) > len(atlas))
     if named and (order := order_by_name(own.names, atlas)) is not None:
         return order, f"The columns were matched to {atlas.atlas} by name.{kept}"
+    if not bundled(atlas.atlas) and not np.array_equal(in_code_order(atlas).names, atlas.names):
+        raise InputError(
+            f"The rows of {atlas.atlas} are not in the order of their codes, and the data's columns could "
+            "follow either. Sort the rows by code or, if the columns follow the rows, delete the codes."
+        )
+    if named and (numbered := _order_by_number(own.names)) is not None:
+        note = f"The columns are taken to be numbered in the order of {atlas.atlas}.{kept}"
+        return numbered[: len(atlas)], note
     places = {_comparable(name): place for place, name in enumerate(atlas.names)}
     if named and any(places.get(_comparable(name), at) != at for at, name in enumerate(own.names)):
         strangers = [name for name in own.names if _comparable(name) not in places]
@@ -166,38 +139,18 @@ def match_atlas(own: Regions, named: bool, atlas: Regions) -> tuple[NDArray[np.i
     return np.arange(len(atlas)), f"The regions are taken to be in the order of {atlas.atlas}.{kept}{differ}"
 
 
+def _order_by_number(names: NDArray[np.str_]) -> NDArray[np.intp] | None:
+    """Undo an alphabetical order, such as ROI_1, ROI_10, ROI_2."""
+    stem = names[0].rstrip("0123456789")
+    numbers = [int(end) if (end := name.removeprefix(stem)).isdecimal() else -1 for name in names]
+    counts = sorted(numbers) in (list(range(len(names))), list(range(1, len(names) + 1)))
+    return np.argsort(numbers) if counts else None
+
+
 def _comparable(name: str) -> str:
     """Tools differ on Schaefer's prefix, AAL's spelling and how a code is written."""
     name = re.sub(r"^(\d+networks|(nz)?mean(?=\d)|region(?=\d))", "", squeezed(name))
     return name.replace("cerebellum", "cerebelum").lstrip("0")
-
-
-def _read_node_file(file: File) -> Regions:
-    """BrainNet Viewer's rows of x, y, z, colour, size and label."""
-    with about(file):
-        rows = [(n, " ".join(cells).split()) for n, cells in read_rows(file) if not cells[0].startswith("#")]
-        rows = [(number, cells) for number, cells in rows if len(cells) > 1]
-        if not rows or (short := next((number for number, cells in rows if len(cells) < 5), None)):
-            raise InputError(f"Line {short if rows else 1} should hold x, y, z, colour, size and a label.")
-        table = pd.DataFrame([cells[:3] for _, cells in rows], [number for number, _ in rows])
-        colours = np.array([f"Module {cells[3]}" for _, cells in rows])
-        names = [" ".join(cells[5:]).strip("-") for _, cells in rows]
-        return _regions(
-            file, names, _coordinates(table), colours if 1 < len(set(colours)) <= 20 else None, None
-        )
-
-
-def _coordinates(table: pd.DataFrame) -> NDArray[np.float64]:
-    values = to_numbers(table.to_numpy().ravel().tolist())[0].reshape(-1, 3)
-    if (bad := ~(np.abs(values) <= 150).all(axis=1)).any():
-        line, cells = table.index[bad][0], table[bad].iloc[0].tolist()
-        raise InputError(f"Line {line} has the coordinates {cells}. Give three numbers, in MNI millimetres.")
-    return values
-
-
-def _regions(file: File, names: list[str], coordinates: Any, lobes: Any, codes: Any) -> Regions:
-    unique = distinct(name or f"Region {number}" for number, name in enumerate(names, 1))
-    return Regions(np.array(unique), coordinates, lobes, file.base, codes)
 
 
 @lru_cache(maxsize=2)

@@ -18,6 +18,7 @@ Row = tuple[int, list[str]]  # a line number and its cells
 SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#num!", "#value!", "#ref!", "#name?", "#null!")
 MISSING = {"", "n/a", "na", "n.a.", "nan", "<na>", "null", "-", "–", "—", ".", "?", *SPREADSHEET_ERRORS}
 NUMBER = re.compile(r"[-+−]?((\d[\d.,'’ ]*|[.,]\d+)(e[-+]?\d+)?|inf(inity)?)", re.I)
+GROUP_HEADER = re.compile(r"(\w+[ _])?(group|dx|diagnosis)", re.I)
 SPACED_DECIMAL_COMMAS = re.compile(r"[-+]?\d+,\d+(e[-+]?\d+)? +[-+]?\d+,\d+(e[-+]?\d+)? ", re.I)
 
 
@@ -112,14 +113,19 @@ def _split_on_spaces(line: str) -> list[str]:
 
 
 def _sheet_rows(content: bytes) -> list[Row]:
-    """The fullest sheet, since a workbook may open with a cover or notes."""
+    """The fullest sheet of those that mention groups, since a workbook may also hold notes or scores."""
     import pandas as pd
 
     try:
         sheets = pd.read_excel(io.BytesIO(content), sheet_name=None, header=None, dtype=str, na_filter=False)
     except Exception as error:  # openpyxl has no one error for a damaged workbook
         raise InputError(f"It is not a readable .xlsx workbook ({error}). Save it again.") from None
-    sheet = max(sheets.values(), key=lambda sheet: (sheet != "").sum().sum())
+
+    def promise(sheet: pd.DataFrame) -> tuple[bool, int]:
+        top = sheet.head(10).to_numpy().ravel()
+        return any(GROUP_HEADER.fullmatch(str(cell).strip()) for cell in top), (sheet != "").sum().sum()
+
+    sheet = max(sheets.values(), key=promise)
     return [
         (number, [normalize("NFKC", cell).strip() for cell in row])
         for number, row in enumerate(sheet.fillna("").to_numpy(), 1)

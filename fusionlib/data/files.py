@@ -8,9 +8,11 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
-from pathlib import Path, PurePosixPath
+from functools import cached_property, partial
+from pathlib import Path
 from typing import IO, Any
+
+from isal import isal_zlib
 
 from fusionlib.data.limits import TooLarge, check_bytes
 from fusionlib.errors import InputError
@@ -18,6 +20,7 @@ from fusionlib.errors import InputError
 CLUTTER = re.compile(
     r"(^|/)(__MACOSX/|\.(?!\.?/)|~\$)|(^|/)(read_?me|licen[sc]e|changes|notes?\.)[^/]*$", re.I
 )
+UNREADABLE: Any = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, isal_zlib.error)
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class File:
     def base(self) -> str:
         return self.name.rpartition("/")[2]
 
-    @property
+    @cached_property
     def suffix(self) -> str:
         return os.path.splitext(self.name)[1].lower()
 
@@ -42,7 +45,7 @@ class File:
         try:
             with self.open() as stream:
                 return stream.read(size)
-        except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+        except UNREADABLE as error:
             raise InputError(
                 f"It cannot be opened ({error}). Copy or zip it again, with no password."
             ) from None
@@ -66,10 +69,9 @@ def one_file(source: Any) -> File:
     if hasattr(source, "getvalue"):
         content = source.getvalue()
         return File(source.name.replace("\\", "/"), len(content), partial(io.BytesIO, content))
-    path = Path(os.path.expanduser(source))
-    if not os.path.isfile(path):
+    if not os.path.isfile(path := _path(source)):
         raise InputError(f"There is no file or folder at {source}. Check the path.")
-    return _on_disk(path, path.name)
+    return _on_disk(path, os.path.basename(path))
 
 
 def inside(files: list[File], source: Any) -> Any:
@@ -82,10 +84,10 @@ def inside(files: list[File], source: Any) -> Any:
 def list_files(data: Any) -> list[File]:
     """Everything in a folder, a zip, one file or a list of these, in natural order and without clutter."""
     sources = list(data) if isinstance(data, list | tuple) else [data]
-    files = []
+    files: list[File] = []
     for source, prefix in zip(sources, _prefixes(sources), strict=True):
-        if not hasattr(source, "getvalue") and os.path.isdir(folder := os.path.expanduser(source)):
-            files += [replace(file, name=prefix + file.name) for file in _walk(Path(folder))]
+        if not hasattr(source, "getvalue") and os.path.isdir(folder := _path(source)):
+            files += _walk(folder, prefix)
         elif (file := one_file(source)).suffix == ".zip":
             files += [replace(member, name=prefix + member.name) for member in _members(file, source)]
         else:
@@ -105,18 +107,27 @@ def _prefixes(sources: list[Any]) -> list[str]:
     """What tells several sources apart, such as SCZ.zip and NC.zip."""
     if len(sources) < 2:
         return [""] * len(sources)
-    paths = [os.path.abspath(source) for source in sources if not hasattr(source, "getvalue")]
+    paths = [os.path.abspath(_path(source)) for source in sources if not hasattr(source, "getvalue")]
     root = os.path.commonpath([os.path.dirname(path) for path in paths]) if paths else ""
     names = [s.name if hasattr(s, "getvalue") else os.path.relpath(s, root) for s in sources]
     return [re.sub(r"(?i)\.zip$", "", name.replace("\\", "/")) + "/" for name in names]
 
 
-def _on_disk(path: Path, name: str) -> File:
+def _path(source: Any) -> str:
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(
+            f"A path is needed; got {type(source).__name__}. Save it as a file, "
+            "or build a cohort from arrays with Cohort.from_series or Cohort.from_matrices."
+        )
+    return os.path.expanduser(source)
+
+
+def _on_disk(path: str, name: str) -> File:
     # A broken link is listed, so that it is reported as a bad file and not silently missed.
-    return File(name, path.stat().st_size if os.path.exists(path) else 0, lambda: path.open("rb"))
+    return File(name, os.path.getsize(path) if os.path.exists(path) else 0, lambda: Path(path).open("rb"))
 
 
-def _walk(root: Path) -> Iterator[File]:
+def _walk(root: str, prefix: str) -> Iterator[File]:
     seen = set()
     for folder, subfolders, names in os.walk(root, followlinks=True):
         if (real := os.path.realpath(folder)) in seen:
@@ -124,8 +135,8 @@ def _walk(root: Path) -> Iterator[File]:
             continue
         seen.add(real)
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-        within = PurePosixPath(Path(folder).relative_to(root).as_posix())
-        yield from (_on_disk(Path(folder, name), str(within / name)) for name in names)
+        within = prefix + "".join(f"{part}/" for part in Path(folder).relative_to(root).parts)
+        yield from (_on_disk(os.path.join(folder, name), within + name) for name in names)
 
 
 def _members(file: File, source: Any) -> list[File]:
@@ -137,11 +148,19 @@ def _members(file: File, source: Any) -> list[File]:
         File(
             member.filename.replace("\\", "/").removeprefix("./"),
             member.file_size,
-            partial(archive.open, member),
+            partial(_open_member, archive, member),
         )
         for member in archive.infolist()
         if not member.is_dir()
     ]
+
+
+def _open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
+    stream: Any = archive.open(member)
+    if member.compress_type == zipfile.ZIP_DEFLATED:
+        # ISA-L inflates faster than zlib. zipfile has no public hook for it, and still checks the CRC.
+        stream._decompressor = isal_zlib.decompressobj(-zlib.MAX_WBITS)
+    return stream
 
 
 def _natural_order(file: File) -> list[Any]:

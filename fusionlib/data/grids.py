@@ -22,6 +22,11 @@ from fusionlib.data.files import File
 from fusionlib.errors import InputError
 
 COUNTER = re.compile(r"(?:|v|x|var|t|tr|time|timepoint|vol|volume|frame|col|column|row)[ _.-]?(\d+)", re.I)
+BOOKKEEPING = re.compile(
+    r"(time|timepoint|tr|vol|volume|frame|index|sub|subj|subject|participant|id|run|session|group|label)"
+    r"[ _]?(id|\(?s(ec|econds)?\)?)?|unnamed: 0",
+    re.I,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +51,7 @@ class Grid:
 
 
 def read_grid(file: File) -> Grid:
-    grid = _without_counters(_read_plain(file.read()) or _read_any(read_rows(file)))
+    grid = _without_counters(_without_bookkeeping(_read_plain(file.read()) or _read_any(read_rows(file))))
     if min(grid.values.shape) < 2:
         rows, columns = grid.values.shape
         raise InputError(f"It holds {rows} x {columns} numbers, which is neither a series nor a matrix.")
@@ -156,6 +161,21 @@ def _read_header(header: tuple[str, ...]) -> tuple[tuple[str, ...], str | None]:
     # AFNI marks each region's column with its code, as in "#2001".
     layout = "columns" if all(cell.startswith("#") for cell in header) else None
     return tuple(cell.lstrip("# ") for cell in header), layout
+
+
+def _without_bookkeeping(grid: Grid) -> Grid:
+    """Take off columns such as "time" and "subject", wherever they are."""
+    names = grid.column_names or ()
+    extra = [at for at in _bookkeeping(names) if not (np.diff(grid.values[:, at]) < 0).any()]
+    if not extra:
+        return grid
+    kept = tuple(name for at, name in enumerate(names) if at not in extra)
+    return replace(grid, values=np.delete(grid.values, extra, axis=1), column_names=kept)
+
+
+@lru_cache(maxsize=8)
+def _bookkeeping(names: tuple[str, ...]) -> list[int]:
+    return [at for at, name in enumerate(names) if BOOKKEEPING.fullmatch(name)]
 
 
 def _without_counters(grid: Grid) -> Grid:

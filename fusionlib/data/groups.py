@@ -25,8 +25,8 @@ COVARIATES = {
         "site(id|name)?",
         "(research|scan|scanning|study|acquisition)site|cent(er|re)|scanner(id|serialnumber)?",
     ),
-    "age": ("age", "(current|interview)age|age(atscan|years|inyears|yrs|y)"),
-    "sex": ("sex|gender", "(sex|gender)(mf|fm|atbirth)"),
+    "age": ("age", "(current|interview|scan)age|age(at)?(scan|mri|baseline|visit)?(in)?(years|yrs|y)?"),
+    "sex": ("sex|gender", r"(sex|gender)(mf|fm|atbirth|\d?(m|f|male|female)\d.*|\d(m|f|male|female))"),
     "motion": (
         "motion",
         "(func)?meanfd(power)?|fdmean|fd",
@@ -65,7 +65,7 @@ def label_columns(roster: Roster) -> dict[str, str]:
 
 
 def choose_label(roster: Roster, options: LoadOptions) -> str:
-    if roster.file is None and not roster.likely_labels:
+    if roster.file is None and not roster.likely_labels and options.label not in roster.table:
         raise InputError(
             "Nothing says who is in which group, or there is one group only. Put each group's files in a "
             "folder of its own, or add a participants table with a subject ID column and a group column."
@@ -84,7 +84,23 @@ def choose_label(roster: Roster, options: LoadOptions) -> str:
         candidates = holding(candidates) or holding(anywhere) or candidates
     if len(candidates) != 1:
         raise Question("Which column holds the groups?", "label", label_columns(roster) or list(roster.table))
+    _refuse_misfiled(roster, candidates[0])
     return candidates[0]
+
+
+def _refuse_misfiled(roster: Roster, column: str) -> None:
+    """Where folders bear the names of the table's groups, the two must agree."""
+    groups = np.char.lower(groups_of(roster, column))
+    for folder in (name for name in roster.table if name.startswith("folder")):
+        folders = np.char.lower(groups_of(roster, folder))
+        differ = np.isin(groups, folders) & np.isin(folders, groups) & (groups != folders) & (groups != "")
+        if differ.any() and roster.pairing is not None:
+            raise Question(
+                f"The folders and the {column} column disagree on {some(roster.pairing['File'][differ])}. "
+                "Which holds the groups?",
+                "label",
+                (column, folder),
+            )
 
 
 def choose_groups(groups: NDArray[np.str_], column: str, options: LoadOptions) -> tuple[str, str]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,8 @@ from fusionlib.data.groups import (
     groups_of,
     passes,
 )
-from fusionlib.data.options import LoadOptions, counted, some
+from fusionlib.data.naming import Entry, likeness
+from fusionlib.data.options import LoadOptions, Question, counted, some
 from fusionlib.data.participants import Roster, make_roster
 from fusionlib.data.quality import atlas_order_note, dead_region_note, find_copies
 from fusionlib.data.reading import Progress
@@ -110,6 +112,8 @@ def build_cohort(
         notes.append(f"The groups come from {column}: {positive} for patients, {negative} for controls.")
         if not (kept := np.isin(groups, (positive, negative, ""))).all():
             notes.append(f"Left out, as other groups: {_by_group(groups[~kept])}.")
+        if roster.file is None or roster.by_position:  # otherwise the table's IDs tell people apart
+            cohort = _with_namesakes_settled(cohort, scans.entries, options.namesakes, notes)
     for rule in options.keep:
         failed = kept & ~passes(roster.table, rule)
         notes.append(f"The filter {rule} left out {_by_group(groups[failed]) or 'nobody'}.")
@@ -158,8 +162,8 @@ def _tr(
 ) -> NDArray[np.float64] | None:
     seconds = np.array(scans.tr)
     if given is not None:
-        if not 0 < given < LONGEST_TR:
-            raise InputError(f"TR is in seconds, above 0 and below {LONGEST_TR}; got {given:g}.")
+        if not (isinstance(given, Real) and 0 < given < LONGEST_TR):
+            raise InputError(f"TR is in seconds, a number above 0 and below {LONGEST_TR}; got {given!r}.")
         return np.full(kept.sum(), float(given))
     if column := find_column(table, "(tr|repetitiontime)(s|sec|seconds|ms)?"):
         listed = to_numbers(table[column].tolist())[0]
@@ -172,6 +176,34 @@ def _tr(
     if known.any():
         notes.append(f"TR is not used, as it is missing for {some(scans.cohort.subjects[kept][~known])}.")
     return None
+
+
+def _with_namesakes_settled(
+    cohort: Cohort, entries: list[Entry], answer: str | None, notes: list[str]
+) -> Cohort:
+    """SCZ/gsr/s01 and SCZ/nogsr/s01 are one person, and SCZ/Bonn/s01 and SCZ/Ulm/s01 are two."""
+    persons = cohort.persons.copy()
+    first: dict[tuple[str, ...], int] = {}
+    for row, (entry, label) in enumerate(zip(entries, cohort.labels, strict=True)):
+        if label and not entry.position:
+            persons[row] = persons[first.setdefault((label, *likeness(entry)), row)]
+    later = np.flatnonzero(persons != cohort.persons).tolist()
+    # A few random IDs share their digits by chance, but not their whole names.
+    twice = [row for row in later if entries[row].subject == persons[row].rpartition("/")[2]]
+    if answer == "different" or not (twice or len(later) > len(first) / 5):
+        return cohort
+    row = (twice or later)[0]
+    if answer is None:
+        raise Question(
+            f"{persons[row]} and {cohort.persons[row]} are in one group, with names alike. Are such scans "
+            "of the same person? To read only one version of each, give a file pattern.",
+            "namesakes",
+            {"same": "one person, kept in one fold", "different": "different people"},
+        )
+    notes.append(
+        f"Scans such as {persons[row]} and {cohort.persons[row]} are one person, and stay in one fold."
+    )
+    return replace(cohort, persons=persons)
 
 
 def _with_copies_joined(cohort: Cohort, notes: list[str]) -> Cohort:

@@ -12,10 +12,10 @@ from fusionlib.data.cells import is_text
 from fusionlib.data.naming import Entry
 from fusionlib.data.options import Question, counted, some
 from fusionlib.data.selection import folder_choices
-from fusionlib.data.tables import squeezed
+from fusionlib.data.tables import ID_COLUMN, find_column, squeezed
 from fusionlib.errors import InputError
 
-ID_COLUMN = r"(sub|subj|subject|participant|file|scan)s?(id|name|code|no|number|key)?|(patient|study)?id|name"
+FILE_PATH = re.compile(r"^.*[/\\](?=.*\.[a-z])|\.(nii(\.gz)?|csv|tsv|txt|1d|netts|mat|np[yz])$")
 
 Rows = list[list[int]]  # for each scan, the rows that bear its ID
 
@@ -35,7 +35,8 @@ def match_ids(
             (_tolerant, _parts_of_name),
         ):
             if _n_found(best) < n_people:
-                best = max(best, _look_up(spell(way), table[column].tolist(), key), key=_n_found)
+                rows = _look_up(spell(way), table[column].tolist(), key)
+                best = max(best, _narrowed(entries, rows, table), key=_n_found)
         return best
 
     named = [given] if given else [column for column in table if re.fullmatch(ID_COLUMN, squeezed(column))]
@@ -46,7 +47,11 @@ def match_ids(
     for columns, least in ((named, 1), (others, min(len(table), n_people) / 2)):
         found = {column: look_up(column) for column in columns}
         if (most := max(map(_n_found, found.values()), default=0)) >= least:
-            best = [column for column, rows in found.items() if _n_found(rows) == most]
+            # Row numbers match files named 1, 2, 3 as well as the true IDs do.
+            if not given and any(_counts_rows(table[column], 1) for column in found):
+                unique = [c for c in table if c not in found and table[c].is_unique]
+                found |= {column: look_up(column) for column in unique}
+            best = [column for column, rows in found.items() if _n_found(rows) >= most]
             if any(found[column] != found[best[0]] for column in best):
                 prompt = f"Several columns of {name} match the subjects' names. Which holds their IDs?"
                 raise Question(prompt, "id_column", best)
@@ -76,10 +81,14 @@ def could_be_ids(cells: pd.Series, is_first: bool) -> bool:
     filled = [cell for cell in cells if cell]
     if len(set(filled)) <= max(2, len(filled) / 2):
         return False
-    counter = filled == [str(number) for number in range(len(filled))]
     return is_text(filled[0]) or (
-        is_first and not counter and len(set(filled)) == len(filled) and filled[0].isdigit()
+        is_first and not _counts_rows(filled, 0) and len(set(filled)) == len(filled) and filled[0].isdigit()
     )
+
+
+def is_shuffled_count(ids: Iterable[str]) -> bool:
+    numbers = [_tolerant(cell) for cell in ids]
+    return not _counts_rows(numbers, 1) and _counts_rows(sorted(numbers, key=lambda n: (len(n), n)), 1)
 
 
 def refuse_conflicts(table: pd.DataFrame, rows: Rows, columns: Iterable[str], name: str) -> None:
@@ -95,8 +104,8 @@ def refuse_conflicts(table: pd.DataFrame, rows: Rows, columns: Iterable[str], na
 
 @lru_cache(maxsize=2**14)
 def _tolerant(name: str) -> str:
-    """An ID without "sub-", punctuation, leading zeros or a spreadsheet's ".0"."""
-    name = re.sub(r"^sub(ject|j)?(?![a-z])|[.,]0+$", "", name.casefold().lstrip("'"))
+    """An ID without a file's folder and ending, "sub-", punctuation, leading zeros or a spreadsheet's ".0"."""
+    name = re.sub(r"^sub(ject|j)?(?![a-z])|[.,]0+$", "", FILE_PATH.sub("", name.casefold()).lstrip("'"))
     return "-".join(part.lstrip("0") or "0" for part in re.findall(r"\d+|[^\W\d_]+", name))
 
 
@@ -125,6 +134,27 @@ def _look_up(spellings: list[list[str]], cells: list[str], key: Callable[[str], 
         if cell:
             rows[key(cell)].append(row)
     return [next((rows[name] for name in names if name in rows), []) for names in spellings]
+
+
+def _narrowed(entries: Sequence[Entry], rows: Rows, table: pd.DataFrame) -> Rows:
+    """Of several rows with one ID, those that name the scan's folder, and its own session first."""
+    visits = find_column(table, "(ses|session|visit)(id|no|number)?")
+
+    def narrow(entry: Entry, own: list[int]) -> list[int]:
+        folders = {folder.casefold() for folder in entry.folders}
+        shared = {row: len(folders & {cell.casefold() for cell in cells[row]}) for row in own}
+        own = [row for row in own if shared[row] == max(shared.values())]
+        if visits is None or (session := entry.entities.get("ses")) is None:
+            return own
+        spellings = {_tolerant(prefix + session) for prefix in ("", "ses-", "session-", "visit-")}
+        return sorted(own, key=lambda row: _tolerant(table[visits].iloc[row]) not in spellings)
+
+    cells = table.to_numpy()
+    return [narrow(entry, own) if len(own) > 1 else own for entry, own in zip(entries, rows, strict=True)]
+
+
+def _counts_rows(cells: Iterable[str], start: int) -> bool:
+    return all(cell == str(number) for number, cell in enumerate(cells, start))
 
 
 def _n_found(rows: Rows) -> int:

@@ -11,10 +11,13 @@ from fusionlib.data.files import File
 DPABI = re.compile(r"(ROISignals_|ROICorrelation_FisherZ_|ROICorrelation_)(.+)(\.\w+)", re.I)
 CONN = re.compile(r"((?:results)?ROI_)(?:(Subject\d+)_)?(Condition\d+\.mat)", re.I)
 SUBJECT = re.compile(r"(?<![a-z0-9])sub-[a-z0-9]+(?:-\d+)*", re.I)
-NUMBER = re.compile(r"(?P<collection>(site|cent(er|re)|scanner|group|batch|cohort)[ _-]?)?\d+", re.I)
+COLLECTION = r"(?:site|cent(?:er|re)|scanner|group|batch|cohort)[ _-]?"
+NUMBER = re.compile(rf"(?P<collection>{COLLECTION})?\d+", re.I)
+DATE = re.compile(r"(?<!\d)(19|20)\d\d[-_]?[01]\d[-_]?[0-3]\d(?!\d)")
 # BIDS entities that tell one person's scans apart, and their informal spellings such as "_run2".
 ENTITY = re.compile(
-    r"[_/-]?(?<![a-z])(?:(ses|task|acq|dir|run|echo)-([a-z0-9]+)|(ses|run)(?:sion|s)?_?(\d+))(?![a-z0-9])",
+    r"[ _/-]?(?<![a-z])(?:(ses|task|acq|dir|run|echo)-([a-z0-9]+)"
+    r"|(ses|run|visit)(?:sion|s)?[ _-]?(\d+))(?![a-z0-9])",
     re.I,
 )
 
@@ -28,7 +31,8 @@ class Entry:
     folders : those above the subject, which may be groups.
     kind : the file's name without the subject and the run, as in "*_aal.csv".
     numbered : whether the file is plainly one of a set, and so not a table that lies among them.
-    position : the subject's place in a list, from 1, where the name is no ID.
+    position : the subject's place in a stack or a CONN project, from 1.
+    facts : the subject's values in the vectors that are saved with a stack.
     """
 
     file: File
@@ -39,6 +43,7 @@ class Entry:
     numbered: bool = True
     tool: str = ""
     position: int | None = None
+    facts: dict[str, str] = field(default_factory=dict)
 
     @property
     def person(self) -> tuple[str, ...]:
@@ -46,8 +51,16 @@ class Entry:
 
 
 def entities_of(name: str) -> dict[str, str]:
-    found = {(a or c).lower(): b or d for a, b, c, d in ENTITY.findall(name)}
+    found = {(a or c).lower().replace("visit", "ses"): b or d for a, b, c, d in ENTITY.findall(name)}
     return {key: str(int(value)) if value.isdigit() else value for key, value in found.items()}
+
+
+def likeness(entry: Entry) -> tuple[str, ...]:
+    """What two names of one person would share, as do pre_s01 and post_s01: the site and the number."""
+    name = next((part for part in entry.person[::-1] if not DATE.fullmatch(part)), "")
+    numbers = re.findall(r"\d+", DATE.sub("", name))
+    sites = re.findall(rf"{COLLECTION}\w+", "/".join(entry.person), re.I)
+    return (*sites, *(numbers or [entry.subject.casefold()]))
 
 
 def describe(files: Sequence[File]) -> list[Entry]:

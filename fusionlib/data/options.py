@@ -51,6 +51,10 @@ class LoadOptions:
     )
     task: str | None = _option("read only this BIDS task", reading=True)
     session: str | None = _option("read only this BIDS session", reading=True)
+    namesakes: str | None = _option(
+        "whether scans in one group with the same number are of the same person or of different people",
+        choices=("same", "different"),
+    )
     separate_runs: bool = _option(
         "one network a run, not one a person", False, reading=True, action="store_true"
     )

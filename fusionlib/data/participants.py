@@ -1,6 +1,7 @@
 """Joining the scans to the rows of a participants table or a design matrix."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from itertools import chain, combinations, repeat, zip_longest
 
@@ -10,20 +11,21 @@ import pandas as pd
 from fusionlib.data.cells import to_numbers
 from fusionlib.data.files import File, inside, one_file
 from fusionlib.data.matching import (
-    ID_COLUMN,
     Rows,
     could_be_ids,
+    is_shuffled_count,
     match_ids,
     match_positions,
     refuse_conflicts,
 )
 from fusionlib.data.options import LoadOptions, Question, counted, some
 from fusionlib.data.scans import Scans
-from fusionlib.data.tables import distinct, find_column, named_column, read_table, squeezed
+from fusionlib.data.selection import SURELY_A_TABLE
+from fusionlib.data.tables import ID_COLUMN, distinct, find_column, named_column, read_table, squeezed
 from fusionlib.errors import InputError
 
 LABEL_COLUMN = (
-    r"(dx|diag|diagnosis|diagnostic|research|subject|patient|study)?(group|type|status|label|class)?s?"
+    r"(dx|diag|diagnosis|diagnostic|research|subject|patient|study)?(group|type|status|label|class)?s?|y"
 )
 
 
@@ -55,16 +57,17 @@ def make_roster(scans: Scans, options: LoadOptions, labelled: bool = True) -> Ro
     varying = [level for level in levels if 1 < len(set(level)) < max(len(level), 3)]
     folders = pd.DataFrame(dict(zip(distinct(["folder"] * len(varying)), varying, strict=True)), dtype=object)
     # Names such as patient01 and control01 give groups too, if nothing else does.
-    starts = [re.sub(r"[\W_]*\d.*", "", entry.subject) for entry in scans.entries]
+    starts = [re.sub(r"^sub-|[\W_]*\d.*", "", entry.subject) for entry in scans.entries]
     if (
         not (varying or scans.selection.tables or options.participants)
         and 1 < len(set(starts)) <= len(starts) / 3
     ):
         folders["file name"] = pd.Series(starts, dtype=object)
-    known = folders.reindex(range(len(scans.entries)))
+    facts = pd.DataFrame([entry.facts for entry in scans.entries], dtype=object).fillna("")
+    known = folders.reindex(facts.index).assign(**facts)
     if (motion := scans.cohort.covariates.get("motion")) is not None:
         known["motion"] = pd.Series(["" if np.isnan(value) else str(value) for value in motion], dtype=object)
-    alone = Roster(known, list(folders))
+    alone = Roster(known, [*folders, *_named_as_labels(facts)])
     if options.participants is not None:
         return _join(scans, alone, one_file(inside(scans.files, options.participants)), options)
     joined, failures = [], []
@@ -73,6 +76,7 @@ def make_roster(scans: Scans, options: LoadOptions, labelled: bool = True) -> Ro
             joined.append(_join(scans, alone, file, options))
         except InputError as error:
             failures.append(error)
+    joined = _most_telling(joined, alone, options.label)
     if len(joined) > 1 and labelled:
         names = [roster.file.name for roster in joined if roster.file]
         raise Question("Several tables describe these subjects. Which one?", "participants", names)
@@ -87,6 +91,27 @@ def make_roster(scans: Scans, options: LoadOptions, labelled: bool = True) -> Ro
     return replace(alone, notes=[f"A table was not used. {getattr(e, 'prompt', e)}" for e in failures])
 
 
+def _named_as_labels(columns: Iterable[str]) -> list[str]:
+    return [c for c in columns if squeezed(c) and re.fullmatch(LABEL_COLUMN, squeezed(c))]
+
+
+def _most_telling(rosters: list[Roster], alone: Roster, label: str | None) -> list[Roster]:
+    """Without bare lists of IDs, and without other tables when the participants table alone has groups."""
+    if any(roster.by_position for roster in rosters):
+        return rosters
+    rosters = [roster for roster in rosters if roster.table.shape[1] > alone.table.shape[1] + 1]
+    labelled = [
+        roster
+        for roster in rosters
+        if (
+            find_column(roster.table, re.escape(squeezed(label))) if label else _named_as_labels(roster.table)
+        )
+    ]
+    if len(labelled) == 1 and (file := labelled[0].file) and (label or SURELY_A_TABLE.match(file.base)):
+        return labelled
+    return rosters
+
+
 def _join(scans: Scans, alone: Roster, file: File, options: LoadOptions) -> Roster:
     table = read_table(file)
     ids, matches, by_position = _pair(scans, table, file, options.id_column)
@@ -99,9 +124,9 @@ def _join(scans: Scans, alone: Roster, file: File, options: LoadOptions) -> Rost
     joined = pd.DataFrame(np.hstack([cells, alone.table.to_numpy(object)]), columns=columns, dtype=object)
 
     others = [column for column in table if column != ids]
-    named = [column for column in others if squeezed(column) and re.fullmatch(LABEL_COLUMN, squeezed(column))]
-    folders = columns[table.shape[1] :][: len(alone.likely_labels)]
-    likely = [c for c in named if joined[c].nunique() < len(joined)] or list(designs) or folders
+    named = [column for column in _named_as_labels(others) if joined[column].nunique() < len(joined)]
+    renamed = dict(zip(alone.table, columns[table.shape[1] :], strict=True))
+    likely = named or list(designs) or [renamed[column] for column in alone.likely_labels]
     likely = likely or (others if len(others) == 1 else [])
     label = options.label and find_column(table, re.escape(squeezed(options.label)))
     refuse_conflicts(table, matches, [label] if label else [c for c in likely if c in table], file.name)
@@ -124,6 +149,11 @@ def _join(scans: Scans, alone: Roster, file: File, options: LoadOptions) -> Rost
         if by_position
         else f"Joined {file.base} on its {ids} column."
     ]
+    if by_position and ids and is_shuffled_count(table[ids]):
+        notes.append(
+            f"The {ids} column counts from 1 to {len(table)}, but out of order. If it gives each subject's "
+            "position in the data, the groups are wrong: sort the table by it."
+        )
     if no_row:
         notes.append(f"No row for {counted(len(no_row), 'file')}: {some(no_row)}.")
     if no_file:
@@ -137,14 +167,18 @@ def _pair(
     """The ID column, each scan's rows, and whether they were paired by position."""
     given = named_column(table, id_column, "id_column") if id_column else None
     positions = all(entry.position for entry in scans.entries)
-    if not positions and (match := match_ids(scans.entries, table, given, file.name)):
+    # "Subject001" is only a position, unless the table spells it the same way.
+    numbered = {e.subject for e in scans.entries if positions and re.fullmatch(r"Subject ?\d+", e.subject)}
+    named = not numbered or numbered.issubset(table.to_numpy().flat)
+    if named and (match := match_ids(scans.entries, table, given, file.name)):
         return *match, False
     if positions or not (table.attrs["headed"] or could_be_ids(table.iloc[:, 0], is_first=True)):
         rows = match_positions(scans.entries, scans.order, len(table), file.name)
         return given or find_column(table, ID_COLUMN), rows, True
     raise Question(
         f"No column of {file.name} matches the subjects' names, such as "
-        f"{some(entry.subject for entry in scans.entries[:3])}. Which column holds their IDs?",
+        f"{some(entry.subject for entry in scans.entries[:3])}. Which column holds their IDs? "
+        "If none does, add one with these names.",
         "id_column",
         {column: f"such as {table[column].iloc[0]}" for column in table},
     )

@@ -1,21 +1,25 @@
 """The selected files as arrays, read on every core."""
 
+import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from fusionlib.data.arrays import ARRAY_SUFFIXES, choose_variable, read_variables
+from fusionlib.data.arrays import ARRAY_SUFFIXES, choose_variable, read_variables, vectors
 from fusionlib.data.conn import is_conn, read_conn
 from fusionlib.data.grids import Grid, read_grid
 from fusionlib.data.limits import TooLarge, check_bytes, check_size
 from fusionlib.data.naming import Entry
 from fusionlib.data.options import LoadOptions, Question
 from fusionlib.data.orientation import subject_axis
+from fusionlib.data.tables import ID_COLUMN, squeezed
 from fusionlib.errors import InputError
 from fusionlib.parallel import N_CORES, chunks, spread
 
 Progress = Callable[[int, int], None]  # files read, and files in all
+REGION_NAMES = r"(roi|region|node|parcel)s?(name|label)s?|rois|regions"
 DPABI_HOLDS = {"ROISignals_": "series", "ROICorrelation_": "r", "ROICorrelation_FisherZ_": "z"}
 
 
@@ -77,6 +81,7 @@ def read_entries(
 def _read(
     entry: Entry, options: LoadOptions, sizes: Collection[int], n_rows: Callable[[], Collection[int]]
 ) -> list[Scan]:
+    variables: dict[str, Any] = {}
     if entry.file.suffix not in ARRAY_SUFFIXES:
         grids = [read_grid(entry.file)]
     elif is_conn(variables := read_variables(entry.file)) and not options.variable:
@@ -87,13 +92,25 @@ def _read(
         if not isinstance(array, list) and array.ndim == 3:
             axis = options.subject_axis or subject_axis(array, sizes, n_rows())
             array = list(array if axis == "first" else np.moveaxis(array, 2, 0))
-        grids = [Grid(np.asarray(part, float)) for part in (array if isinstance(array, list) else [array])]
+        parts = array if isinstance(array, list) else [array]
+        rows, columns = (_listed(variables, length, REGION_NAMES) for length in parts[0].shape)
+        grids = [Grid(np.asarray(part, float), columns, rows) for part in parts]
     if entry.tool == "DPABI":
         holds = DPABI_HOLDS.get(entry.kind.partition("*")[0])
         grids = [replace(grid, regions_in="columns", holds=holds) for grid in grids]
     if len(grids) == 1:
         return [Scan(entry, grids[0])]
-    return [
-        Scan(replace(entry, folders=entry.person, subject=f"Subject {n}", position=n), grid, len(grids))
-        for n, grid in enumerate(grids, 1)
-    ]
+    facts = {} if is_conn(variables) else vectors(variables, len(grids))
+    ids = _listed(facts, len(grids), ID_COLUMN) or [f"Subject {n + 1}" for n in range(len(grids))]
+    scans = []
+    for row, grid in enumerate(grids):
+        own_facts = {name: values[row] for name, values in facts.items()}
+        subject = replace(entry, folders=entry.person, subject=ids[row], position=row + 1, facts=own_facts)
+        scans.append(Scan(subject, grid, len(grids)))
+    return scans
+
+
+def _listed(variables: dict[str, Any], length: int, pattern: str) -> tuple[str, ...] | None:
+    """The first full list of this length whose variable has such a name."""
+    named = {k: v for k, v in variables.items() if re.fullmatch(pattern, squeezed(k.rpartition(".")[2]))}
+    return next((tuple(items) for items in vectors(named, length).values() if all(items)), None)

@@ -225,7 +225,7 @@ def _person_names(entries: list[Entry], notes: list[str]) -> list[str]:
     if not (repeats := sum(n > 1 for n in Counter(person[-1] for person in people).values())):
         return [entry.subject for entry in entries]
     if not entries[0].position:
-        notes.append(f"{counted(repeats, 'name')} in more than one folder: taken to be different people.")
+        notes.append(f"{counted(repeats, 'name')} in more than one folder: told apart by their folders.")
     levels = zip(*(entry.folders for entry in entries), strict=False)
     shared = len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
     return ["/".join(entry.person[shared:]) for entry in entries]

@@ -15,18 +15,19 @@ from fusionlib.errors import InputError
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".1d", ".netts")
 TOOL_EXTRAS = re.compile(
-    r"(^|/)(ROI_OrderKey_|ROI_CenterOfMass_|HeadMotion|rp_(?=.*txt$))[^/]*$|(^|/)(RealignParameter|logs?)/"
+    r"(^|/)(ROI_OrderKey_|ROI_CenterOfMass_|HeadMotion|TRInfo\.|contrasts?\.|log(file)?\.txt|rp_(?=.*txt$))[^/]*$"
+    r"|(^|/)(RealignParameter|logs?)/"
     r"|_dseg\.tsv$|sub-.*_(qc|motion|outliers|design|coverage|events|scans|sessions)\.[ct]sv$|desc-confounds",
     re.I,
 )
 BIDS_SCAN = re.compile(r"sub-.*_(timeseries|relmat|conmat)\.\w+$")
-SURELY_A_TABLE = re.compile(r"(participants|pheno|demogr)[^/]*\.(csv|tsv|txt)$", re.I)
+SURELY_A_TABLE = re.compile(r"(participants|pheno|demogr)[^/]*\.(csv|tsv|txt|xlsx)$", re.I)
 PERHAPS_A_TABLE = re.compile(
     r"design|(^|_)(labels?|groups?|y)\.|(participant|clinical|covariates|metadata|subject).*\.(csv|tsv|txt)$",
     re.I,
 )
 TABLE_HEADER = re.compile(
-    rb"(^|[\n\r,;\t\" ])(subj(ect)?|participant|\w*_id|id|group|dx|diagnosis)[\n\r,;\t\" ]", re.I
+    rb"(^|[\n\r,;\t\" ])(subj(ect)?|participant|\w*_id|id|group|dx|diagnosis|age|sex)[\n\r,;\t\" ]", re.I
 )
 REGIONS_NAME = re.compile(
     r"region|(roi|node|aal|atlas)[_ -]?(name|label|list|table)|coord|centroid|^cog\.", re.I

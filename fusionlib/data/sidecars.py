@@ -10,15 +10,17 @@ from pathlib import PureWindowsPath
 import numpy as np
 
 from fusionlib.data.arrays import read_variables
-from fusionlib.data.atlases import read_label_image, read_region_table
+from fusionlib.data.atlases import read_label_image
 from fusionlib.data.cells import to_numbers
 from fusionlib.data.files import File, about
 from fusionlib.data.naming import SUBJECT, Entry, entities_of
+from fusionlib.data.region_tables import read_region_table
 from fusionlib.data.regions import Regions
 from fusionlib.data.tables import find_column, read_table
 from fusionlib.errors import InputError
 
 BIDS_SIDECAR = re.compile(r"(bold|timeseries)\.json$|_qc\.[ct]sv$|_outliers\.tsv$")
+DPABI_TABLES = {"HeadMotion.tsv": "meanfdpower", "HeadMotion.csv": "meanfdpower", "TRInfo.tsv": "tr"}
 
 
 class Sidecars:
@@ -28,17 +30,14 @@ class Sidecars:
         self.files = files
         self.unreadable: dict[str, str] = {}
         self._by_subject = defaultdict(list)
-        self._motion: dict[str, list[tuple[File, float]]] = defaultdict(list)
+        self._listed: dict[tuple[str, str], list[tuple[File, float]]] = defaultdict(list)
         for file in files:
             if BIDS_SIDECAR.search(file.name):
                 self._by_subject[match[0] if (match := SUBJECT.search(file.base)) else ""].append(file)
-            elif file.base in ("HeadMotion.tsv", "HeadMotion.csv"):
-                for subject, value in zip(
-                    self._column(file, "subjectid"),
-                    to_numbers(self._column(file, "meanfdpower"))[0],
-                    strict=False,
-                ):
-                    self._motion[subject].append((file, value))
+            elif column := DPABI_TABLES.get(file.base):
+                values = to_numbers(self._column(file, column))[0]
+                for subject, value in zip(self._column(file, "subjectid"), values, strict=False):
+                    self._listed[column, subject].append((file, value))
 
     def tr(self, entry: Entry) -> float:
         for file in self._about(entry, ".json"):
@@ -47,14 +46,12 @@ class Sidecars:
                     return float(seconds)
             except (ValueError, TypeError, AttributeError) as error:
                 self.unreadable[file.name] = str(error)
-        return np.nan
+        return self._from_dpabi(entry, "tr")
 
     def motion(self, entry: Entry) -> float:
         """Mean framewise displacement."""
-        if listed := self._motion.get(entry.subject):
-            return max(listed, key=lambda pair: _shared_folders(pair[0], entry.file))[1]
         values = self._quality(entry, "meanfd")
-        return float(np.mean(values)) if values else np.nan
+        return float(np.mean(values)) if values else self._from_dpabi(entry, "meanfdpower")
 
     def deleted_volumes(self, entry: Entry, n_volumes: int) -> bool:
         """XCP-D lists every acquired volume in its outliers table, and counts those that it censored."""
@@ -91,6 +88,10 @@ class Sidecars:
         except InputError as error:
             self.unreadable["the atlas"] = str(error)
         return None
+
+    def _from_dpabi(self, entry: Entry, column: str) -> float:
+        listed = self._listed.get((column, entry.subject))
+        return max(listed, key=lambda pair: _shared_folders(pair[0], entry.file))[1] if listed else np.nan
 
     def _about(self, entry: Entry, ending: str | tuple[str, ...]) -> list[File]:
         """The scan's own sidecars; else those it inherits, or those of the runs that it joins."""

@@ -13,7 +13,11 @@ from fusionlib.data.files import File, about
 from fusionlib.data.options import Question, some
 from fusionlib.errors import InputError
 
+FSL_KEYWORD = re.compile(r"/[A-Za-z]+(\s|$)")
 FOOTER = re.compile(r"(grand |sub)?totals?:?|sum|mean|average", re.I)
+ID_COLUMN = (
+    r"(sub|subj|subject|participant|file|scan)s?(id|name|code|no|number|key)?s?|(patient|study)?ids?|name"
+)
 
 
 def read_table(file: File) -> pd.DataFrame:
@@ -27,7 +31,7 @@ def read_table(file: File) -> pd.DataFrame:
         # FSL's design.mat is text.
         binary = file.suffix in ARRAY_SUFFIXES and file.read(1) != b"/"
         rows = _array_rows(file) if binary else read_rows(file)
-        rows = [(n, cells) for n, cells in rows if any(cells) and not cells[0].startswith("/")]
+        rows = [(n, cells) for n, cells in rows if any(cells) and not FSL_KEYWORD.match(cells[0])]
         if not rows:
             raise InputError("The table is empty.")
         filled = [sum(map(bool, cells)) for _, cells in rows]

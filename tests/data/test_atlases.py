@@ -50,7 +50,7 @@ def test_a_label_image_with_and_without_its_table(tmp_path):
     nibabel.save(nibabel.Nifti1Image(labels, np.diag([2.0, 2, 2, 1])), tmp_path / "my_dseg.nii.gz")
     assert load_atlas(tmp_path / "my_dseg.nii.gz").coordinates.tolist() == [[12, 4, 12], [4, 4, 4]]
     atlas = load_atlas(put(tmp_path / "my_dseg.tsv", "index\tname\n0\tBackground\n12\tlow\n3\thigh\n"))
-    assert (atlas.names.tolist(), atlas.coordinates.tolist()) == (["low", "high"], [[4, 4, 4], [12, 4, 12]])
+    assert (atlas.names.tolist(), atlas.coordinates.tolist()) == (["high", "low"], [[12, 4, 12], [4, 4, 4]])
 
 
 def test_an_atlas_of_the_wrong_length_is_refused(tmp_path):
