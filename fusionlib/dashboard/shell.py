@@ -98,7 +98,7 @@ def _navigation() -> None:
 
 def _cohort_card(workspace: Workspace) -> None:
     cohort = workspace.cohort
-    sizes = [f"{size} {escape(group)}" for group, size in cohort.group_sizes.items()]
+    sizes = [f"{escape(group)} (n = {size})" for group, size in cohort.group_sizes.items()]
     if unlabelled := int((cohort.labels == 0).sum()):
         sizes.append(f"{unlabelled} unlabelled")
     sizes.append(f"{cohort.n_regions} regions")

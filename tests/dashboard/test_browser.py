@@ -81,7 +81,10 @@ def test_a_real_cohort_goes_through_every_page(tab, shared):
     tab.settle()
     for link in tab.locator(".st-key-navigation a p").all_inner_texts():
         tab.visit(link)
-        assert "71 SCZ · 74 NC" in tab.text() and not tab.get_by_test_id("stAlertContentError").count()
+        assert (
+            "SCZ (n = 71) · NC (n = 74)" in tab.text()
+            and not tab.get_by_test_id("stAlertContentError").count()
+        )
     figures = {"Home": "template_brain", "Fusion": "subject_networks", "Templates": "templates"}
     for step, (page, figure) in enumerate({**figures, "Biomarkers": "edge_brain"}.items()):
         before = tab.visit(page).figure(figure)
@@ -119,10 +122,10 @@ def test_a_refresh_loses_nothing_and_tabs_keep_apart(new_tab):
     assert first.settle().figure("subject_networks") == figure and sliders(first)[0] == "3"
 
     stranger = new_tab().open("Templates")
-    assert "95 FTD" in stranger.text() and "OCD" not in stranger.text()
+    assert "FTD (n = 95)" in stranger.text() and "OCD" not in stranger.text()
 
     duplicate = new_tab().open(f"Data?{urlsplit(first.url).query}")
-    assert "62 OCD" in duplicate.text()
+    assert "OCD (n = 62)" in duplicate.text()
     choose(duplicate, "Demos")
     choose(duplicate, "Simulated, no effect")
     duplicate.nudge("setting_alpha", 1)

@@ -42,25 +42,25 @@ def test_cobre_takes_an_upload_and_two_answers(tab, shared):
     choose(tab, "positive", "SCZ")
     assert "Simulated" in in_use(tab), "The atlas is only a suggestion until it is confirmed."
     choose(tab, "atlas", "AAL, all")
-    assert "71 SCZ · 74 NC · 116 regions" in in_use(tab)
+    assert "SCZ (n = 71) · NC (n = 74) · 116 regions" in in_use(tab)
     choose(tab, "atlas", "AAL, keep the 90")
-    assert "71 SCZ · 74 NC · 90 regions" in in_use(tab)
+    assert "SCZ (n = 71) · NC (n = 74) · 90 regions" in in_use(tab)
     press(tab, "Carpet plot")
     assert "Precentral_L" in tab.figure("carpet")
 
     press(tab, "Demos")
     press(tab, "Simulated OCD")
     press(tab, "Upload files")
-    assert "62 OCD" in in_use(tab)
+    assert "OCD (n = 62)" in in_use(tab)
     press(tab, "Use these files again")
-    assert "71 SCZ" in in_use(tab)
+    assert "SCZ (n = 71)" in in_use(tab)
 
 
 def test_cni_from_a_local_path(tab, shared):
     read_path(tab.open("Data"), shared / "cohorts/cni_adhd_aal.zip")
     choose(tab, "positive", "ADHD")
     choose(tab, "atlas", "AAL, all")
-    assert "120 ADHD · 120 Control · 116 regions" in in_use(tab)
+    assert "ADHD (n = 120) · Control (n = 120) · 116 regions" in in_use(tab)
     press(tab, "Group balance")
     assert '"x":["F","M"]' in tab.figure("balance_1")
 
@@ -68,7 +68,7 @@ def test_cni_from_a_local_path(tab, shared):
 def test_abide_with_its_region_table_and_a_filter(tab, shared):
     upload(tab.open("Data"), shared / "cohorts/abide_ho.zip")
     choose(tab, "positive", "1 ")
-    assert "403 1 · 468 2 · 111 regions" in in_use(tab)
+    assert "1 (n = 403) · 2 (n = 468) · 111 regions" in in_use(tab)
     assert "0 files with no row, 241 rows with no file" in tab.text()
     choose(tab, "atlas", "My own")
     upload(tab, shared / "cohorts/abide_ho_regions.csv", "[class*=st-key-answer_atlas_file]", "by name")
@@ -84,7 +84,7 @@ def test_abide_with_its_region_table_and_a_filter(tab, shared):
         table = pd.read_csv(archive.open("Phenotypic_V1_0b_preprocessed1.csv"))
         table = table[("rois_ho/" + table["FILE_ID"] + "_rois_ho.1D").isin(archive.namelist())]
     still = table[table["func_mean_fd"] < 0.2]["DX_GROUP"].value_counts()
-    assert f"{still[1]} 1 · {still[2]} 2" in in_use(tab)
+    assert f"1 (n = {still[1]}) · 2 (n = {still[2]})" in in_use(tab)
 
 
 def test_questions_and_bad_files_leave_the_cohort_in_use_and_names_stay_text(tab, tmp_path):
@@ -99,7 +99,7 @@ def test_questions_and_bad_files_leave_the_cohort_in_use_and_names_stay_text(tab
     assert "Simulated FTD" in in_use(tab)
     press(tab, "Go on without them")
     choose(tab, "positive", name)
-    assert f"3 {name} · 3 NC · 7 regions" in in_use(tab)
+    assert f"{name} (n = 3) · NC (n = 3) · 7 regions" in in_use(tab)
 
 
 def test_a_stack_asks_for_a_table_and_shows_the_pairing(tab, tmp_path):
@@ -108,7 +108,7 @@ def test_a_stack_asks_for_a_table_and_shows_the_pairing(tab, tmp_path):
     assert "Nothing says who is in which group" in tab.text()
     upload(tab, put(tmp_path / "who.csv", TABLE), "[class*=st-key-answer_participants_file]", "by row order")
     choose(tab, "positive", "SCZ")
-    assert "3 SCZ · 3 NC" in in_use(tab)
+    assert "SCZ (n = 3) · NC (n = 3)" in in_use(tab)
 
 
 def test_a_class_cannot_read_the_disk_or_download(new_tab, start_server):
