@@ -10,6 +10,7 @@ from plotly.graph_objects import Figure
 from fusionlib.data.regions import Regions
 from fusionlib.figures import theme
 from fusionlib.figures.anatomy import VIEWS, Points, cortex, outline, project, visible
+from fusionlib.figures.labels import region_label
 from fusionlib.figures.links import Links, Trace, lines_trace, link_traces, points_trace, region_traces
 
 # Where each view's origin lies on the figure's one pair of axes, in millimetres.
@@ -106,7 +107,7 @@ def _name_tags(regions: Regions, named: NDArray[np.intp]) -> list[dict[str, Any]
         point = _place(coordinates[[region]], view)[0]
         slot = slots[view].pop(np.linalg.norm(slots[view] - point, axis=1).argmin())
         tags.append({
-            "text": theme.shorten(regions.names[region], 20), "x": point[0], "y": point[1],
+            "text": region_label(regions.names[region]), "x": point[0], "y": point[1],
             "ax": slot[0], "ay": slot[1], "axref": "x", "ayref": "y", "font": {"size": 11},
             "arrowhead": 0, "arrowwidth": 1, "arrowcolor": theme.NEUTRAL,
         })  # fmt: skip

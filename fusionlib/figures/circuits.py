@@ -1,5 +1,6 @@
 """Edges without anatomy: around a circle, and counted by lobe."""
 
+import html
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,10 @@ from plotly.graph_objects import Figure
 from fusionlib.data.regions import Regions
 from fusionlib.figures import theme
 from fusionlib.figures.anatomy import bezier
+from fusionlib.figures.labels import region_label
 from fusionlib.figures.links import Links, link_traces, region_traces
 from fusionlib.figures.lobes import lobe_members, lobe_order, lobe_sums
 
-_LABEL_LENGTH = 20
 # The least angle between two labels, in radians.
 _LABEL_GAP = 0.065
 
@@ -85,10 +86,11 @@ def lobe_summary(links: Links, *, warning: str = "") -> Figure:
 
 def _radial_label(name: str, angle: float) -> dict[str, Any]:
     # plotly turns a label about its middle, so move it outward by about half its length in pixels.
-    reach = 10 + 2.7 * min(len(name), _LABEL_LENGTH)
+    label = region_label(name)
+    reach = 10 + 2.7 * len(html.unescape(label))
     x, y = np.cos(angle), np.sin(angle)
     return theme.note(
-        theme.shorten(name, _LABEL_LENGTH),
+        label,
         x,
         y,
         xshift=reach * x,

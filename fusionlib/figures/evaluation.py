@@ -14,8 +14,9 @@ from fusionlib.figures.theme import ACCENT, NEUTRAL, PALETTE, escape, new_figure
 from fusionlib.settings import WEIGHT_GRID
 
 _COLOURS = dict(zip(METHODS, (*PALETTE[8:9], *PALETTE[:8], *PALETTE[9:]) * 2, strict=False))
+_COLOURS["covariates"] = PALETTE[10]  # its turn in the palette is a third green
 _GUIDE = {"color": NEUTRAL, "width": 1, "dash": "dot"}
-_SHADE = [[0, "rgba(18,160,144,0.04)"], [1, "rgba(18,160,144,0.8)"]]
+_SHADE = [[0, "rgba(18,160,144,0.04)"], [1, "rgba(18,160,144,0.5)"]]
 _BESIDE = {"x": 1.02, "y": 1, "font": {"size": 11}}
 
 
@@ -33,7 +34,7 @@ def method_intervals(evaluation: Evaluation, metric: str = "auc") -> go.Figure:
         height=110 + 28 * len(traces),
         showlegend=False,
         xaxis={"title": {"text": f"{METRIC_TITLES[metric]}, with its 95% interval"}, "showgrid": True},
-        yaxis={"autorange": "reversed", "type": "category", "showgrid": False},
+        yaxis={"range": [len(traces) - 0.5, -0.5], "type": "category", "showgrid": False},
         **_vertical(0.5, "chance", _GUIDE),
     )
 
@@ -160,6 +161,7 @@ def _labelled_cells(
         "x": columns,
         "y": rows,
         "text": np.ravel(texts).tolist(),
+        "textfont": {"size": 14, "weight": 600},
         "marker": {"size": 30, "opacity": 0},
     }
     return new_figure(

@@ -9,6 +9,7 @@ from plotly.graph_objects import Figure
 
 from fusionlib.data.cohort import Cohort
 from fusionlib.figures import theme
+from fusionlib.figures.labels import region_label
 from fusionlib.fusion.edges import edge_features
 from fusionlib.fusion.solver import fuse
 from fusionlib.settings import Settings
@@ -28,7 +29,7 @@ def edge_by_group(cohort: Cohort, first: int, second: int) -> Figure:
         for place, (inside, name, colour) in enumerate(_groups(cohort))
     ]  # fmt: skip
     ticks = [f"{name}<br>mean {values[inside].mean():.2f}" for inside, name, _ in _groups(cohort)]
-    title = " – ".join(theme.shorten(cohort.regions.names[region], 28) for region in (first, second))
+    title = " – ".join(region_label(cohort.regions.names[region], 22) for region in (first, second))
     return theme.new_figure(
         traces,
         height=280,

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from plotly.graph_objects import Figure
 
 from fusionlib.figures import theme
+from fusionlib.figures.labels import region_label
 
 
 def contribution_bars(
@@ -23,7 +24,7 @@ def contribution_bars(
         for sign, group in ((1, positive), (-1, negative))
         if (side := np.sign(values) == sign).any()
     ]  # fmt: skip
-    names = [" – ".join(theme.shorten(region, 20) for region in pair) for pair in edges]
+    names = [" – ".join(region_label(region) for region in pair) for pair in edges]
     return theme.new_figure(
         traces,
         height=110 + 22 * len(values),

@@ -4,9 +4,11 @@ import pytest
 from sklearn.decomposition import PCA
 
 import fusionlib as fl
+from fusionlib.data.atlases import load_atlas
 from fusionlib.data.regions import Regions
 from fusionlib.evaluation.biomarkers import template_table
 from fusionlib.figures import anatomy, brain, circuits, fusion, groups, theme
+from fusionlib.figures.labels import region_label
 from fusionlib.figures.links import Links
 from fusionlib.figures.lobes import lobe_sums
 
@@ -134,3 +136,11 @@ def test_an_edge_keeps_the_side_that_its_table_gives_it(cohort, fused):
         favours=["Controls", "OCD", "Neither"], frequency=[1, 0, 1]
     )
     assert np.sign(Links.from_table(cohort, table).values).tolist() == [-1, 1, 0]
+
+
+def test_long_region_names_are_abbreviated_and_stay_distinct(shared):
+    assert region_label("Left Superior Temporal Gyrus, anterior division") == "L Sup. Temporal ant."
+    assert region_label("Left Thalamus") == "Left Thalamus"
+    assert region_label("<b>Left</b> Thalamus") == "&lt;b&gt;Left&lt;/b&gt; Thalamus"
+    labels = [region_label(name) for name in load_atlas(shared / "cohorts/abide_ho_regions.csv").names]
+    assert len(set(labels)) == 111 and max(map(len, labels)) <= 20
