@@ -11,8 +11,10 @@ from fusionlib.dashboard.rankings import rankings_of
 from fusionlib.dashboard.results import model_of
 from fusionlib.dashboard.shell import link_to, open_page
 from fusionlib.dashboard.tables import show_ranking, top_slider
+from fusionlib.dashboard.text import escape
 from fusionlib.data.options import counted
 from fusionlib.evaluation.verdict import trust_note
+from fusionlib.export.tables import coverage_note
 from fusionlib.figures.brain import connectome_3d, glass_brain, region_brain
 from fusionlib.figures.circuits import connectogram, lobe_summary
 from fusionlib.figures.links import Links
@@ -101,6 +103,8 @@ show_ranking(
     picker,
     "Tick a row, or click in the picture, to highlight it.",
 )
+if note := coverage_note(cohort, top):
+    st.warning(escape(note), icon=":material/warning:")
 if len(picker.picked) == 2:
     show_edge(cohort, picker.picked)
 if not evaluation:

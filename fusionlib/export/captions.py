@@ -13,6 +13,9 @@ CAPTIONS = {
     "confusion_matrix": "Held-out predictions by true group, averaged over each subject's tests.",
     "roc_curves": "ROC curves of held-out subjects, averaged over the test folds.",
     "permutation_null": "The AUC of the whole analysis with shuffled labels, and with the true ones.",
+    "label_shares": "Each method's mean AUC on the unlabelled subjects, by the share that was labelled.",
+    "search_grid": "The inner folds' AUC at the best C, for each α and β. It guides the search, and is not "
+    "a cross-validated result.",
     "edge_brain": f"The top edges. {_VIEWS} Only the top view shows edges between them. {_COLOURS}",
     "connectogram": f"The top edges, with every region on a circle. {_COLOURS}",
     "lobe_summary": "The top edges, counted by the lobes or networks that they join.",

@@ -69,7 +69,12 @@ def references(text: str) -> list[str]:
 
 def _data(analysis: Analysis) -> list[str]:
     cohort = analysis.cohort
-    groups = _listed([f"{size} {name}" for name, size in cohort.group_sizes.items()])
+    groups = _listed(
+        [
+            f"{size} in group {name}" if name.isdigit() else f"{size} {name}"
+            for name, size in cohort.group_sizes.items()
+        ]
+    )
     family = re.fullmatch(r"([a-z]+)[\d-]+", cohort.regions.atlas)
     atlas = f" of the {_ATLASES[family[1]]}" if family and family[1] in _ATLASES else ""
     unit = "subjects" if len(set(cohort.persons)) == cohort.n_subjects else "scans"
@@ -82,7 +87,7 @@ def _data(analysis: Analysis) -> list[str]:
 
 def _model(analysis: Analysis) -> list[str]:
     settings, model, fusion = analysis.settings, analysis.model, analysis.fusion
-    views = _listed([_VIEWS.get(view, VIEW_TITLES[view]) for view in model.views])
+    views = _listed([_VIEWS.get(view, f"the “{VIEW_TITLES[view]}” view") for view in model.views])
     ending = "reached" if fusion.converged else "stopped without reaching"
     classifier = {
         "l1": "An L1-regularised linear support vector machine with the squared hinge loss",
@@ -135,6 +140,10 @@ def _validation(analysis: Analysis) -> list[str]:
             if name != analysis.settings.preset
         ]
         sentences += [f"The same folds were used for: {'; '.join(others)}."] * bool(others)
+    if sites := analysis.study.site_evaluation:
+        sentences.append(
+            f"Performance was also estimated with each of {len(sites.roles)} sites left out in turn."
+        )
     if test:
         sentences.append(
             f"The AUC of one {test.folds}-fold cross-validation was tested against {len(test.null_aucs)} "

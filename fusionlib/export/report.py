@@ -12,6 +12,7 @@ from fusionlib.data.cohort import Cohort
 from fusionlib.data.quality import check_quality
 from fusionlib.evaluation.methods import METHODS
 from fusionlib.evaluation.results import Evaluation
+from fusionlib.evaluation.runner import DENSE_SELECTION
 from fusionlib.evaluation.tables import difference_table, matched_table, score_table
 from fusionlib.evaluation.verdict import selection_note, verdict
 from fusionlib.export import markup
@@ -22,7 +23,7 @@ from fusionlib.export.methods_text import methods_paragraph, references
 from fusionlib.export.plates import Plate
 from fusionlib.export.script import python_script
 from fusionlib.export.study import STUDY_FILE
-from fusionlib.export.tables import NOT_A_DEVICE
+from fusionlib.export.tables import NOT_A_DEVICE, coverage_note
 from fusionlib.settings import CLASSIFIER_TITLES, VIEW_TITLES
 
 _LIBRARIES = ("fusionlib", "numpy", "scipy", "numba", "scikit-learn", "nilearn", "pandas", "matplotlib")
@@ -74,11 +75,13 @@ def headline(analysis: Analysis) -> str:
     """The cross-validated result in words, or "" if there is none."""
     if not (evaluation := analysis.evaluation):
         return ""
-    method = analysis.settings.preset
+    method, sites = analysis.settings.preset, analysis.study.site_evaluation
     auc, accuracy = (evaluation.estimate(method, metric) for metric in ("auc", "balanced_accuracy"))
     return " ".join([
-        f"Cross-validated AUC {auc:.2f}, balanced accuracy {accuracy:.0%}.",
+        f"Cross-validated AUC {auc:.2f}, balanced accuracy {accuracy:.0%},",
+        f"with 95% intervals ({evaluation.description}).",
         verdict(evaluation, analysis.permutation, method),
+        *([f"Leaving one site out, the AUC is {sites.estimate(method):.2f}."] if sites else []),
         selection_note(evaluation, analysis.study.evaluations) if method == "custom" else "",
     ]).strip()  # fmt: skip
 
@@ -130,6 +133,9 @@ def _evaluation(analysis: Analysis) -> str:
         if evaluation.strata:
             matched = "The AUC over patient-control pairs that are matched on a covariate:"
             parts += [element("p", matched), markup.table(matched_table(evaluation))]
+    if sites := analysis.study.site_evaluation:
+        design = f"On sites that the model has never seen ({sites.description}):"
+        parts += [element("p", design), markup.table(score_table(sites))]
     if test := analysis.permutation:
         parts.append(element("p", f"Permutation test: {test.summary}"))
     return "".join(parts)
@@ -207,10 +213,13 @@ def _ranking(analysis: Analysis, noun: str, top: pd.DataFrame) -> str:
     if noun == "edges":
         text += " Mean r and Cohen's d are of the Pearson values; edges picked for differing overstate d."
     if "frequency" in top:
-        text += " Importance is that in the model trained on everyone: 0 if it does not select the edge."
+        text += " Importance is that in the model trained on everyone, and 0 for what it does not use."
+    if analysis.settings.classifier == "l2":
+        text += f" Ridge uses every edge, so its {DENSE_SELECTION} strongest count as selected."
     if "frequency" in top and not analysis.permutation:
         text += " Shuffled labels give high frequencies too: a permutation test marks those above chance."
-    return element("p", text) + markup.table(pd.concat(shown, axis=1))
+    caution = element("p", coverage_note(cohort, top), "warning")
+    return element("p", text) + caution + markup.table(pd.concat(shown, axis=1))
 
 
 def _provenance(analysis: Analysis) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 from fusionlib.data.cohort import Cohort
 from fusionlib.data.options import plain
+from fusionlib.evaluation.results import Evaluation
 from fusionlib.evaluation.splits import Design
 from fusionlib.export.study import STUDY_FILE, Study
 from fusionlib.settings import PRESETS
@@ -36,12 +37,10 @@ def python_script(study: Study) -> str:
         lines.append(_call("settings = fl.Settings", **asdict(settings)))
     results = []
     if evaluation:
-        design = _changed(asdict(evaluation.design), asdict(Design()), keep=("repeats", "folds", "seed"))
-        call = _call(
-            "evaluation = fl.evaluate", "cohort", "settings", methods=list(evaluation.methods), **design
-        )
-        lines += ["", call, "print(evaluation.summary())"]
+        lines += _evaluating("evaluation", evaluation)
         results.append("evaluation")
+    if study.site_evaluation:
+        lines += _evaluating("by_site", study.site_evaluation)
     if test:
         options = {"permutations": len(test.null_aucs), "folds": test.folds, "seed": test.seed}
         call = _call("permutation = fl.permutation_test", "cohort", "settings", **options)
@@ -55,6 +54,12 @@ def python_script(study: Study) -> str:
         "print(edges.head(20))",
     ]
     return "\n".join(lines) + "\n"
+
+
+def _evaluating(name: str, evaluation: Evaluation) -> list[str]:
+    design = _changed(asdict(evaluation.design), asdict(Design()), keep=("repeats", "folds", "seed"))
+    call = _call(f"{name} = fl.evaluate", "cohort", "settings", methods=list(evaluation.methods), **design)
+    return ["", call, f"print({name}.summary())"]
 
 
 def _changed(values: Mapping[str, Any], defaults: Mapping[str, Any], keep: tuple[str, ...]) -> dict[str, Any]:

@@ -29,8 +29,23 @@ class Study:
 
     @property
     def evaluation(self) -> Evaluation | None:
-        """The latest evaluation of exactly these settings."""
-        return next((one for one in reversed(self.evaluations) if one.covers(self.settings)), None)
+        """The main evaluation of exactly these settings: the latest, unless it is a check on an earlier one.
+
+        Leaving sites out and the search have few folds, so they count only if nothing else was run.
+        """
+        return min(
+            self._covering, key=lambda one: (one.design.by_site, "search" in one.methods), default=None
+        )
+
+    @property
+    def site_evaluation(self) -> Evaluation | None:
+        """The latest that leaves one site out, unless that is the main one."""
+        latest = next((one for one in self._covering if one.design.by_site), None)
+        return None if latest is self.evaluation else latest
+
+    @property
+    def _covering(self) -> list[Evaluation]:
+        return [one for one in reversed(self.evaluations) if one.covers(self.settings)]
 
     @property
     def permutation(self) -> PermutationTest | None:

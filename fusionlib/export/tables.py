@@ -7,12 +7,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fusionlib.data.cohort import Cohort
 from fusionlib.data.options import some
+from fusionlib.data.quality import dead_regions
 from fusionlib.data.regions import Regions
 from fusionlib.diagnosis.classifiers import Array
 from fusionlib.diagnosis.model import Model, Predictions
 from fusionlib.fusion.edges import edge_ends
 
+# The share of subjects without a region from which its rank is in doubt.
+_COVERAGE_GAP = 0.05
 NOT_A_DEVICE = "This is research software, not a diagnostic device. Do not base anyone's care on it."
 
 # A spreadsheet would run such a cell as a formula. A signed number is harmless.
@@ -77,3 +81,16 @@ def model_cautions(model: Model) -> list[str]:
 
 def _inert(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def coverage_note(cohort: Cohort, ranking: pd.DataFrame) -> str:
+    """The warning that these ranked edges or regions rest on a region that some scans lack, or ""."""
+    lacking = dead_regions(cohort).sum(axis=0)
+    ranked = pd.unique(ranking.filter(["i", "j"]).to_numpy().ravel())
+    gaps = [
+        f"{cohort.regions.names[region]} (in {lacking[region]})"
+        for region in ranked
+        if lacking[region] >= _COVERAGE_GAP * cohort.n_subjects
+    ]
+    note = f"Constant or missing in some subjects: {some(gaps, 3)}. Their rank may reflect coverage, not connectivity."
+    return note * bool(gaps)

@@ -16,9 +16,9 @@ from fusionlib.export import bundle
 from fusionlib.export.analysis import Analysis
 from fusionlib.export.methods_text import methods_paragraph, references
 from fusionlib.export.plates import main_plates
-from fusionlib.export.report import report_html
+from fusionlib.export.report import headline, report_html
 from fusionlib.export.script import python_script
-from fusionlib.export.tables import csv_bytes, strongest
+from fusionlib.export.tables import coverage_note, csv_bytes, strongest
 
 
 def words(page):
@@ -183,3 +183,20 @@ def test_a_failed_run_leaves_earlier_results_whole(analysis, tmp_path, few_files
         fl.write_results(analysis, tmp_path, overwrite=True)
     assert {path.name for path in tmp_path.iterdir()} == {"edges.csv", "contents.csv"}
     assert (tmp_path / "edges.csv").read_text() == "old"
+
+
+def test_leaving_sites_out_stands_beside_the_main_result(study, analysis):
+    sites = fl.evaluate(study.cohort, methods=["paper"], by_site=True)
+    later = Analysis(replace(study, evaluations=(*study.evaluations, sites)), model=analysis.model)
+    assert later.evaluation is study.evaluation
+    assert f"Leaving one site out, the AUC is {sites.estimate('paper'):.2f}" in headline(later)
+    assert "never seen" in report_html(later, []) and "by_site=True" in python_script(later.study)
+    alone = fl.Study(study.cohort, evaluations=[sites])
+    assert alone.evaluation is sites and alone.site_evaluation is None
+
+
+def test_a_ranked_region_that_scans_lack_is_named(cohort):
+    series = [scan * ((np.arange(12) != 4) | (number > 5)) for number, scan in enumerate(cohort.series)]
+    gappy = fl.Cohort.from_series(series, cohort.labels)
+    assert f"{gappy.regions.names[4]} (in 6)" in coverage_note(gappy, pd.DataFrame({"i": [1], "j": [4]}))
+    assert coverage_note(gappy, pd.DataFrame({"i": [1, 2]})) == ""
