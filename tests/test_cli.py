@@ -12,6 +12,7 @@ from dataclasses import fields
 import numpy as np
 import pandas as pd
 import pytest
+from distributed import LocalCluster
 
 import fusionlib as fl
 from fusionlib.cli import COMMANDS, build_parser, main
@@ -148,6 +149,52 @@ def test_predict_matches_regions_by_name(run, home):
     assert status == 1 and names[4] in error
 
 
+def evaluated(run, options):
+    status, out, _ = run(
+        "evaluate", "first/analysis.study", "--repeats", "1", "--folds", "3", *options.split()
+    )
+    assert status == 0
+    return json.loads(out) if "--json" in options else out
+
+
+def test_evaluate_prints_the_librarys_numbers_and_keeps_changed_settings(run):
+    study = fl.load_study("first/analysis.study")
+    expected = fl.evaluate(study.cohort, study.settings, methods=["custom", "l1svm"], repeats=1, folds=3)
+    printed = evaluated(run, "--methods l1svm --json")["methods"]
+    assert printed == expected.summary().to_dict("index")
+    assert set(printed["custom"]) >= {"accuracy", "balanced_accuracy", "sensitivity", "specificity", "auc"}
+    assert f"{expected.difference('custom', 'l1svm'):+.3f}" in evaluated(run, "--methods custom,l1svm")
+
+
+def test_evaluate_shuffles_the_preset_that_it_was_asked_about(run):
+    options = "--positive SCZ --atlas aal90 --methods extended --repeats 1 --folds 2 --permutations 19 --json"
+    printed = json.loads(run("evaluate", DATA, *options.split())[1])
+    assert list(printed["methods"]) == [printed["permutation"]["method"]] == ["extended"]
+    assert printed["permutation"]["auc"] == pytest.approx(printed["methods"]["extended"]["auc"])
+
+
+def test_an_experiment_of_single_splits_is_still_valid_json(run):
+    runs = evaluated(run, "--preset paper --methods l1svm --experiment personalized --json")["runs"]
+    assert [one["design"][:3] for one in runs] == ["20%", "40%", "60%", "80%"]
+    assert runs[0]["intervals"]["l1svm"]["auc"]["low"] is None
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_numbers(run, monkeypatch):
+    options = "--methods custom,l1svm --repeats 4 --json"
+    expected = evaluated(run, options)
+    local = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with LocalCluster(n_workers=2, **local) as cluster:
+        victim = cluster.workers[0].process.process
+
+        def lose_a_worker(done, _total, _partial):
+            if done == 2:
+                os.kill(victim.pid, signal.SIGKILL)
+
+        monkeypatch.setattr("fusionlib.commands.progress.progress_bar", lambda *_: lose_a_worker)
+        assert evaluated(run, f"{options} --scheduler {cluster.scheduler_address}") == expected
+        assert victim.exitcode == -signal.SIGKILL
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [
@@ -159,6 +206,10 @@ def test_predict_matches_regions_by_name(run, home):
         ("analyse DATA --permutations 5 --out none", "19 to"),
         ("analyse DATA --methods magic --out none", "magic"),
         ("analyse first/analysis.study --atlas aal116 --out none", "give it alone"),
+        ("evaluate DATA --methods magic", "magic"),
+        ("evaluate DATA --folds 1", "2 or more folds"),
+        ("evaluate DATA --workers 0 --json", "workers must be"),
+        ("evaluate DATA --experiment sites", "site column"),
         ("predict first/edges.csv new", "not a fusionlib model"),
         ("predict first/model.npz new --out first/edges.csv", "--overwrite"),
         ("predict first/model.npz new --out none/table.csv", "folder that exists"),
@@ -172,20 +223,10 @@ def test_bad_input_gets_one_plain_message(run, home, words, message):
     assert error.count("\n") == 1 and not (home / "none").exists()
 
 
-def test_ctrl_c_stops_a_long_run_with_no_traceback_or_files(home):
+@pytest.mark.parametrize("command", ["analyse --out stopped", "evaluate --methods paper"])
+def test_ctrl_c_stops_a_long_run_with_no_traceback_or_files(home, command):
     screen, terminal = pty.openpty()
-    words = [
-        "analyse",
-        DATA,
-        "--positive",
-        "SCZ",
-        "--atlas",
-        "aal90",
-        "--repeats",
-        "1000",
-        "--out",
-        "stopped",
-    ]
+    words = [*command.split(), "first/analysis.study", "--repeats", "1000"]
     # A test runner in the background passes on an ignored SIGINT.
     start = "import signal as s, fusionlib.cli as cli; s.signal(s.SIGINT, s.default_int_handler); cli.main()"
     with subprocess.Popen([sys.executable, "-c", start, *words], cwd=home, stderr=terminal) as process:

@@ -3,19 +3,13 @@
 import argparse
 import json
 import shlex
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from fusionlib.commands.cohort_options import add_cohort_options, cohort_from_options, options_as_words
+from fusionlib.commands.cohort_options import options_as_words
 from fusionlib.commands.progress import progress_bar
-from fusionlib.commands.settings_options import (
-    add_settings_options,
-    comma_list,
-    settings_as_words,
-    settings_from_options,
-)
-from fusionlib.data.options import LoadOptions
-from fusionlib.errors import InputError
+from fusionlib.commands.settings_options import comma_list, settings_as_words
+from fusionlib.commands.study_options import add_study_options, study_from_options
 
 if TYPE_CHECKING:
     from fusionlib.export.analysis import Analysis
@@ -25,12 +19,10 @@ _DESIGN_FLAGS = ("repeats", "folds", "seed")
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "DATA may also be a saved .study file, which brings its own settings and evaluations."
     parser.add_argument("--out", required=True, metavar="DIR", help="a new or empty folder for the results")
     parser.add_argument("--overwrite", action="store_true", help="replace the results that are in DIR")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
-    add_cohort_options(parser)
-    add_settings_options(parser)
+    add_study_options(parser)
     group = parser.add_argument_group("evaluation")
     group.add_argument(
         "--repeats", type=int, metavar="N", help="rounds of cross-validation, or 0 for none (default: 10)"
@@ -54,7 +46,7 @@ def run(args: argparse.Namespace) -> None:
     from fusionlib.export.report import headline
 
     check_folder(args.out, args.overwrite, "--overwrite")
-    study = _evaluated(_open(args), args)
+    study = _evaluated(study_from_options(args), args)
     analysis = Analysis(study, command_line(study))
     paths = write_results(analysis, args.out, overwrite=args.overwrite)
     if args.json:
@@ -93,24 +85,12 @@ def command_line(study: "Study") -> str:
             design.seed,
             len(evaluation.roles),
         )
-        sayable &= same_folds and not (design.by_site or design.personalized)
+        sayable &= same_folds and not (design.by_site or design.personalized or study.site_evaluation)
     words = [STUDY_FILE] if evaluation else [STUDY_FILE, "--repeats", "0"]
     if sayable:
         words = [*options_as_words(study.cohort.source), *settings_as_words(study.settings)]
         words += [word for name, value in flags.items() for word in (f"--{name}", str(value))]
     return shlex.join(["fusionlib", "analyse", *words, "--out", "results"])
-
-
-def _open(args: argparse.Namespace) -> "Study":
-    from fusionlib.export.saving import load_study
-    from fusionlib.export.study import STUDY_SUFFIX, Study
-
-    if not args.data[0].lower().endswith(STUDY_SUFFIX):
-        return Study(settings=settings_from_options(args), cohort=cohort_from_options(args))
-    if len(args.data) > 1 or any(getattr(args, option.name) for option in fields(LoadOptions)):
-        raise InputError("A study's cohort is already read, so give it alone, with no options for reading.")
-    study = load_study(args.data[0])
-    return replace(study, settings=settings_from_options(args, study.settings))
 
 
 def _evaluated(study: "Study", args: argparse.Namespace) -> "Study":

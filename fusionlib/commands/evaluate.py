@@ -6,9 +6,9 @@ import math
 import sys
 from typing import TYPE_CHECKING, Any
 
-from fusionlib.commands.cohort_options import add_cohort_options, cohort_from_options
-from fusionlib.commands.settings_options import add_settings_options, comma_list, settings_from_options
-from fusionlib.settings import EXPERIMENT_TITLES
+from fusionlib.commands.settings_options import comma_list
+from fusionlib.commands.study_options import add_study_options, study_from_options
+from fusionlib.settings import EXPERIMENT_TITLES, PRESETS
 
 if TYPE_CHECKING:
     from fusionlib.evaluation.permutation import PermutationTest
@@ -16,10 +16,11 @@ if TYPE_CHECKING:
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
-    add_cohort_options(parser)
-    add_settings_options(parser)
+    add_study_options(parser)
     group = parser.add_argument_group("evaluation")
-    group.add_argument("--experiment", choices=tuple(EXPERIMENT_TITLES), default="supervised")
+    group.add_argument(
+        "--experiment", choices=tuple(EXPERIMENT_TITLES), default="supervised", help="default: %(default)s"
+    )
     group.add_argument(
         "--methods",
         type=comma_list,
@@ -42,14 +43,17 @@ def run(args: argparse.Namespace) -> None:
     from fusionlib.evaluation.permutation import check_permutations, permutation_test
     from fusionlib.evaluation.splits import Design
 
-    settings, design = (
-        settings_from_options(args),
-        Design(repeats=args.repeats, folds=args.folds, seed=args.seed),
-    )
+    design = Design(repeats=args.repeats, folds=args.folds, seed=args.seed)
     if args.permutations:
         check_permutations(args.permutations)
-    cohort = cohort_from_options(args)
-    experiment = plan_experiment(args.experiment, cohort, settings, design, args.methods)
+    study = study_from_options(args)
+    cohort, settings, methods = study.cohort, study.settings, args.methods
+    if methods and not args.preset and settings.preset in PRESETS:
+        # Otherwise `--methods extended --permutations 99` would shuffle the Paper preset.
+        settings = next((PRESETS[name] for name in methods if name in PRESETS), settings)
+    if methods and settings.preset not in methods and (settings.preset == "custom" or args.permutations):
+        methods = (settings.preset, *methods)
+    experiment = plan_experiment(args.experiment, cohort, settings, design, methods)
     if not args.json:
         print(f"Expected time: about {math.ceil(experiment.expected_seconds(cohort))} s.", file=sys.stderr)
     where: dict[str, Any] = {"workers": args.workers, "scheduler": args.scheduler}
@@ -64,6 +68,7 @@ def run(args: argparse.Namespace) -> None:
         result = runs[-1] | ({"runs": runs} if len(runs) > 1 else {})
         if test:
             result["permutation"] = {
+                "method": settings.preset,
                 "auc": test.auc,
                 "p_value": test.p_value,
                 "permutations": args.permutations,
@@ -71,11 +76,10 @@ def run(args: argparse.Namespace) -> None:
         # NaN is not JSON.
         print(json.dumps(json.loads(json.dumps(result), parse_constant=lambda _: None)))
     else:
-        print(
-            "\n\n".join(
-                [_as_text(evaluation, test) for evaluation in evaluations] + ([test.summary] if test else [])
-            )
-        )
+        blocks = [_as_text(evaluation, test) for evaluation in evaluations]
+        if test:
+            blocks.append(f"Permutation test of {settings}: {test.summary}")
+        print("\n\n".join(blocks))
 
 
 def _as_data(evaluation: "Evaluation", test: "PermutationTest | None") -> dict[str, Any]:
