@@ -31,8 +31,8 @@ others = f" and {len(fusion.views) - len(views)} more" if len(fusion.views) > le
 show_figure(
     subject_heatmaps(views, fusion.networks[0], cohort.regions, side=250),
     "subject_networks",
-    f"One person's resting-state fMRI ({escape(cohort.subjects[0])}). The graphs on the left{others} are "
-    "fused into one network, guided by the rest of the cohort. Move a slider to see it change.",
+    f"One person's resting-state fMRI ({escape(cohort.subjects[0])}); each cell is an edge between two "
+    f"regions. The graphs on the left{others} are fused into one. Try a slider.",
 )
 
 require_groups(cohort)

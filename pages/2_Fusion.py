@@ -8,6 +8,7 @@ from fusionlib.dashboard.picking import Picker
 from fusionlib.dashboard.playback import keep_playing, playback_controls
 from fusionlib.dashboard.results import fusion_of
 from fusionlib.dashboard.shell import open_page
+from fusionlib.dashboard.widgets import kept
 from fusionlib.figures.fusion import (
     connection_counts,
     convergence,
@@ -23,8 +24,8 @@ final = fusion_of(cohort, settings)
 
 with st.container(horizontal=True, vertical_alignment="center"):
     names = [f"{name} · {group}" for name, group in zip(cohort.subjects, cohort.group_names, strict=True)]
-    chosen = st.selectbox(
-        "Subject", names, key="subject", width=260, label_visibility="collapsed", persist_state="session"
+    chosen = kept(
+        st.selectbox, "Subject", "subject", names[0], options=names, width=260, label_visibility="collapsed"
     )
     subject = names.index(chosen)
     fusion = playback_controls(cohort, settings)

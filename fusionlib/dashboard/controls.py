@@ -1,12 +1,12 @@
 """The sidebar's presets and sliders. The workspace holds the settings; the widgets only mirror them."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import streamlit as st
 
+from fusionlib.dashboard.widgets import mirror
 from fusionlib.dashboard.workspace import Workspace
 from fusionlib.settings import C_GRID, CLASSIFIER_TITLES, PRESETS, VIEW_TITLES
 
@@ -62,10 +62,10 @@ def draw_controls(workspace: Workspace) -> None:
                 _slider(workspace, name)
     with st.expander("Views and classifier"):
         _views(workspace)
-        _mirror(
+        mirror(
             st.segmented_control,
             "Classifier",
-            "classifier",
+            "setting_classifier",
             workspace.settings.classifier,
             lambda chosen: _change(workspace, classifier=chosen),
             options=list(CLASSIFIER_TITLES),
@@ -84,10 +84,10 @@ def _presets(workspace: Workspace) -> None:
     if preset in PRESETS:
         st.session_state["last_preset"] = preset
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall", wrap=False):
-        _mirror(
+        mirror(
             st.segmented_control,
             "Preset" if preset in PRESETS else "Preset (changed)",
-            "preset",
+            "setting_preset",
             preset if preset in PRESETS else None,
             adopt,
             options=list(PRESETS),
@@ -104,10 +104,10 @@ def _slider(workspace: Workspace, name: str) -> None:
     value = getattr(workspace.settings, name)
     # A study may hold a value between the stops.
     numbers = sorted({stop for stop in (*stops, value) if stop is not None})
-    _mirror(
+    mirror(
         st.select_slider,
         label,
-        name,
+        f"setting_{name}",
         AUTOMATIC if value is None else value,
         lambda chosen: _change(workspace, **{name: None if chosen == AUTOMATIC else chosen}),
         options=[AUTOMATIC] * (None in stops) + numbers,
@@ -123,10 +123,10 @@ def _views(workspace: Workspace) -> None:
 
     st.caption("Graphs to fuse")
     for view, title in VIEW_TITLES.items():
-        _mirror(
+        mirror(
             st.checkbox,
             title,
-            f"view_{view}",
+            f"setting_view_{view}",
             view in workspace.settings.views,
             lambda ticked, view=view: toggle(view, ticked),
             disabled=workspace.settings.views == (view,),
@@ -135,22 +135,3 @@ def _views(workspace: Workspace) -> None:
 
 def _change(workspace: Workspace, **changes: Any) -> None:
     workspace.set_settings(replace(workspace.settings, **changes))
-
-
-def _mirror(
-    widget: Callable[..., Any],
-    label: str,
-    name: str,
-    value: Any,
-    changed: Callable[..., None],
-    **options: Any,
-) -> None:
-    """Draw a widget that shows `value` and passes the user's choice to `changed`."""
-    # Told a new value, a widget can miss it when the run is interrupted, and then sends its old one back
-    # as the user's choice. A widget that is out of date is therefore replaced, under a new key.
-    editions = st.session_state.setdefault("editions", Counter())
-    if st.session_state.get(f"setting_{name}__{editions[name]}", value) != value:
-        editions[name] += 1
-    key = f"setting_{name}__{editions[name]}"
-    initial = {"default" if widget == st.segmented_control else "value": value}
-    widget(label, key=key, on_change=lambda: changed(st.session_state[key]), **initial, **options)

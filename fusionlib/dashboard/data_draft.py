@@ -46,8 +46,10 @@ class Draft:
         return LoadOptions(**{name: value for name, value in self.answers.items() if value is not None})
 
     def answer(self, option: str, value: Any) -> None:
+        # A name typed before its group was first chosen still holds.
+        first_choice = option in ("positive", "negative") and option not in self.answers
         self.answers[option] = value
-        for dependent in DEPENDENTS.get(option, ()):
+        for dependent in () if first_choice else DEPENDENTS.get(option, ()):
             self.answers.pop(dependent, None)
             self.asked.pop(dependent, None)
 

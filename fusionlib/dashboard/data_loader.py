@@ -11,6 +11,7 @@ from fusionlib.dashboard.data_sources import ABIDE, allowed_sources, current_dra
 from fusionlib.dashboard.display import show_table
 from fusionlib.dashboard.policy import policy
 from fusionlib.dashboard.text import escape, plain_errors
+from fusionlib.dashboard.widgets import kept
 from fusionlib.data.cohort import Cohort
 from fusionlib.data.files import title_of
 from fusionlib.data.options import Question, counted
@@ -38,14 +39,14 @@ def cohort_loader(
         st.caption("This server takes no uploads. Run fusionlib on your own computer to load your own data.")
     if not sources:
         return None
-    source = st.segmented_control(
+    source = kept(
+        st.segmented_control,
         "Source",
-        sources,
-        default=sources[0],
+        f"{key}_source",
+        sources[0],
+        options=sources,
         required=True,
-        key=f"{key}_source",
         label_visibility="collapsed",
-        persist_state="session",
     )
     if source in extras:
         extras[source]()

@@ -5,6 +5,7 @@ from functools import partial
 import streamlit as st
 
 from fusionlib.dashboard.text import duration, plain_errors
+from fusionlib.dashboard.widgets import kept
 from fusionlib.dashboard.workspace import EVALUATION, PERMUTATION, Workspace
 from fusionlib.evaluation.experiments import Experiment, plan_experiment
 from fusionlib.evaluation.methods import METHODS
@@ -24,29 +25,30 @@ _PURPOSES = {
 def evaluation_form(workspace: Workspace) -> None:
     cohort, settings = workspace.cohort, workspace.settings
     several_sites = len(set(site_names(cohort)) - {""}) > 1
-    name = st.segmented_control(
+    name = kept(
+        st.segmented_control,
         "Experiment",
-        [name for name in EXPERIMENT_TITLES if name != "sites" or several_sites],
-        default="supervised",
+        "experiment",
+        "supervised",
+        options=[name for name in EXPERIMENT_TITLES if name != "sites" or several_sites],
         required=True,
         format_func=EXPERIMENT_TITLES.__getitem__,
         label_visibility="collapsed",
-        key="experiment",
-        persist_state="session",
     )
     st.caption(_PURPOSES[name])
     start, options, forecast = _row()
     usual = plan_experiment(name, cohort, settings, Design()).methods
-    offered = dict.fromkeys([*usual, *(method for method in METHODS if method not in ("custom", "search"))])
+    only_if_usual = ("custom", "search", *["covariates"] * (not cohort.covariates))
+    offered = dict.fromkeys([*usual, *(method for method in METHODS if method not in only_if_usual)])
     with options.popover("Methods and folds", icon=":material/tune:"):
-        methods = st.pills(
+        methods = kept(
+            st.pills,
             "Methods",
-            list(offered),
+            f"methods_{'_'.join(usual)}",
+            list(usual),
+            options=list(offered),
             selection_mode="multi",
-            default=usual,
             format_func=lambda method: METHODS[method].title,
-            key=f"methods_{'_'.join(usual)}",
-            persist_state="session",
         )
         with st.container(horizontal=True):
             design = Design(
@@ -76,16 +78,17 @@ def evaluation_form(workspace: Workspace) -> None:
 def permutation_form(workspace: Workspace) -> None:
     cohort, settings = workspace.cohort, workspace.settings
     start, options, forecast = _row()
-    count = options.segmented_control(
-        "Shuffles",
-        (19, 99, 999),
-        default=99,
-        required=True,
-        format_func="{} shuffles".format,
-        label_visibility="collapsed",
-        key="shuffles",
-        persist_state="session",
-    )
+    with options:
+        count = kept(
+            st.segmented_control,
+            "Shuffles",
+            "shuffles",
+            99,
+            options=(19, 99, 999),
+            required=True,
+            format_func="{} shuffles".format,
+            label_visibility="collapsed",
+        )
     with plain_errors(stop=False):
         one_round = Experiment((settings.preset,), (Design(repeats=1),)).expected_seconds(cohort)
         forecast.markdown(f":gray[About {duration((count + 1) * one_round)}]")
@@ -106,8 +109,14 @@ def _row() -> list[st.delta_generator.DeltaGenerator]:
 
 
 def _number(label: str, lowest: int, highest: int, value: int, scope: str, unused: bool = False) -> int:
-    return st.number_input(
-        label, lowest, highest, value, key=f"{label}_{scope}", disabled=unused, persist_state="session"
+    return kept(
+        st.number_input,
+        label,
+        f"{label}_{scope}",
+        value,
+        min_value=lowest,
+        max_value=highest,
+        disabled=unused,
     )
 
 

@@ -15,7 +15,15 @@ from fusionlib.evaluation.results import Evaluation
 from fusionlib.evaluation.tables import difference_table, matched_table, score_table
 from fusionlib.evaluation.verdict import beats_chance, selection_note, verdict
 from fusionlib.figures import evaluation as figures
-from fusionlib.settings import WEIGHT_GRID
+from fusionlib.settings import PRESETS, WEIGHT_GRID
+
+_MEANINGS = {
+    "auc": "The chance that a random patient scores above a random control. 0.5 is guessing.",
+    "balanced_accuracy": "The mean of sensitivity and specificity. 0.5 is guessing.",
+    "accuracy": "The share of subjects that are labelled correctly. It flatters when one group is larger.",
+    "sensitivity": "The share of patients that are called patients.",
+    "specificity": "The share of controls that are called controls.",
+}
 
 
 def pick_evaluation(workspace: Workspace) -> Evaluation:
@@ -32,27 +40,32 @@ def pick_evaluation(workspace: Workspace) -> Evaluation:
 
 
 def show_evaluation(workspace: Workspace, evaluation: Evaluation) -> None:
-    cohort, method = workspace.cohort, evaluation.methods[0]
-    if evaluation.settings != workspace.settings:
+    cohort, method, settings = workspace.cohort, evaluation.methods[0], evaluation.settings
+    # Both presets are usually run, so the one in the sidebar leads.
+    if method in PRESETS and evaluation.covers(workspace.settings):
+        method, settings = workspace.settings.preset, workspace.settings
+    run_with = f"run with {escape(evaluation.settings)}"
+    if settings != workspace.settings:
         st.warning(
-            f"This result is not of the sidebar's settings. It was run with {escape(evaluation.settings)}.",
-            icon=":material/history:",
+            f"This result is not of the sidebar's settings. It was {run_with}.", icon=":material/history:"
         )
-    tests = [test for test in workspace.permutations if test.settings == evaluation.settings]
+    tests = [test for test in workspace.permutations if test.settings == settings]
     test = tests[-1] if tests else None
     announce = st.success if beats_chance(evaluation, method, test) else st.info
-    announce(verdict(evaluation, test), icon=":material/gavel:")
+    announce(verdict(evaluation, test, method), icon=":material/gavel:")
     if note := selection_note(evaluation, workspace.evaluations):
         st.warning(note, icon=":material/warning:")
     for column, (metric, title) in zip(
         st.columns(len(METRIC_TITLES), gap="xsmall"), METRIC_TITLES.items(), strict=True
     ):
         estimate = evaluation.estimate(method, metric)
-        interval = f"{estimate.low:.2f} to {estimate.high:.2f}"
+        value = "n/a" if np.isnan(estimate.value) else f"{estimate.value:.2f}"
+        interval = None if np.isnan(estimate.low) else f"{estimate.low:.2f} to {estimate.high:.2f}"
         column.metric(
-            title, f"{estimate.value:.2f}", interval, delta_color="off", delta_arrow="off", border=True
+            title, value, interval, delta_color="off", delta_arrow="off", border=True, help=_MEANINGS[metric]
         )
-    st.caption(" ".join([f"{evaluation.description}. Ranges are 95% intervals.", *evaluation.notes]))
+    design = f"{evaluation.description.capitalize()}, {run_with}. Ranges are 95% intervals."
+    st.caption(" ".join([design, *evaluation.notes]))
 
     if "search" in evaluation.methods:
         _search(workspace, evaluation)
@@ -62,17 +75,20 @@ def show_evaluation(workspace: Workspace, evaluation: Evaluation) -> None:
     methods, differences, curves, errors, *confounds = st.tabs(names)
     with methods:
         show_figure(
-            figures.method_intervals(evaluation),
-            "method_aucs",
-            "AUC is the chance that a random patient scores above a random control.",
+            figures.method_intervals(evaluation), "method_aucs", "A line that crosses 0.5 may be guessing."
         )
         show_table(score_table(evaluation), "scores", height="content")
     with differences:
-        _differences(evaluation)
+        _differences(evaluation, method)
     with curves:
-        show_figure(figures.roc_curves(evaluation), "roc_curves", "The mean of the test folds' curves.")
+        show_figure(
+            figures.roc_curves(evaluation),
+            "roc_curves",
+            "The mean of the test folds' curves. The diagonal is guessing.",
+            width=680,
+        )
     with errors:
-        chosen = _pick_method("Method", evaluation)
+        chosen = _pick_method("Method", evaluation, method)
         show_figure(
             figures.confusion_matrix(evaluation, chosen, cohort.positive, cohort.negative),
             "confusion_matrix",
@@ -113,18 +129,22 @@ def show_permutation(test: PermutationTest) -> None:
     )
 
 
-def _pick_method(label: str, evaluation: Evaluation) -> str:
+def _pick_method(label: str, evaluation: Evaluation, default: str) -> str:
     return st.selectbox(
-        label, evaluation.methods, format_func=lambda method: METHODS[method].title, width=320
+        label,
+        evaluation.methods,
+        evaluation.methods.index(default),
+        format_func=lambda method: METHODS[method].title,
+        width=320,
     )
 
 
-def _differences(evaluation: Evaluation) -> None:
+def _differences(evaluation: Evaluation, method: str) -> None:
     if len(evaluation.methods) == 1:
         st.info("Run two or more methods to compare them.", icon=":material/info:")
         return
     show_table(
-        difference_table(evaluation, _pick_method("Lead of", evaluation)),
+        difference_table(evaluation, _pick_method("Lead of", evaluation, method)),
         "differences",
         "Paired by fold. Where a range includes 0, this cohort cannot tell the two methods apart.",
         height="content",

@@ -14,6 +14,7 @@ from fusionlib.dashboard.policy import policy
 from fusionlib.dashboard.results import cached, model_of
 from fusionlib.dashboard.shell import link_to
 from fusionlib.dashboard.text import escape
+from fusionlib.dashboard.widgets import kept
 from fusionlib.dashboard.workspace import Workspace
 from fusionlib.data.cohort import Cohort
 from fusionlib.data.demo import simulate_cohort
@@ -30,7 +31,7 @@ _NEWCOMERS = 6
 
 def choose_model(workspace: Workspace) -> Model:
     """Ends the page until there is one."""
-    if _choice(workspace, "Model", [CURRENT, *[SAVED] * policy().uploads]) == CURRENT:
+    if _choice("Model", [CURRENT, *[SAVED] * policy().uploads]) == CURRENT:
         return _current_model(workspace)
 
     def uploaded() -> None:
@@ -60,7 +61,7 @@ def choose_subjects(workspace: Workspace, model: Model) -> Cohort:
         SIMULATED: cohort.simulated and cohort.source,
         NEW: True,
     }
-    source = _choice(workspace, "Subjects", [name for name, possible in offered.items() if possible])
+    source = _choice("Subjects", [name for name, possible in offered.items() if possible])
     if source == UNLABELLED:
         return cached(_unlabelled, cohort, doing="Finding the unlabelled subjects…")
     if source == SIMULATED:
@@ -84,19 +85,10 @@ def _predict(subjects: Cohort, model: Model) -> Predictions:
     return model.predict(subjects)
 
 
-def _choice(workspace: Workspace, label: str, options: list[str]) -> str:
+def _choice(label: str, options: list[str]) -> str:
     if len(options) == 1:
         return options[0]
-    earlier = workspace.held.get(label)
-    chosen = st.segmented_control(
-        label,
-        options,
-        default=earlier if earlier in options else options[0],
-        required=True,
-        key=f"predict_{label}_{options}",
-    )
-    workspace.held[label] = chosen
-    return str(chosen)
+    return kept(st.segmented_control, label, f"predict_{label}", options[0], options=options, required=True)
 
 
 def _current_model(workspace: Workspace) -> Model:

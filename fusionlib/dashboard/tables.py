@@ -8,6 +8,7 @@ from streamlit.column_config import CheckboxColumn, NumberColumn, ProgressColumn
 
 from fusionlib.dashboard.display import show_table
 from fusionlib.dashboard.picking import Picker
+from fusionlib.dashboard.widgets import kept
 from fusionlib.data.cohort import Cohort
 
 _ROW_PIXELS, _MOST_ROWS = 28, 10
@@ -30,7 +31,7 @@ def show_ranking(table: pd.DataFrame, name: str, cohort: Cohort, picker: Picker,
 
 def top_slider(noun: str, available: int, default: int, most: int) -> int:
     """How many of the best `noun` to show. The choice outlives settings under which there are fewer."""
-    chosen = st.slider(f"Top {noun}", 1, most, default, key=f"top_{noun}", width=240, persist_state="session")
+    chosen = kept(st.slider, f"Top {noun}", f"top_{noun}", default, min_value=1, max_value=most, width=240)
     return min(chosen, available)
 
 

@@ -39,6 +39,7 @@ class Workspace:
         self.settings: Settings = origin.settings if origin else PRESETS["paper"]
         # What a page was given and a refresh must not lose, such as a model to predict with.
         self.held: dict[str, Any] = dict(origin.held) if origin else {}
+        self.choices: dict[str, Any] = dict(origin.choices) if origin else {}  # see `widgets.kept`
         self._records: dict[str, _Record] = {
             key: _Record(dict(record.results), dict(record.jobs))
             for key, record in (list(origin._records.items()) if origin else ())

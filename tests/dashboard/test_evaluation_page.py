@@ -30,9 +30,14 @@ def test_a_run_survives_a_refresh_and_shows_the_librarys_numbers(tab):
     tab.get_by_text("Paper preset: better than chance").wait_for()
     expected = fl.evaluate(fl.demo_cohort(), methods=["paper"], repeats=2, folds=5).estimate("paper")
     auc = tab.settle().get_by_test_id("stMetric").first.inner_text()
+    assert "Methods: 7 · splits: 10 ·" in tab.text()
     assert f"{expected.value:.2f}" in auc and f"{expected.low:.2f} to {expected.high:.2f}" in auc
 
-    run(tab.nudge("setting_alpha"))
+    tab.get_by_role("radio", name="Extended").click()
+    assert "Extended preset: better than chance" in tab.settle().text()
+    tab.get_by_role("radio", name="Paper").click()
+
+    run(tab.settle().nudge("setting_alpha"))
     tab.get_by_role("button", name="Cancel").click()
     tab.get_by_text("was cancelled").wait_for()
     assert "not of the sidebar's settings" in tab.settle().text()

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 import fusionlib as fl
+from fusionlib.dashboard.data_draft import Draft
 from fusionlib.dashboard.launch import serve
 from fusionlib.dashboard.recent import Recent
 from fusionlib.dashboard.workspace import EVALUATION, Workspace, recall, remember
@@ -95,3 +96,11 @@ def test_a_port_in_use_is_a_plain_error():
         pytest.raises(fl.InputError, match="another --port"),
     ):
         serve(taken.getsockname()[1])
+
+
+def test_group_names_last_until_the_groups_are_swapped():
+    draft = Draft("study.zip", positive_name="Autism")
+    draft.answer("positive", "1")
+    assert draft.options.positive_name == "Autism"
+    draft.answer("positive", "2")
+    assert draft.options.positive_name is None
