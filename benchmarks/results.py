@@ -6,6 +6,7 @@ python -m benchmarks.results FOLDER_OF_COHORTS [--cache DIR]
 import argparse
 import sys
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +17,11 @@ from scipy.stats import t as student
 import fusionlib as fl
 from benchmarks.common import COHORTS, load, markdown
 from fusionlib.data.cohort import Cohort
+from fusionlib.diagnosis.classifiers import RIDGE
+from fusionlib.diagnosis.ridge import ridge_path
+from fusionlib.diagnosis.tuning import Recipe
 from fusionlib.evaluation.experiments import LABELLED_SHARES, RIVALS
-from fusionlib.evaluation.methods import METHODS
+from fusionlib.evaluation.methods import METHODS, Method, Task, fusion
 from fusionlib.evaluation.metrics import Estimate
 from fusionlib.evaluation.results import Evaluation
 from fusionlib.settings import PRESETS, VIEW_TITLES, Settings
@@ -49,15 +53,23 @@ class Bench:
     memory: Memory
 
     def run(self, names: Any, methods: Any, settings: Settings = PAPER, **design: Any) -> Results:
-        evaluate = self.memory.cache(_evaluate, ignore=["cohort"])
-        return {name: evaluate(self.cohorts[name], name, settings, tuple(methods), design) for name in names}
+        """Each method is cached on its own. The seed gives them all the same splits."""
+        evaluate, results = self.memory.cache(_evaluate, ignore=["cohort"]), {}
+        for name in names:
+            parts = [evaluate(self.cohorts[name], name, settings, method, design) for method in methods]
+            results[name] = replace(parts[0], scores={m: s for part in parts for m, s in part.scores.items()})
+        return results
 
 
 def _evaluate(
-    cohort: Cohort, name: str, settings: Settings, methods: Any, design: dict[str, Any]
+    cohort: Cohort, name: str, settings: Settings, method: str, design: dict[str, Any]
 ) -> Evaluation:
-    print(name, methods, design, file=sys.stderr, flush=True)
-    return fl.evaluate(cohort, settings, methods=methods, **design)
+    print(name, method, design, file=sys.stderr, flush=True)
+    return fl.evaluate(cohort, settings, methods=[method], **design)
+
+
+def plain_ridge(task: Task) -> Recipe:
+    return replace(fusion(task), classifier=replace(RIDGE, path=partial(ridge_path, by_region=False)))
 
 
 def mean_lead(results: Results, method: str, other: str) -> Estimate:
@@ -92,8 +104,8 @@ def claims(bench: Bench, main: Results, search: Results) -> str:
         return " > ".join("**fusion**" if method == "paper" else METHODS[method].title for method in ranked)
 
     def iterations(name: str, settings: Settings) -> str:
-        fusion = fl.fuse(bench.cohorts[name], settings)
-        return f"{len(fusion.history)}" if fusion.converged else f"not within {settings.max_iter}"
+        fused = fl.fuse(bench.cohorts[name], settings)
+        return f"{len(fused.history)}" if fused.converged else f"not within {settings.max_iter}"
 
     rows = [
         ["Points above SGC, Paper preset", "+2.17 and +1.71", *(lead(one, "paper") for one in main.values())],
@@ -120,15 +132,22 @@ def leads(main: Results, sites: Results) -> str:
 
 
 def ablation(bench: Bench) -> str:
-    def aucs(settings: Settings) -> Any:
-        results = bench.run([*COHORTS, *SITES], ["custom"], settings, repeats=3)
-        values = [score(one, "custom") for one in results.values()]
+    def aucs(settings: Settings, method: str = "custom") -> Any:
+        results = bench.run([*COHORTS, *SITES], [method], settings, repeats=3)
+        values = [score(one, method) for one in results.values()]
         return np.array([*values[:3], np.mean(values[3:])])
 
     whole = aucs(EXTENDED)
     rows = [
         [name, *(f"{gap:+.3f}" for gap in aucs(settings) - whole)] for name, settings in ABLATIONS.items()
     ]
+    METHODS["plain_ridge"] = Method("Plain ridge", plain_ridge)
+    rows.append(
+        [
+            "Ridge without its two region steps",
+            *(f"{gap:+.3f}" for gap in aucs(EXTENDED, "plain_ridge") - whole),
+        ]
+    )
     return markdown(["Change", *COHORTS, "Mean of the sites"], rows)
 
 
@@ -194,7 +213,7 @@ def main() -> None:
         "personalized": personalized(bench),
         "confounds": confounds(bench, compared),
     }
-    fused = ("l1svm", "fused_l1svm", "sgc", "fused_sgc")
+    fused = ("l1svm", "paper", "sgc", "fused_sgc")
     sections["fusion"] = scores(bench.run(COHORTS, fused, repeats=1), fused)
     search = bench.run(COHORTS, ["search", "paper", "sgc"], repeats=1)
     sections |= {"claims": claims(bench, compared, search), "search": scores(search, ["search", "paper"])}

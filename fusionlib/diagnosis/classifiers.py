@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from fusionlib.diagnosis.ridge import floored_spreads, ridge_path
 from fusionlib.diagnosis.svm import l1_svm_path
 from fusionlib.settings import C_GRID, Settings
 
@@ -35,35 +36,12 @@ class Classifier:
             return weights * X.std(axis=0)
         scores = X @ weights
         scores -= scores.mean()
-        return scores @ X / (len(X) * (scores.std() or 1.0) * _floored_spreads(X))
+        return scores @ X / (len(X) * (scores.std() or 1.0) * floored_spreads(X))
 
 
 def balanced_weights(y: Labels) -> Array:
     patients = y > 0
     return len(y) / (2 * np.where(patients, patients.sum(), (~patients).sum()))
-
-
-def _floored_spreads(X: Array) -> Array:
-    """Each feature's standard deviation, plus a twentieth of the overall one."""
-    spreads = X.std(axis=0)
-    return spreads + 0.05 * (np.sqrt(np.mean(spreads**2)) or 1.0)
-
-
-def ridge_path(X: Array, y: Labels, Cs: Sequence[float], sample_weight: Array) -> tuple[Array, Array]:
-    """Ridge on softly scaled features, with a penalty of the rows' mean squared norm over C."""
-    means = sample_weight @ X / sample_weight.sum()
-    # Half-way to unit variance: quiet edges get a voice, but silent ones are not blown up into noise.
-    scales = np.sqrt(_floored_spreads(X))
-    roots = np.sqrt(sample_weight)
-    scaled = X - means
-    scaled /= scales
-    scaled *= roots[:, None]
-    gram = scaled @ scaled.T
-    size = gram.diagonal().mean() or 1.0
-    offset = sample_weight @ y / sample_weight.sum()
-    duals = [np.linalg.solve(gram + size / C * np.eye(len(y)), roots * (y - offset)) for C in Cs]
-    coefs = np.array(duals) @ scaled / scales
-    return coefs, offset - coefs @ means
 
 
 def logistic_path(X: Array, y: Labels, Cs: Sequence[float], sample_weight: Array) -> tuple[Array, Array]:
@@ -91,7 +69,7 @@ def logistic_path(X: Array, y: Labels, Cs: Sequence[float], sample_weight: Array
 
 LOGISTIC = Classifier(logistic_path, C_GRID[::2])
 L1_SVM = Classifier(l1_svm_path, C_GRID, sparse=True)
-RIDGE = Classifier(ridge_path, (0.1, 0.3, 1.0, 3.0, 10.0, 30.0))
+RIDGE = Classifier(ridge_path, (0.03, 0.1, 0.3, 1.0, 3.0))
 
 
 def classifier_for(settings: Settings) -> Classifier:

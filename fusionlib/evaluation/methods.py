@@ -122,7 +122,7 @@ METHODS = {
     "custom": Method("Fusion, your settings", fusion, (0.15, 1.4, 2), has_edges=True),
     "paper": Method("Fusion, Paper preset", partial(fusion, preset="paper"), (0.15, 1.4, 2), has_edges=True),
     "extended": Method(
-        "Fusion, Extended preset", partial(fusion, preset="extended"), (0.08, 1.4, 2), has_edges=True
+        "Fusion, Extended preset", partial(fusion, preset="extended"), (0.13, 1.4, 2.2), has_edges=True
     ),
     "no_groups": Method("Fusion with α = β = 0", partial(fusion, alpha=0, beta=0), (0.08, 1.4, 2)),
     "search": Method("Fusion, α and β searched", search, (9, 1.4, 2)),

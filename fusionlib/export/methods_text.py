@@ -91,7 +91,7 @@ def _model(analysis: Analysis) -> list[str]:
     ending = "reached" if fusion.converged else "stopped without reaching"
     classifier = {
         "l1": "An L1-regularised linear support vector machine with the squared hinge loss",
-        "l2": "A ridge classifier, with features scaled on the training subjects,",
+        "l2": "A ridge classifier, with edges scaled, damped and weighted by region on the training subjects,",
     }[settings.classifier]
     grid = classifier_for(settings).Cs
     choice = (

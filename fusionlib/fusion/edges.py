@@ -1,5 +1,6 @@
 """Networks as vectors of edges, in the order of `numpy.triu_indices(n_regions, 1)`."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,16 @@ def edge_ends(n_regions: int) -> NDArray[np.intp]:
 def as_matrix(edges: NDArray[Any]) -> NDArray[Any]:
     """Values along the last axis, one for each edge, as symmetric matrices with a zero diagonal."""
     n_regions = round((1 + np.sqrt(1 + 8 * edges.shape[-1])) / 2)
-    first, second = edge_ends(n_regions).T
-    matrices = np.zeros((*edges.shape[:-1], n_regions, n_regions), dtype=edges.dtype)
-    matrices[..., first, second] = matrices[..., second, first] = edges
+    matrices = edges.take(_edge_numbers(n_regions), axis=-1)
+    matrices[..., range(n_regions), range(n_regions)] = 0
     return matrices
+
+
+@lru_cache(maxsize=4)
+def _edge_numbers(n_regions: int) -> NDArray[np.intp]:
+    numbers = np.zeros((n_regions, n_regions), dtype=np.intp)
+    numbers[np.triu_indices(n_regions, 1)] = np.arange(n_regions * (n_regions - 1) // 2)
+    return numbers + numbers.T
 
 
 @njit(nogil=True, cache=True)

@@ -55,11 +55,14 @@ def log(cohort: Cohort, rows: slice) -> Stack:
 
 
 def band_log_correlation(cohort: Cohort, rows: slice, band: str) -> Stack:
+    assert cohort.series is not None and cohort.tr is not None
     matrices = []
-    for subject in range(cohort.n_subjects)[rows]:
-        spectrum, frequencies, n_volumes = _spectrum(cohort, subject)
-        spectrum[~_in_band(frequencies, band)] = 0
-        matrices.append(pearson(np.fft.irfft(spectrum, n_volumes, axis=0)))
+    for scan, tr in zip(cohort.series[rows], cohort.tr[rows], strict=True):
+        # Every volume gets the same amplitude, so that a few bursts, often of motion, do not dominate.
+        even = standardised(scan)
+        even /= np.maximum(np.linalg.norm(even, axis=1, keepdims=True), 1e-9)
+        spectrum = np.fft.rfft(even, axis=0) * _in_band(len(scan), tr, band)[:, None]
+        matrices.append(pearson(np.fft.irfft(spectrum, len(scan), axis=0)))
     return _shrunk_logarithm(np.array(matrices))
 
 
@@ -102,21 +105,14 @@ def usable_views(cohort: Cohort, wanted: tuple[str, ...]) -> tuple[tuple[str, ..
 
 
 def _band_shares(cohort: Cohort, subject: int) -> list[float]:
-    spectrum, frequencies, _ = _spectrum(cohort, subject)
-    power = spectrum.real**2 + spectrum.imag**2
-    # Each region counts the same, whatever its amplitude.
-    power = power @ (1 / np.maximum(power.sum(axis=0), 1e-300))
-    return [power[_in_band(frequencies, band)].sum() / max(power.sum(), 1e-300) for band in BANDS_HZ]
-
-
-def _spectrum(cohort: Cohort, subject: int) -> tuple[NDArray[np.complex128], NDArray[np.floating], int]:
     assert cohort.series is not None and cohort.tr is not None
-    scan = cohort.series[subject]
-    spectrum = np.fft.rfft(scan - scan.mean(axis=0), axis=0)
-    return spectrum, np.fft.rfftfreq(len(scan), cohort.tr[subject]), len(scan)
+    scan, tr = cohort.series[subject], cohort.tr[subject]
+    power = (np.abs(np.fft.rfft(standardised(scan), axis=0)) ** 2).sum(axis=1)
+    return [power[_in_band(len(scan), tr, band)].sum() / (power.sum() or 1) for band in BANDS_HZ]
 
 
-def _in_band(frequencies: NDArray[np.floating], band: str) -> NDArray[np.bool_]:
+def _in_band(n_volumes: int, tr: float, band: str) -> NDArray[np.bool_]:
+    frequencies = np.fft.rfftfreq(n_volumes, tr)
     low, high = BANDS_HZ[band]
     return (frequencies >= low) & (frequencies < high)
 

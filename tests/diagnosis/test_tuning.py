@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import squareform
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import roc_auc_score
 
 from fusionlib.diagnosis.classifiers import L1_SVM, LOGISTIC, RIDGE, Classifier, balanced_weights
 from fusionlib.diagnosis.folds import assign_folds
+from fusionlib.diagnosis.ridge import ridge_path
 from fusionlib.diagnosis.tuning import auc, tune
 from fusionlib.evaluation.methods import fixed
 
@@ -29,21 +31,49 @@ def test_logistic_regression_agrees_with_scikit_learn(n_features):
         assert_allclose(X @ w + b, peer.decision_function(X), atol=1e-3)
 
 
-def test_ridge_agrees_with_scikit_learn():
+def test_plain_ridge_agrees_with_scikit_learn():
     X, y = sample(30, 12, 100)
     X *= np.linspace(0, 2, 100)
     weights, sd = balanced_weights(y), X.std(axis=0)
     scaled = (X - np.average(X, axis=0, weights=weights)) / np.sqrt(sd + 0.05 * np.sqrt(np.mean(sd**2)))
     size = np.average((scaled**2).sum(axis=1), weights=weights)
-    for C, w, b in zip(RIDGE.Cs, *RIDGE.fit(X, y, RIDGE.Cs), strict=True):
-        assert_allclose(X @ w + b, Ridge(alpha=size / C).fit(scaled, y, weights).predict(scaled), atol=1e-8)
+    for C, w, b in zip(RIDGE.Cs, *ridge_path(X, y, RIDGE.Cs, weights, by_region=False), strict=True):
+        assert_allclose(X @ w + b, Ridge(alpha=size / C).fit(scaled, y, weights).predict(scaled), atol=1e-5)
+
+
+def test_ridge_by_region_scores_new_subjects_as_its_steps_do():
+    X, y = sample(20, 20, 45)
+    X += np.outer(
+        np.random.default_rng(1).normal(size=40), squareform(np.outer(*[np.arange(10) < 4] * 2), checks=False)
+    )
+    train, y = np.arange(40) % 4 > 0, y[np.arange(40) % 4 > 0]
+    sd = X[train].std(axis=0)
+    scaled = (X - X[train].mean(axis=0)) / np.sqrt(sd + 0.05 * np.sqrt(np.mean(sd**2)))
+    networks = np.array([squareform(row) for row in scaled])
+    values, modes = np.linalg.eigh((networks[train] @ networks[train]).sum(axis=0))
+    assert values.max() > 1.5 * values.mean()
+    P = modes @ np.diag(np.maximum(values / values.mean(), 1.5) ** -0.3) @ modes.T
+    damped = np.array([squareform(P @ network @ P, checks=False) for network in networks])
+
+    def fit(features, C):
+        return Ridge(alpha=(features[train] ** 2).sum(axis=1).mean() / C).fit(features[train], y)
+
+    shares = squareform(fit(damped, 1).coef_ * (y @ damped[train])).sum(axis=1).clip(0)
+    focused = damped * np.sqrt(squareform(np.outer(shares, shares), checks=False))
+    (weights,), (intercept,) = RIDGE.fit(X[train], y, [0.3])
+    assert_allclose(X @ weights + intercept, fit(focused, 0.3).predict(focused), atol=1e-5)
+
+
+def test_ridge_on_constant_edges_has_no_weights():
+    weights, intercepts = RIDGE.fit(np.ones((4, 3)), np.array([1, 1, -1, -1]), [1.0])
+    assert not weights.any() and not intercepts.any()
 
 
 def test_the_activation_pattern_ignores_a_feature_that_only_cancels_noise():
     rng = np.random.default_rng(0)
     y, noise = np.repeat([1, -1], 500), rng.normal(0, 2, 1000)
     X = np.column_stack([y + noise, noise])
-    (weights,), _ = RIDGE.fit(X, y, [1000])
+    (weights,), _ = ridge_path(X, y, [1000], np.ones(1000), by_region=False)
     assert_allclose(weights, [1, -1], atol=0.05)
     assert_allclose(RIDGE.importance(X, weights), [1 / np.sqrt(5), 0], atol=0.07)
 

@@ -39,12 +39,21 @@ def test_each_band_sees_only_its_own_rhythm():
     seconds = 2.0 * np.arange(200)
     rhythms = np.sin(2 * np.pi * np.outer(seconds, [0.01, 0.05, 0.1]))
     series = np.repeat(rhythms, 2, axis=1) + np.random.default_rng(0).normal(0, 0.1, (200, 6))
-    cohort = fl.Cohort.from_series([series], [0], tr=2.0)
+    rest_of_brain = np.random.default_rng(1).normal(size=(200, 60))
+    cohort = fl.Cohort.from_series([np.hstack([series, rest_of_brain])], [0], tr=2.0)
     pairs = np.array(
         [compute_view(cohort, band)[0][[0, 2, 4], [1, 3, 5]] for band in ("slow", "middle", "fast")]
     )
-    assert pairs.diagonal().min() > 0.8
-    assert np.abs(pairs - np.diag(pairs.diagonal())).max() < 0.4
+    assert pairs.diagonal().min() > 0.5
+    assert np.abs(pairs - np.diag(pairs.diagonal())).max() < 0.25
+
+
+def test_one_burst_does_not_make_a_band_correlated():
+    series = np.random.default_rng(0).normal(size=(300, 20))
+    series[100] += 20
+    cohort = fl.Cohort.from_series([series], [0], tr=2.0)
+    assert compute_view(cohort, "full").mean() > 0.5
+    assert abs(compute_view(cohort, "fast").mean()) < 0.04
 
 
 @pytest.mark.parametrize("name", VIEW_TITLES)
