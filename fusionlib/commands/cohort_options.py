@@ -1,11 +1,11 @@
 """The flags that every command with a DATA argument shares: one for each argument of `load_cohort`."""
 
 import argparse
-import sys
 from collections.abc import Mapping
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
+from fusionlib.commands.progress import progress_bar
 from fusionlib.data.options import LoadOptions, Question
 from fusionlib.errors import InputError
 
@@ -28,7 +28,7 @@ def cohort_from_options(args: argparse.Namespace, **overrides: Any) -> "Cohort":
     arguments = {name: value for name, value in given.items() if value is not None} | overrides
     data = args.data[0] if len(args.data) == 1 else args.data
     try:
-        return load_cohort(data, progress=_draw_progress if sys.stderr.isatty() else None, **arguments)
+        return load_cohort(data, progress=progress_bar("Reading", "files"), **arguments)
     except Question as question:
         raise InputError(question.worded(_flag(question.option))) from None
 
@@ -47,8 +47,3 @@ def options_as_words(source: Mapping[str, Any]) -> list[str]:
 
 def _flag(option: str) -> str:
     return "--" + option.replace("_", "-")
-
-
-def _draw_progress(done: int, total: int) -> None:
-    line = f"Reading [{'#' * (30 * done // total):<30}] {done} of {total} files"
-    print("\r" + (line if done < total else " " * len(line) + "\r"), end="", file=sys.stderr, flush=True)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 
 import streamlit as st
 
@@ -72,7 +73,8 @@ def _complete(draft: Draft, labelled: bool, like: Regions | None) -> Cohort | No
     except InputError as error:
         problem = error
     status.markdown(_found(scans) if scans else f"**{escape(title_of(draft.data))}**")
-    for question in list(draft.asked.values()):
+    shown = dict(draft.asked)
+    for question in shown.values():
         questions.ask(draft, question, scans.files if scans else [])
     if problem and not isinstance(problem, Question):
         st.error(escape(problem), icon=":material/error:")
@@ -95,7 +97,10 @@ def _complete(draft: Draft, labelled: bool, like: Regions | None) -> Cohort | No
                 with st.container(horizontal=True):
                     questions.ask_group_names(draft)
             if ready or needs_table:
-                cohort = draft.cohort(scans, roster, labelled, like)
+                with suppress(Question):
+                    cohort = draft.cohort(scans, roster, labelled, like)
+                if draft.asked.keys() - shown.keys():
+                    st.rerun()  # the new question belongs with the others, above
     # A table that the user gave stays in view, where it can be replaced.
     table_in_view = needs_table or draft.answers.get("participants") is not None
     if table_in_view:

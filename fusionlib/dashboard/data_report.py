@@ -54,7 +54,9 @@ def _notes(cohort: Cohort, quality: Quality) -> None:
         else ("With no region coordinates there are no brain pictures.",)
     )
     clean = (
-        "No short scans or outliers" + ", and the groups are balanced" * bool(len(quality.balance)) + ".",
+        "No short scans or outliers"
+        + ", and no covariate differs clearly by group" * bool(len(quality.balance))
+        + ".",
     )
     for column, title, lines in (
         (read, "How it was read", cohort.notes + atlas),

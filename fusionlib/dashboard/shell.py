@@ -101,9 +101,9 @@ def _cohort_card(workspace: Workspace) -> None:
     sizes = [f"{escape(group)} (n = {size})" for group, size in cohort.group_sizes.items()]
     if unlabelled := int((cohort.labels == 0).sum()):
         sizes.append(f"{unlabelled} unlabelled")
-    sizes.append(f"{cohort.n_regions} regions")
     badge = " :violet-badge[simulated]" if cohort.simulated else ""
     with st.container(border=True, gap="xsmall", key="cohort_card"):
-        st.markdown(f"**{escape(cohort.name)}**{badge}  \n:small[{' · '.join(sizes)}]")
+        facts = f":small[{' · '.join(sizes)}]  \n:small[{cohort.n_regions} regions]"
+        st.markdown(f"**{escape(cohort.name)}**{badge}  \n{facts}")
         for job in workspace.active_jobs:
             watch_briefly(job)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from fusionlib.diagnosis.classifiers import Array, Labels
 from fusionlib.diagnosis.tuning import auc
@@ -64,14 +64,39 @@ def covariate_strata(values: NDArray[np.generic]) -> NDArray[np.intp]:
     return np.where(known, np.searchsorted(cuts, numbers), -1)
 
 
-def corrected_estimate(values: Array, test_to_train: float, lowest: float = 0.0) -> Estimate:
-    """The corrected resampled t interval (Nadeau and Bengio 2003), which more repeats cannot shrink to nothing."""
+def chance_variance(metric: str, n_patients: Array, n_controls: Array) -> Array:
+    """A metric's variance in test sets of these sizes, for a classifier that guesses; infinite if undefined."""
+    with np.errstate(divide="ignore"):
+        return {
+            "accuracy": 0.25 / (n_patients + n_controls),
+            "sensitivity": 0.25 / n_patients,
+            "specificity": 0.25 / n_controls,
+            "balanced_accuracy": (1 / n_patients + 1 / n_controls) / 16,
+        }.get(metric, (n_patients + n_controls + 1) / (12 * n_patients * n_controls))
+
+
+def corrected_estimate(
+    values: Array, test_to_train: float, n_trials: float, paired: bool = False
+) -> Estimate:
+    """The corrected resampled t interval (Nadeau and Bengio 2003), which more repeats cannot shrink to nothing.
+
+    A few small folds can agree by luck. So it is widened, if need be, to what `n_trials` independent coin tosses
+    would give: Wilson's interval or, for `paired` differences, McNemar's with no toss going the other way.
+    """
     values = values[~np.isnan(values)]
     if len(values) < 2:
         return Estimate(float(values[0]) if len(values) else np.nan, np.nan, np.nan)
-    mean = float(values.mean())
+    mean, share = values.mean(), ndtri(0.975) ** 2 / n_trials
     margin = stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) * np.sqrt(1 / len(values) + test_to_train)
-    return Estimate(mean, float(max(mean - margin, lowest)), float(min(mean + margin, 1.0)))
+    if paired:
+        centre, reach = mean, np.sqrt(share * abs(mean))
+    else:
+        centre = (mean + share / 2) / (1 + share)
+        reach = np.sqrt(share * mean * (1 - mean) + share**2 / 4) / (1 + share)
+    low, high = np.clip(
+        [min(mean - margin, centre - reach), max(mean + margin, centre + reach)], -1 * paired, 1
+    )
+    return Estimate(float(mean), float(low), float(high))
 
 
 def roc_curve(scores: Array, labels: Labels, false_positive_rates: Array) -> Array:

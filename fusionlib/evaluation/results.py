@@ -8,8 +8,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fusionlib.data.options import counted
 from fusionlib.diagnosis.classifiers import Array, Labels
-from fusionlib.evaluation.metrics import Estimate, corrected_estimate, fold_metrics, matched_auc, roc_curve
+from fusionlib.evaluation.metrics import (
+    Estimate,
+    chance_variance,
+    corrected_estimate,
+    fold_metrics,
+    matched_auc,
+    roc_curve,
+)
 from fusionlib.evaluation.splits import TEST, TRAIN, Design
 from fusionlib.settings import WEIGHT_GRID, Settings
 
@@ -53,7 +61,8 @@ class Evaluation:
         if design.by_site:
             splits = f"leave one site out, {len(self.roles)} sites"
         elif design.labelled is not None:
-            splits = f"{design.labelled:.0%} labelled, {design.repeats} random splits"
+            share = (self.roles == TRAIN).sum() / (self.roles > 0).sum()
+            splits = f"{share:.0%} labelled, {counted(design.repeats, 'random split')}"
         else:
             splits = f"{design.repeats} x {max(len(self.roles) // design.repeats, 1)}-fold"
         return f"{splits}, {'personalized' if design.personalized else 'supervised'}, seed {design.seed}"
@@ -65,12 +74,14 @@ class Evaluation:
 
     def estimate(self, method: str, metric: str = "auc") -> Estimate:
         """`metric` is one of `METRIC_TITLES`, or "auc_same_site" and the like for each covariate."""
-        return corrected_estimate(self._fold_values(method, metric), self._test_to_train)
+        return corrected_estimate(
+            self._fold_values(method, metric), self._test_to_train, self._n_trials(metric)
+        )
 
     def difference(self, method: str, other: str, metric: str = "auc") -> Estimate:
         """How much `method` is above `other`, paired by fold."""
         gaps = self._fold_values(method, metric) - self._fold_values(other, metric)
-        return corrected_estimate(gaps, self._test_to_train, lowest=-1.0)
+        return corrected_estimate(gaps, self._test_to_train, self._n_trials(metric), paired=True)
 
     def summary(self) -> pd.DataFrame:
         """The mean of every metric, with a row for each method."""
@@ -134,6 +145,18 @@ class Evaluation:
 
     def _fold_values(self, method: str, metric: str) -> Array:
         return self.fold_table[metric].to_numpy().reshape(len(self.scores), -1)[self.methods.index(method)]
+
+    def _n_trials(self, metric: str) -> float:
+        """How many coin tosses vary as much as this metric does by chance, when everyone is tested once."""
+        tested = self.roles == TEST
+        variances = chance_variance(
+            metric, *(tested @ (self.labels == group).astype(float) for group in (1, -1))
+        )
+        known = np.isfinite(variances)
+        if not known.any():
+            return np.nan
+        folds_in_a_round = tested[known].any(axis=0).sum() / tested[known].sum(axis=1).mean()
+        return float(0.25 * folds_in_a_round / variances[known].mean())
 
     @property
     def _test_to_train(self) -> float:

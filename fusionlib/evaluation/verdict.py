@@ -30,7 +30,7 @@ def verdict(
     method = method or evaluation.methods[0]
     title, estimate = METHODS[method].title, evaluation.estimate(method)
     if np.isnan(estimate.low):
-        return f"{title}: too few test sets hold both groups to judge."
+        return f"{title}: a verdict needs two or more test sets that hold both groups."
     works = beats_chance(evaluation, method, permutation)
     clauses = ["better than chance" if works else "not shown to beat chance"]
     if permutation and _tests(permutation, evaluation, method):

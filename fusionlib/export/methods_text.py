@@ -132,7 +132,8 @@ def _validation(analysis: Analysis) -> list[str]:
                 if len(set(cohort.persons)) < cohort.n_subjects
                 else "."
             ),
-            "Intervals are 95% corrected resampled t intervals (Nadeau and Bengio 2003).",
+            "Intervals are 95% corrected resampled t intervals (Nadeau and Bengio 2003), "
+            "widened where the sample size alone implies a wider one.",
         ]
         others = [
             METHODS[name].title + (f" ({_RIVALS[name]})" if name in _RIVALS else "")

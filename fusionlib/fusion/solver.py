@@ -170,13 +170,13 @@ class _Solver:
 
     def _sweep(self, weights: Floats, *, update: bool) -> None:
         norms = np.empty((*self.levels.shape, 6), dtype=np.float32)
-        state: Any = (self.networks, self.templates, self.levels, self.views.rows)
-        state += (self.moving, self.sources, self.groups, self.sets, weights, self.mass, norms)
 
         def run(share: tuple[slice, Floats]) -> None:
             rows, scratch = share
-            arguments = (*state, scratch)
-            sweep(rows.start, rows.stop, update, *arguments)
+            sweep(
+                rows.start, rows.stop, update, self.networks, self.templates, self.levels, self.views.rows,
+                self.moving, self.sources, self.groups, self.sets, weights, self.mass, norms, scratch,
+            )  # fmt: skip
 
         spread(run, self.shares)
         # Summed here, in row order, so that the number of threads changes no digit.

@@ -42,9 +42,9 @@ def test_cobre_takes_an_upload_and_two_answers(tab, shared):
     choose(tab, "positive", "SCZ")
     assert "Simulated" in in_use(tab), "The atlas is only a suggestion until it is confirmed."
     choose(tab, "atlas", "AAL, all")
-    assert "SCZ (n = 71) · NC (n = 74) · 116 regions" in in_use(tab)
+    assert "SCZ (n = 71) · NC (n = 74)\n116 regions" in in_use(tab)
     choose(tab, "atlas", "AAL, keep the 90")
-    assert "SCZ (n = 71) · NC (n = 74) · 90 regions" in in_use(tab)
+    assert "SCZ (n = 71) · NC (n = 74)\n90 regions" in in_use(tab)
     press(tab, "Carpet plot")
     assert "Precentral_L" in tab.figure("carpet")
 
@@ -60,7 +60,7 @@ def test_cni_from_a_local_path(tab, shared):
     read_path(tab.open("Data"), shared / "cohorts/cni_adhd_aal.zip")
     choose(tab, "positive", "ADHD")
     choose(tab, "atlas", "AAL, all")
-    assert "ADHD (n = 120) · Control (n = 120) · 116 regions" in in_use(tab)
+    assert "ADHD (n = 120) · Control (n = 120)\n116 regions" in in_use(tab)
     press(tab, "Group balance")
     assert '"x":["F","M"]' in tab.figure("balance_1")
 
@@ -68,7 +68,7 @@ def test_cni_from_a_local_path(tab, shared):
 def test_abide_with_its_region_table_and_a_filter(tab, shared):
     upload(tab.open("Data"), shared / "cohorts/abide_ho.zip")
     choose(tab, "positive", "1 ")
-    assert "1 (n = 403) · 2 (n = 468) · 111 regions" in in_use(tab)
+    assert "1 (n = 403) · 2 (n = 468)\n111 regions" in in_use(tab)
     assert "0 files with no row, 241 rows with no file" in tab.text()
     choose(tab, "atlas", "My own")
     upload(tab, shared / "cohorts/abide_ho_regions.csv", "[class*=st-key-answer_atlas_file]", "by name")
@@ -99,7 +99,7 @@ def test_questions_and_bad_files_leave_the_cohort_in_use_and_names_stay_text(tab
     assert "Simulated FTD" in in_use(tab)
     press(tab, "Go on without them")
     choose(tab, "positive", name)
-    assert f"{name} (n = 3) · NC (n = 3) · 7 regions" in in_use(tab)
+    assert f"{name} (n = 3) · NC (n = 3)\n7 regions" in in_use(tab)
 
 
 def test_a_stack_asks_for_a_table_and_shows_the_pairing(tab, tmp_path):
@@ -115,3 +115,14 @@ def test_a_class_cannot_read_the_disk_or_download(new_tab, start_server):
     page = new_tab(start_server(host="127.0.0.1")).open("Data").text()
     assert "Simulated OCD" in page
     assert not re.search("Local path|Upload|Download ABIDE", page)
+
+
+def test_namesakes_are_asked_about_at_once(tab, tmp_path):
+    for number, scan in enumerate(scans(lengths=range(30, 42))):
+        group, person, variant = "SCZ" if number < 6 else "NC", number // 2, ("pre", "post")[number % 2]
+        put(tmp_path / f"study/{group}/{variant}_s{person}.csv", text(scan))
+    read_path(tab.open("Data"), tmp_path / "study")
+    choose(tab, "positive", "SCZ")
+    assert "Simulated" in in_use(tab) and not tab.get_by_test_id("stAlertContentError").count()
+    choose(tab, "namesakes", "one person")
+    assert "SCZ (n = " in in_use(tab)

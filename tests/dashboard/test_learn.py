@@ -59,7 +59,7 @@ def test_the_simulator_sends_its_cohort_on(tab):
     tab.get_by_role("button", name="Use this cohort").click()
     tab.wait_for_url("**/Fusion*")
     assert (
-        "Patients (n = 12) · Controls (n = 28) · 12 regions"
+        "Patients (n = 12) · Controls (n = 28)\n12 regions"
         in tab.settle().locator(".st-key-cohort_card").inner_text()
     )
 

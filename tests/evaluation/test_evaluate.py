@@ -53,6 +53,20 @@ def test_differences_use_the_corrected_resampled_t(evaluation):
     assert_allclose([difference.low, difference.high], expected)
 
 
+def test_folds_that_agree_still_get_wilsons_interval(cohort, evaluation):
+    perfect = replace(evaluation, scores={"paper": evaluation.scores["paper"] * 0 + cohort.labels})
+    expected = stats.binomtest(36, 36).proportion_ci(method="wilson")
+    assert perfect.estimate("paper", "sensitivity").low == pytest.approx(expected.low)
+
+
+@pytest.mark.parametrize("sizes", [(3, 4), (5, 5)])
+def test_tiny_cohorts_without_an_effect_rarely_beat_chance(sizes):
+    recipe = {"n_patients": sizes[0], "n_controls": sizes[1], "effect": 0, "small": True}
+    cohorts = [fl.simulate_cohort(**recipe, seed=seed) for seed in range(40)]
+    evaluations = [fl.evaluate(one, methods=["extended"], repeats=1, workers=1) for one in cohorts]
+    assert sum(one.estimate("extended").low > 0.5 for one in evaluations) <= 3
+
+
 def test_the_defaults_compare_both_presets_and_every_rival(evaluation):
     names = "paper extended no_groups l1svm hofc scp sgc tangent covariates"
     assert evaluation.methods == tuple(names.split())

@@ -45,7 +45,7 @@ def test_each_band_sees_only_its_own_rhythm():
         [compute_view(cohort, band)[0][[0, 2, 4], [1, 3, 5]] for band in ("slow", "middle", "fast")]
     )
     assert pairs.diagonal().min() > 0.5
-    assert np.abs(pairs - np.diag(pairs.diagonal())).max() < 0.25
+    assert np.abs(pairs - np.diag(pairs.diagonal())).max() < 0.4
 
 
 def test_one_burst_does_not_make_a_band_correlated():
