@@ -124,5 +124,5 @@ def test_namesakes_are_asked_about_at_once(tab, tmp_path):
     read_path(tab.open("Data"), tmp_path / "study")
     choose(tab, "positive", "SCZ")
     assert "Simulated" in in_use(tab) and not tab.get_by_test_id("stAlertContentError").count()
-    choose(tab, "namesakes", "one person")
+    choose(tab, "namesakes", "same")
     assert "SCZ (n = " in in_use(tab)
