@@ -72,7 +72,9 @@ def average_views(cohort: Cohort, names: tuple[str, ...], notes: tuple[str, ...]
         scatter[subjects] -= len(names) * np.einsum("mij,mij->m", mean, mean)
         rows[:, subjects, :n_regions] = mean.transpose(1, 0, 2)
 
-    spread(average, chunks(cohort.n_subjects, max(1, 50_000 // n_regions**2)))
+    # Pieces that fit in cache, and whose float64 temporaries stay small beside the stack.
+    piece = max(1, min(50_000 // n_regions**2, cohort.n_subjects // 32))
+    spread(average, chunks(cohort.n_subjects, piece))
     return MeanViews(names, notes, rows, scatter)
 
 
