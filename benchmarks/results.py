@@ -1,4 +1,4 @@
-"""Write docs/results.md from the three public cohorts. It takes about half an hour on two cores.
+"""Write docs/results.md from the three public cohorts. It takes about 45 minutes on two cores.
 
 python -m benchmarks.results FOLDER_OF_COHORTS [--cache DIR]
 """

@@ -1,4 +1,4 @@
-"""Print the tables of docs/performance.md. It takes about half an hour on two cores.
+"""Print the tables of docs/performance.md. It takes about 25 minutes on two cores.
 
 python -m benchmarks.speed FOLDER_OF_COHORTS [--only peers dashboard sizes]
 """

@@ -10,9 +10,9 @@ def squared_distances(left: NDArray[np.float32], right: NDArray[np.float32]) -> 
     products = np.zeros((left.shape[1], right.shape[1]))
     left_norms, right_norms = np.zeros(left.shape[1]), np.zeros(right.shape[1])
     # float64 keeps close calls between neighbours right; a few rows at a time keeps it small.
-    for start in range(0, len(left), 8):
-        a = _flat(left[start : start + 8])
-        b = a if right is left else _flat(right[start : start + 8])
+    for start in range(0, len(left), 16):
+        a = _flat(left[start : start + 16, :, : len(left)])
+        b = a if right is left else _flat(right[start : start + 16, :, : len(left)])
         products += a @ b.T
         left_norms += np.einsum("ij,ij->i", a, a)
         right_norms += np.einsum("ij,ij->i", b, b)
