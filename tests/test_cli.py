@@ -175,7 +175,8 @@ def test_evaluate_shuffles_the_preset_that_it_was_asked_about(run):
 
 def test_an_experiment_of_single_splits_is_still_valid_json(run):
     runs = evaluated(run, "--preset paper --methods l1svm --experiment personalized --json")["runs"]
-    assert [one["design"][:3] for one in runs] == ["20%", "40%", "60%", "80%"]
+    shares = [f"{labelled / 12:.0%}" for labelled in (2, 5, 7, 10)]  # whole people
+    assert [one["design"][:3] for one in runs] == shares
     assert runs[0]["intervals"]["l1svm"]["auc"]["low"] is None
 
 

@@ -50,4 +50,6 @@ def test_it_analyses_a_cohort(use_wheel, shared, tmp_path):
         [sys.executable, "-c", code], cwd=tmp_path, check=True, stdout=subprocess.PIPE
     ).stdout
     assert 0.5 < json.loads(printed)["methods"]["l1svm"]["auc"] < 0.9
-    assert "Thalamus" in (tmp_path / "results/report.html").read_text(encoding="utf-8")
+    assert json.loads(printed)["edges"][0]["region_a"] in (tmp_path / "results/report.html").read_text(
+        encoding="utf-8"
+    )
