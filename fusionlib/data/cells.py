@@ -102,7 +102,10 @@ def to_numbers(cells: Sequence[str]) -> tuple[NDArray[np.float64], list[int]]:
 def _decode(content: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    text = str(from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best() or "")
+    # The first that fits, not the library's favourite, which can read valid UTF-8 as Windows text.
+    encodings = ["utf_8", "utf_16", "cp1252"]
+    fitting = from_bytes(content, cp_isolation=encodings, threshold=10)
+    text = str(min(fitting, key=lambda match: encodings.index(match.encoding), default=""))
     if "\0" in text or (content.strip() and not text):
         raise InputError("It is not a text file. Save it as CSV (UTF-8).")
     return normalize("NFKC", text.rstrip("\x1a"))

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from scipy.io import savemat
 
 from fusionlib import InputError, load_cohort
+from fusionlib.data.atlases import load_atlas
 from fusionlib.data.options import Question
 from tests.data.writers import GROUPS, TABLE, cell, pearsons, put, save_v73, scans, text, write_cohort
 
@@ -210,3 +211,14 @@ def test_damage_to_a_compressed_member_is_caught(tmp_path, offset):
 def test_arguments_of_the_wrong_type_get_a_message(tmp_path, argument):
     with pytest.raises(InputError, match="got"):
         load_cohort(**{"data": write_cohort(tmp_path, SERIES), "positive": "SCZ", **argument})
+
+
+@pytest.mark.parametrize(
+    ("encoding", "minus"), [("utf-8", "−"), ("utf-8-sig", "−"), ("utf-16", "−"), ("cp1252", "-")]
+)
+def test_a_region_table_reads_the_same_in_each_encoding(tmp_path, encoding, minus):
+    rows = [f"{name},1,{minus}2.25,3" for name in ("Alpha", "Beta", "Gamma", "Précunéus")]
+    (tmp_path / "regions.csv").write_text("\n".join(["name,x,y,z", *rows]), encoding=encoding)
+    regions = load_atlas(tmp_path / "regions.csv")
+    assert regions.names[3] == "Précunéus"
+    assert regions.coordinates.tolist() == [[1, -2.25, 3]] * 4
