@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from fusionlib.dashboard.display import show_figure
-from fusionlib.dashboard.panels import ask_for_atlas, require_groups
-from fusionlib.dashboard.results import fusion_of
+from fusionlib.biomarkers.classifier_edges import template_table
 from fusionlib.dashboard.shell import heading, link_to, open_page
-from fusionlib.dashboard.text import escape
-from fusionlib.evaluation.biomarkers import template_table
+from fusionlib.dashboard.state.results import fusion_of
+from fusionlib.dashboard.widgets.display import show_figure
+from fusionlib.dashboard.widgets.panels import ask_for_atlas, require_groups
+from fusionlib.dashboard.widgets.text import escape
 from fusionlib.figures.brain import glass_brain
 from fusionlib.figures.circuits import connectogram
 from fusionlib.figures.fusion import subject_heatmaps, subject_views

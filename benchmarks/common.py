@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import fusionlib as fl
-from fusionlib.data.cohort import Cohort
+from fusionlib.cohort.cohort import Cohort
 from fusionlib.parallel import N_CORES
 
 COHORTS: dict[str, tuple[str, dict[str, Any]]] = {

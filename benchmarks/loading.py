@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fusionlib.data.loading import load_cohort
+from fusionlib.io.loading import load_cohort
 
 
 def measure(path: str | Path, repeats: int = 3) -> dict[str, dict[str, float]]:

@@ -18,10 +18,10 @@ from sklearn.svm import LinearSVC
 import fusionlib as fl
 from benchmarks import loading
 from benchmarks.common import COHORTS, load
-from fusionlib.data.cohort import Cohort
+from fusionlib.classifiers.classifier import C_GRID
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.connectivity.edges import edge_features
 from fusionlib.evaluation.splits import TEST, TRAIN
-from fusionlib.fusion.edges import edge_features
-from fusionlib.settings import C_GRID
 from tests import oracle
 
 # The work, our seconds, the peer, and its seconds.

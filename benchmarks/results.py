@@ -16,15 +16,16 @@ from scipy.stats import t as student
 
 import fusionlib as fl
 from benchmarks.common import COHORTS, load, markdown
-from fusionlib.data.cohort import Cohort
-from fusionlib.diagnosis.classifiers import RIDGE
-from fusionlib.diagnosis.ridge import ridge_path
+from fusionlib.classifiers.registry import RIDGE
+from fusionlib.classifiers.ridge import ridge_path
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.connectivity.views import VIEWS
 from fusionlib.diagnosis.tuning import Recipe
 from fusionlib.evaluation.experiments import LABELLED_SHARES, RIVALS
 from fusionlib.evaluation.methods import METHODS, Method, Task, fusion
 from fusionlib.evaluation.metrics import Estimate
 from fusionlib.evaluation.results import Evaluation
-from fusionlib.settings import PRESETS, VIEW_TITLES, Settings
+from fusionlib.settings import PRESETS, Settings
 
 SITES = ("NYU", "UM", "USM", "UCLA")
 COMPARED = ("paper", "no_groups", "extended", *RIVALS)
@@ -36,7 +37,7 @@ ABLATIONS = {
         f"Without `{view}`": replace(
             EXTENDED, views=tuple(other for other in EXTENDED.views if other != view)
         )
-        for view in VIEW_TITLES
+        for view in VIEWS
     },
     "Without any band (as for matrices)": replace(EXTENDED, views=("full", "nearest", "log")),
     "Only the paper's two views": replace(EXTENDED, views=PAPER.views),

@@ -15,7 +15,7 @@ import fusionlib as fl
 from benchmarks.browser import Tab, chromium, dashboard
 from benchmarks.dashboard import redraw_times
 from benchmarks.peers import seconds
-from fusionlib.data.cohort import Cohort
+from fusionlib.cohort.cohort import Cohort
 from fusionlib.settings import Settings
 
 SIZES = ((40, 90), (180, 90), (871, 111), (2000, 116), (500, 400))

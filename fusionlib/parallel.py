@@ -48,7 +48,7 @@ def one_core() -> Iterator[None]:
                 _blas_limit.close()
 
 
-def spread(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def parallel_map(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """`work` for each item, in order, on every core that this thread may use."""
     results: dict[int, Result] = {}
     numbered = enumerate(items)

@@ -1,20 +1,15 @@
 """The settings of an analysis, and the presets."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 
+from fusionlib.classifiers.classifier import Classifier
+from fusionlib.classifiers.registry import CLASSIFIERS
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.connectivity.views import VIEWS
 from fusionlib.errors import InputError
 
-VIEW_TITLES = {
-    "full": "Full network",
-    "nearest": "1-NN graph",
-    "log": "Log-correlation",
-    "slow": "Slow band",
-    "middle": "Middle band",
-    "fast": "Fast band",
-}
-CLASSIFIER_TITLES = {"l1": "L1-SVM (a few edges)", "l2": "Ridge (all edges)"}
 EXPERIMENT_TITLES = {
     "supervised": "Compare methods",
     "personalized": "Fewer labels",
@@ -23,25 +18,41 @@ EXPERIMENT_TITLES = {
     "sites": "Leave one site out",
 }
 
-# The grids that the paper searches.
+# The values of α and β that the paper searches.
 WEIGHT_GRID = tuple(10.0**power for power in range(-3, 4))
-C_GRID = tuple(2.0**power for power in range(-10, 11))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     """How to fuse and classify. The defaults are the Paper preset.
 
-    Attributes
+    Parameters
     ----------
-    alpha : pull of each labelled subject toward its group's template.
-    beta : pull toward near subjects and push from far ones.
-    neighbours : k, the size of the near and far sets.
-    mass : what each row of a fused network sums to; None is a fourteenth of the number of regions.
-    max_iter, tol : the solver stops after this many iterations, or at a relative step below tol.
-    C : how closely the classifier fits; None chooses it by inner cross-validation.
-    views : the graphs to fuse, from `VIEW_TITLES`.
-    classifier : "l1" for the sparse SVM or "l2" for ridge.
+    alpha : float, default=1.0
+        The pull of each labelled subject toward its group's template.
+    beta : float, default=0.1
+        The pull toward near subjects, and the push from far ones.
+    neighbours : int, default=10
+        k, the size of the near and far sets.
+    mass : float or None, default=1.0
+        What each row of a fused network sums to. None is a fourteenth of the number of regions.
+    max_iter : int, default=50
+        The solver stops after this many iterations.
+    tol : float, default=0.001
+        It stops sooner at a relative step below this.
+    C : float or None, default=None
+        How closely the classifier fits. None chooses it by inner cross-validation.
+    views : tuple of str, default=("full", "nearest")
+        The graphs to fuse: any of those two, "log", "slow", "middle" and "fast".
+    classifier : {"l1", "l2"}, default="l1"
+        The sparse SVM, or ridge.
+
+    Examples
+    --------
+    >>> from dataclasses import replace
+    >>> import fusionlib as fl
+    >>> fl.Settings().preset, replace(fl.PRESETS["extended"], alpha=0.3).preset
+    ('paper', 'custom')
     """
 
     alpha: float = 1.0
@@ -65,12 +76,12 @@ class Settings:
             if not isinstance(value, Integral) or int(value) < 1:
                 raise InputError(f"{name} must be a whole number of at least 1; got {value!r}.")
             object.__setattr__(self, name, int(value))
-        if not self.views or set(self.views) - set(VIEW_TITLES):
-            raise InputError(f"views must be one or more of {', '.join(VIEW_TITLES)}; got {self.views!r}.")
-        if self.classifier not in CLASSIFIER_TITLES:
-            raise InputError(f"classifier must be 'l1' or 'l2'; got {self.classifier!r}.")
+        if not self.views or set(self.views) - set(VIEWS):
+            raise InputError(f"views must be one or more of {', '.join(VIEWS)}; got {self.views!r}.")
+        if self.classifier not in CLASSIFIERS:
+            raise InputError(f"classifier must be one of {', '.join(CLASSIFIERS)}; got {self.classifier!r}.")
         # One order, so that equal choices make equal settings.
-        object.__setattr__(self, "views", tuple(view for view in VIEW_TITLES if view in self.views))
+        object.__setattr__(self, "views", tuple(view for view in VIEWS if view in self.views))
 
     def _check_number(self, name: str, *, zero_allowed: bool) -> None:
         value = getattr(self, name)
@@ -95,7 +106,23 @@ class Settings:
         """The name of the preset that these settings equal, or "custom"."""
         return next((name for name, preset in PRESETS.items() if preset == self), "custom")
 
+    @property
+    def estimator(self) -> Classifier:
+        """The classifier's record, with C as its only value if that is fixed."""
+        classifier = CLASSIFIERS[self.classifier]
+        return classifier if self.C is None else replace(classifier, Cs=(self.C,))
+
     def row_mass(self, n_regions: int) -> float:
+        """What each row of a fused network sums to.
+
+        Parameters
+        ----------
+        n_regions : int
+
+        Returns
+        -------
+        float
+        """
         return n_regions / 14 if self.mass is None else self.mass
 
 
@@ -105,3 +132,8 @@ PRESETS = {
         beta=0.01, mass=None, views=("full", "nearest", "log", "slow", "middle", "fast"), classifier="l2"
     ),
 }
+
+
+def default_settings(cohort: Cohort) -> Settings:
+    """The preset to classify a cohort with: Extended for real data, and the paper's for a simulation."""
+    return PRESETS["paper" if cohort.simulated else "extended"]

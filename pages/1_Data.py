@@ -2,13 +2,13 @@
 
 import streamlit as st
 
-from fusionlib.dashboard.data_loader import cohort_loader
-from fusionlib.dashboard.data_report import show_cohort
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.dashboard.data.loader import cohort_loader
+from fusionlib.dashboard.data.report import show_cohort
 from fusionlib.dashboard.shell import link_to, open_page
-from fusionlib.dashboard.studies import study_opener
-from fusionlib.dashboard.text import escape
-from fusionlib.data.cohort import Cohort
-from fusionlib.data.demo import DEMOS, demo_cohort
+from fusionlib.dashboard.widgets.studies import study_opener
+from fusionlib.dashboard.widgets.text import escape
+from fusionlib.datasets.simulation import DEMOS, demo_cohort
 
 workspace = open_page("Data", "Did it read my files correctly?")
 

@@ -2,13 +2,13 @@
 
 import streamlit as st
 
-from fusionlib.dashboard.display import show_figure
-from fusionlib.dashboard.panels import show_edge, show_notes
-from fusionlib.dashboard.picking import Picker
-from fusionlib.dashboard.playback import keep_playing, playback_controls
-from fusionlib.dashboard.results import fusion_of
 from fusionlib.dashboard.shell import open_page
-from fusionlib.dashboard.widgets import kept
+from fusionlib.dashboard.state.results import fusion_of
+from fusionlib.dashboard.widgets.display import show_figure
+from fusionlib.dashboard.widgets.inputs import remembered
+from fusionlib.dashboard.widgets.panels import show_edge, show_notes
+from fusionlib.dashboard.widgets.picking import Picker
+from fusionlib.dashboard.widgets.playback import keep_playing, playback_controls
 from fusionlib.figures.fusion import (
     connection_counts,
     convergence,
@@ -24,7 +24,7 @@ final = fusion_of(cohort, settings)
 
 with st.container(horizontal=True, vertical_alignment="center"):
     names = [f"{name} · {group}" for name, group in zip(cohort.subjects, cohort.group_names, strict=True)]
-    chosen = kept(
+    chosen = remembered(
         st.selectbox, "Subject", "subject", names[0], options=names, width=260, label_visibility="collapsed"
     )
     subject = names.index(chosen)

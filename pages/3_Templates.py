@@ -2,13 +2,13 @@
 
 import streamlit as st
 
-from fusionlib.dashboard.display import show_figure
-from fusionlib.dashboard.panels import ask_for_atlas, require_groups, show_edge, show_notes
-from fusionlib.dashboard.picking import Picker
-from fusionlib.dashboard.results import cached, fusion_of, without_classifier
+from fusionlib.biomarkers.classifier_edges import template_table
 from fusionlib.dashboard.shell import open_page
-from fusionlib.dashboard.tables import show_ranking, top_slider
-from fusionlib.evaluation.biomarkers import template_table
+from fusionlib.dashboard.state.results import cached, fusion_of, without_classifier
+from fusionlib.dashboard.widgets.display import show_figure
+from fusionlib.dashboard.widgets.panels import ask_for_atlas, require_groups, show_edge, show_notes
+from fusionlib.dashboard.widgets.picking import Picker
+from fusionlib.dashboard.widgets.rankings import show_ranking, top_slider
 from fusionlib.figures.brain import glass_brain
 from fusionlib.figures.fusion import template_heatmaps
 from fusionlib.figures.groups import fused_plane, pearson_plane, subject_maps

@@ -4,20 +4,20 @@ from functools import partial
 
 import streamlit as st
 
-from fusionlib.dashboard.display import show_figure
-from fusionlib.dashboard.panels import ask_for_atlas, require_groups, show_edge, show_notes
-from fusionlib.dashboard.picking import Picker
 from fusionlib.dashboard.rankings import rankings_of
-from fusionlib.dashboard.results import model_of
 from fusionlib.dashboard.shell import link_to, open_page
-from fusionlib.dashboard.tables import show_ranking, top_slider
-from fusionlib.dashboard.text import escape
-from fusionlib.data.options import counted
+from fusionlib.dashboard.state.results import model_of
+from fusionlib.dashboard.widgets.display import show_figure
+from fusionlib.dashboard.widgets.panels import ask_for_atlas, require_groups, show_edge, show_notes
+from fusionlib.dashboard.widgets.picking import Picker
+from fusionlib.dashboard.widgets.rankings import show_ranking, top_slider
+from fusionlib.dashboard.widgets.text import escape
 from fusionlib.evaluation.verdict import trust_note
 from fusionlib.export.tables import coverage_note
 from fusionlib.figures.brain import connectome_3d, glass_brain, region_brain
 from fusionlib.figures.circuits import connectogram, lobe_summary
 from fusionlib.figures.links import Links
+from fusionlib.wording import pluralise
 
 # Title: the figure's name, its function, and what it shows.
 PICTURES = {
@@ -60,8 +60,8 @@ with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
     top = ranked.head(top_slider(subject.lower(), len(ranked), default, most))
 
 noun = "edge" if subject == "Edges" else "region"
-if settings.classifier == "l1":
-    facts = [f"The L1-SVM selects **{counted((model.weights != 0).sum(), 'edge')}** at C = {model.C:.4g}."]
+if settings.estimator.sparse:
+    facts = [f"The L1-SVM selects **{pluralise((model.weights != 0).sum(), 'edge')}** at C = {model.C:.4g}."]
     if settings.C is None and 0 < (model.weights != 0).sum() < 5:
         facts.append("More edges did not score better; raise C to see them.")
     ranking = "importance"
@@ -70,12 +70,12 @@ else:
     ranking = "activation pattern"
 if evaluation:
     ranking = f"selection frequency over {len(evaluation.roles)} folds"
-facts.append(f"Shown: the top {counted(len(top), noun)} by **{ranking}**.")
+facts.append(f"Shown: the top {pluralise(len(top), noun)} by **{ranking}**.")
 if "planted" in top and cohort.planted_edges is not None and len(cohort.planted_edges):
     facts.append(f"Among them: **{top['planted'].sum()} of the {len(cohort.planted_edges)} planted edges**.")
 warning = trust_note(settings, evaluation, permutation)
 if permutation:
-    facts.append(f"Above chance: **{counted(ranked['above_chance'].sum(), noun)}**.")
+    facts.append(f"Above chance: **{pluralise(ranked['above_chance'].sum(), noun)}**.")
 st.markdown(" ".join(facts))
 
 if subject == "Edges":

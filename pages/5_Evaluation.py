@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from fusionlib.dashboard import evaluation_panels as panels
-from fusionlib.dashboard.evaluation_forms import evaluation_form, permutation_form
-from fusionlib.dashboard.panels import require_groups
-from fusionlib.dashboard.progress import watch_job
+from fusionlib.dashboard.evaluation import panels
+from fusionlib.dashboard.evaluation.forms import evaluation_form, permutation_form
 from fusionlib.dashboard.shell import open_page
-from fusionlib.dashboard.workspace import EVALUATION, PERMUTATION
+from fusionlib.dashboard.state.workspace import EVALUATION, PERMUTATION
+from fusionlib.dashboard.widgets.panels import require_groups
+from fusionlib.dashboard.widgets.progress import watch_job
 
 workspace = open_page("Evaluation", "How well does it diagnose, beside other methods?")
 require_groups(workspace.cohort)

@@ -3,14 +3,14 @@
 import streamlit as st
 from streamlit.column_config import CheckboxColumn, NumberColumn, ProgressColumn, TextColumn
 
-from fusionlib.dashboard.display import show_figure, show_table
+from fusionlib.connectivity.edges import edge_ends
 from fusionlib.dashboard.predicting import choose_model, choose_subjects, predictions_of
 from fusionlib.dashboard.shell import open_page
-from fusionlib.dashboard.text import escape
-from fusionlib.data.options import some
+from fusionlib.dashboard.widgets.display import show_figure, show_table
+from fusionlib.dashboard.widgets.text import escape
 from fusionlib.export.tables import NOT_A_DEVICE, model_cautions, prediction_table, strongest, training_note
 from fusionlib.figures.predictions import contribution_bars
-from fusionlib.fusion.edges import edge_ends
+from fusionlib.wording import short_list
 
 workspace = open_page("Predict", "What does the model say of new subjects?")
 st.warning(NOT_A_DEVICE, icon=":material/science:")
@@ -24,7 +24,7 @@ predictions = predictions_of(subjects, model)
 if note := training_note(predictions):
     st.warning(escape(note), icon=":material/warning:")
 if predictions.unusual.any():
-    unusual = escape(some(predictions.subjects[predictions.unusual]))
+    unusual = escape(short_list(predictions.subjects[predictions.unusual]))
     st.warning(
         f"Unlike the training cohort, and so unreliable: {unusual}. "
         "Check the atlas, the preprocessing and head motion.",

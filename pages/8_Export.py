@@ -5,19 +5,19 @@ from functools import partial
 import streamlit as st
 
 from fusionlib.commands.analyse import command_line
-from fusionlib.dashboard.downloads import download
-from fusionlib.dashboard.panels import require_groups
-from fusionlib.dashboard.results import model_of
 from fusionlib.dashboard.shell import link_to, open_page
-from fusionlib.dashboard.studies import study_opener
-from fusionlib.dashboard.text import escape
-from fusionlib.export.analysis import Analysis
+from fusionlib.dashboard.state.results import model_of
+from fusionlib.dashboard.widgets.downloads import download
+from fusionlib.dashboard.widgets.panels import require_groups
+from fusionlib.dashboard.widgets.studies import study_opener
+from fusionlib.dashboard.widgets.text import escape
 from fusionlib.export.bundle import as_bytes, data_files, zip_bytes
-from fusionlib.export.plates import main_plates
+from fusionlib.export.print_figures import main_figures
 from fusionlib.export.report import report_html
 from fusionlib.export.saving import STUDY_CONTENTS, save_study
 from fusionlib.export.script import python_script
-from fusionlib.export.study import STUDY_FILE
+from fusionlib.study.analysis import Analysis
+from fusionlib.study.study import STUDY_FILE
 
 workspace = open_page("Export", "How do I take the result away?")
 study = workspace.study
@@ -35,7 +35,7 @@ with results:
     analysis = Analysis(study, command, model_of(study.cohort, study.settings))
     with st.container(horizontal=True):
         download(
-            "Report", "report.html", lambda: report_html(analysis, main_plates(analysis)), type="primary"
+            "Report", "report.html", lambda: report_html(analysis, main_figures(analysis)), type="primary"
         )
         download("Everything, as a zip", "fusionlib_results.zip", partial(zip_bytes, analysis))
     st.caption(

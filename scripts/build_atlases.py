@@ -1,4 +1,4 @@
-"""Rebuild the region tables in fusionlib/data/atlas_tables, whose README gives each atlas's terms.
+"""Rebuild the region tables in fusionlib/atlases/tables, whose README gives each atlas's terms.
 
 apt-get install mricron-data && pip download --no-deps cccpm==0.7.1
 python scripts/build_atlases.py cccpm-0.7.1-py3-none-any.whl
@@ -14,7 +14,7 @@ import pandas as pd
 from nilearn import datasets
 from scipy import ndimage
 
-TABLES = Path(__file__).resolve().parents[1] / "fusionlib/data/atlas_tables"
+TABLES = Path(__file__).resolve().parents[1] / "fusionlib/atlases/tables"
 # Each AAL region's lobe, by the start of its name. The first match wins.
 AAL_LOBES = {
     "Limbic": ("Insula", "Cingulum", "Hippocampus", "ParaHippocampal", "Amygdala"),

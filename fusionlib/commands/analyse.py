@@ -12,8 +12,8 @@ from fusionlib.commands.settings_options import comma_list, settings_as_words
 from fusionlib.commands.study_options import add_study_options, study_from_options
 
 if TYPE_CHECKING:
-    from fusionlib.export.analysis import Analysis
-    from fusionlib.export.study import Study
+    from fusionlib.study.analysis import Analysis
+    from fusionlib.study.study import Study
 
 _DESIGN_FLAGS = ("repeats", "folds", "seed")
 
@@ -41,9 +41,9 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fusionlib.export.analysis import Analysis
     from fusionlib.export.bundle import check_folder, write_results
     from fusionlib.export.report import headline
+    from fusionlib.study.analysis import Analysis
 
     check_folder(args.out, args.overwrite, "--overwrite")
     study = _evaluated(study_from_options(args), args)
@@ -69,7 +69,7 @@ def run(args: argparse.Namespace) -> None:
 def command_line(study: "Study") -> str:
     """The command that gives this study's results again: from its files if flags can say it all."""
     from fusionlib.export.script import has_files
-    from fusionlib.export.study import STUDY_FILE
+    from fusionlib.study.study import STUDY_FILE
 
     evaluation, test = study.evaluation, study.permutation
     flags: dict[str, Any] = {"repeats": 0}

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from fusionlib.commands.cohort_options import add_cohort_options, cohort_from_options
 
 if TYPE_CHECKING:
-    from fusionlib.data.cohort import Cohort
+    from fusionlib.cohort.cohort import Cohort
 
 MOST_LISTED = 10
 
@@ -25,7 +25,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _summarise(cohort: "Cohort") -> dict[str, Any]:
-    from fusionlib.data.quality import check_quality
+    from fusionlib.cohort.quality import check_quality
 
     quality = check_quality(cohort)
     lengths = [len(scan) for scan in cohort.series or ()]

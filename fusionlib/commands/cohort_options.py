@@ -6,11 +6,11 @@ from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 from fusionlib.commands.progress import progress_bar
-from fusionlib.data.options import LoadOptions, Question
-from fusionlib.errors import InputError
+from fusionlib.errors import InputError, Question
+from fusionlib.io.options import LoadOptions
 
 if TYPE_CHECKING:
-    from fusionlib.data.cohort import Cohort
+    from fusionlib.cohort.cohort import Cohort
 
 
 def add_cohort_options(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +22,7 @@ def add_cohort_options(parser: argparse.ArgumentParser) -> None:
 
 def cohort_from_options(args: argparse.Namespace, **overrides: Any) -> "Cohort":
     """Load DATA. `overrides` are further arguments of `load_cohort`, such as `labelled=False`."""
-    from fusionlib.data.loading import load_cohort
+    from fusionlib.io.loading import load_cohort
 
     given = {option.name: getattr(args, option.name) for option in fields(LoadOptions)}
     arguments = {name: value for name, value in given.items() if value is not None} | overrides

@@ -103,7 +103,7 @@ def _as_data(evaluation: "Evaluation", test: "PermutationTest | None") -> dict[s
 
 def _as_text(evaluation: "Evaluation", test: "PermutationTest | None") -> str:
     from fusionlib.evaluation.methods import METHODS
-    from fusionlib.evaluation.tables import difference_table, matched_table, score_table
+    from fusionlib.evaluation.summaries import difference_table, matched_table, score_table
     from fusionlib.evaluation.verdict import verdict
 
     tables = {f"{evaluation.description}; means with 95% intervals": score_table(evaluation)}

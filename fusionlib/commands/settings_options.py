@@ -4,7 +4,9 @@ import argparse
 from dataclasses import replace
 from typing import Any
 
-from fusionlib.settings import CLASSIFIER_TITLES, PRESETS, VIEW_TITLES, Settings
+from fusionlib.classifiers.registry import CLASSIFIERS
+from fusionlib.connectivity.views import VIEWS
+from fusionlib.settings import PRESETS, Settings
 
 
 def number_or_auto(word: str) -> float | None:
@@ -23,8 +25,8 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "max_iter": {"type": int, "metavar": "N", "help": "the most iterations of the solver"},
     "tol": {"type": float, "metavar": "X", "help": "stop at a relative step below this"},
     "C": {"type": number_or_auto, "metavar": "X", "help": "how closely the classifier fits, or 'auto'"},
-    "views": {"type": comma_list, "metavar": "A,B", "help": f"any of {', '.join(VIEW_TITLES)}"},
-    "classifier": {"choices": tuple(CLASSIFIER_TITLES), "help": "l1 is the sparse SVM, l2 is ridge"},
+    "views": {"type": comma_list, "metavar": "A,B", "help": f"any of {', '.join(VIEWS)}"},
+    "classifier": {"choices": tuple(CLASSIFIERS), "help": "l1 is the sparse SVM, l2 is ridge"},
 }
 
 

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from fusionlib.commands.cohort_options import add_cohort_options, cohort_from_options
 from fusionlib.commands.settings_options import add_settings_options, settings_from_options
-from fusionlib.data.options import LoadOptions
 from fusionlib.errors import InputError
+from fusionlib.io.options import LoadOptions
 
 if TYPE_CHECKING:
-    from fusionlib.export.study import Study
+    from fusionlib.study.study import Study
 
 
 def add_study_options(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +21,7 @@ def add_study_options(parser: argparse.ArgumentParser) -> None:
 
 def study_from_options(args: argparse.Namespace) -> "Study":
     from fusionlib.export.saving import load_study
-    from fusionlib.export.study import STUDY_SUFFIX, Study
+    from fusionlib.study.study import STUDY_SUFFIX, Study
 
     if not args.data[0].lower().endswith(STUDY_SUFFIX):
         return Study(settings=settings_from_options(args), cohort=cohort_from_options(args))

@@ -4,7 +4,7 @@ import os
 import socket
 from pathlib import Path
 
-from fusionlib.dashboard.policy import CLASSROOM_VARIABLE, UPLOADS_VARIABLE
+from fusionlib.dashboard.state.policy import CLASSROOM_VARIABLE, UPLOADS_VARIABLE
 from fusionlib.errors import InputError
 
 CLASSROOM_UPLOAD_MB = 200
@@ -35,7 +35,7 @@ def serve(port: int = 8501, host: str | None = None, uploads: bool = False) -> N
     from streamlit import net_util
     from streamlit.web import cli
 
-    from fusionlib.dashboard.compiling import warm_up
+    from fusionlib.dashboard.state.compiling import warm_up
 
     # Streamlit asks an outside service for this machine's address whenever another site's page connects,
     # and has no option against it.

@@ -6,18 +6,18 @@ from functools import partial
 import numpy as np
 import streamlit as st
 
-from fusionlib.dashboard.data_loader import cohort_loader
-from fusionlib.dashboard.data_sources import current_draft
-from fusionlib.dashboard.downloads import download
-from fusionlib.dashboard.panels import require_groups
-from fusionlib.dashboard.policy import policy
-from fusionlib.dashboard.results import cached, model_of
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.dashboard.data.loader import cohort_loader
+from fusionlib.dashboard.data.sources import current_draft
 from fusionlib.dashboard.shell import link_to
-from fusionlib.dashboard.text import escape
-from fusionlib.dashboard.widgets import kept
-from fusionlib.dashboard.workspace import Workspace
-from fusionlib.data.cohort import Cohort
-from fusionlib.data.demo import simulate_cohort
+from fusionlib.dashboard.state.policy import policy
+from fusionlib.dashboard.state.results import cached, model_of
+from fusionlib.dashboard.state.workspace import Workspace
+from fusionlib.dashboard.widgets.downloads import download
+from fusionlib.dashboard.widgets.inputs import remembered
+from fusionlib.dashboard.widgets.panels import require_groups
+from fusionlib.dashboard.widgets.text import escape
+from fusionlib.datasets.simulation import simulate_cohort
 from fusionlib.diagnosis.model import Model, Predictions
 from fusionlib.errors import InputError
 from fusionlib.evaluation.verdict import beats_chance
@@ -88,7 +88,9 @@ def _predict(subjects: Cohort, model: Model) -> Predictions:
 def _choice(label: str, options: list[str]) -> str:
     if len(options) == 1:
         return options[0]
-    return kept(st.segmented_control, label, f"predict_{label}", options[0], options=options, required=True)
+    return remembered(
+        st.segmented_control, label, f"predict_{label}", options[0], options=options, required=True
+    )
 
 
 def _current_model(workspace: Workspace) -> Model:

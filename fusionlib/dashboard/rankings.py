@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from fusionlib.dashboard.results import cached, model_of
-from fusionlib.data.cohort import Cohort
-from fusionlib.evaluation.biomarkers import edge_table, region_table
+from fusionlib.biomarkers.classifier_edges import edge_table, region_table
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.dashboard.state.results import cached, model_of
 from fusionlib.evaluation.permutation import PermutationTest
 from fusionlib.evaluation.results import Evaluation
 from fusionlib.settings import Settings

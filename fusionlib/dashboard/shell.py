@@ -4,11 +4,11 @@ from pathlib import Path
 
 import streamlit as st
 
-from fusionlib.dashboard.controls import draw_controls
 from fusionlib.dashboard.launch import app_folder
-from fusionlib.dashboard.progress import watch_briefly
-from fusionlib.dashboard.text import escape
-from fusionlib.dashboard.workspace import Workspace, recall, remember
+from fusionlib.dashboard.state.workspace import Workspace, recall, remember
+from fusionlib.dashboard.widgets.controls import draw_controls
+from fusionlib.dashboard.widgets.progress import watch_briefly
+from fusionlib.dashboard.widgets.text import escape
 
 TOKEN = "workspace"
 # Title: script, icon.

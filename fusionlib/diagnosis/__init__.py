@@ -1,1 +1,5 @@
-"""Networks to a model and its edges: classifiers, inner tuning and the estimator."""
+"""Fused networks to a trained model: tuning, prediction and the scikit-learn estimator."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from fusionlib.data.cohort import Cohort
+from fusionlib.cohort.cohort import Cohort
 from fusionlib.diagnosis.model import Predictions, train
 from fusionlib.errors import InputError
 from fusionlib.settings import PRESETS, Settings

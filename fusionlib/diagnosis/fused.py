@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from fusionlib.diagnosis.classifiers import Array, Labels, classifier_for
-from fusionlib.diagnosis.tuning import Indices, Recipe
-from fusionlib.fusion.edges import edge_features
+from fusionlib.array_types import FloatArray, Indices, Labels
+from fusionlib.connectivity.edges import edge_features
+from fusionlib.diagnosis.tuning import Recipe
 from fusionlib.fusion.prepared import MeanViews
 from fusionlib.fusion.solver import fuse_members, fuse_new
 from fusionlib.settings import Settings
@@ -14,7 +14,7 @@ from fusionlib.settings import Settings
 
 def fused_features(
     views: MeanViews, settings: Settings, personalized: bool, train: Indices, labels: Labels, test: Indices
-) -> tuple[Array, Array]:
+) -> tuple[FloatArray, FloatArray]:
     """Fuse afresh. Test subjects join as unlabelled if `personalized`, or else are each fused alone afterwards."""
     if personalized:
         hidden = np.concatenate([labels, np.zeros(len(test), dtype=labels.dtype)])
@@ -32,7 +32,7 @@ def fused_recipe(views: MeanViews, candidates: Sequence[Settings], personalized:
 
     def represent(
         train: Indices, labels: Labels, test: Indices, variants: Sequence[Settings]
-    ) -> Iterator[tuple[Array, Array]]:
+    ) -> Iterator[tuple[FloatArray, FloatArray]]:
         return (fused_features(views, settings, personalized, train, labels, test) for settings in variants)
 
-    return Recipe(represent, classifier_for(candidates[0]), candidates, views.notes)
+    return Recipe(represent, candidates[0].estimator, candidates, views.notes)

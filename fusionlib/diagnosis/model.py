@@ -5,17 +5,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from fusionlib.data.cohort import Cohort
-from fusionlib.data.regions import Regions
-from fusionlib.diagnosis.classifiers import Array, balanced_weights
+from fusionlib.array_types import FloatArray
+from fusionlib.classifiers.classifier import balanced_weights
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.cohort.regions import Regions
+from fusionlib.connectivity.edges import edge_features
+from fusionlib.connectivity.views import VIEWS, why_no_bands
 from fusionlib.diagnosis.fused import fused_recipe
 from fusionlib.diagnosis.tuning import probability, tune
 from fusionlib.errors import InputError
-from fusionlib.fusion.edges import edge_features
 from fusionlib.fusion.neighbours import squared_distances
 from fusionlib.fusion.prepared import average_views, by_region, by_subject, prepare
 from fusionlib.fusion.solver import fuse_members, fuse_new
-from fusionlib.fusion.views import BANDS_HZ, why_no_bands
 from fusionlib.settings import PRESETS, Settings
 
 
@@ -35,9 +36,9 @@ class Predictions:
 
     subjects: NDArray[np.str_]
     labels: NDArray[np.str_]
-    scores: Array
-    probabilities: Array
-    contributions: Array
+    scores: FloatArray
+    probabilities: FloatArray
+    contributions: FloatArray
     unusual: NDArray[np.bool_]
     in_training: NDArray[np.bool_]
 
@@ -65,17 +66,17 @@ class Model:
     simulated: bool
     mean_views: NDArray[np.float32]
     networks: NDArray[np.float32]
-    weights: Array
+    weights: FloatArray
     intercept: float
-    importance: Array
-    average_edges: Array
+    importance: FloatArray
+    average_edges: FloatArray
     C: float
     slope: float
 
     def predict(self, cohort: Cohort) -> Predictions:
         """Diagnose each subject on its own. The cohort's labels are not read."""
         cohort = _match_regions(cohort, self.regions)
-        if set(self.views) & set(BANDS_HZ) and (reason := why_no_bands(cohort)):
+        if any(VIEWS[name].band for name in self.views) and (reason := why_no_bands(cohort)):
             raise InputError(f"This model uses frequency bands, which the new subjects lack: {reason}.")
         views = average_views(cohort, self.views)
         distances = squared_distances(views.rows, by_region(self.mean_views))
@@ -152,12 +153,12 @@ def _match_regions(cohort: Cohort, regions: Regions) -> Cohort:
     )
 
 
-def _unusual(new: Array, training: Array) -> NDArray[np.bool_]:
+def _unusual(new: FloatArray, training: FloatArray) -> NDArray[np.bool_]:
     """Who is far outside the training cohort (Tukey's outer fence) in distance from its mean, or in pattern."""
     centre = training.mean(axis=0)
     pattern = centre - centre.mean()
 
-    def oddness(edges: Array) -> Array:
+    def oddness(edges: FloatArray) -> FloatArray:
         likeness = edges @ pattern / np.maximum(edges.std(axis=1), 1e-12)
         return np.column_stack([np.linalg.norm(edges - centre, axis=1), -likeness])
 

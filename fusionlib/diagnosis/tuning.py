@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fusionlib.diagnosis.classifiers import Array, Classifier, Labels, balanced_weights
+from fusionlib.array_types import FloatArray, Indices, Labels
+from fusionlib.classifiers.classifier import Classifier, balanced_weights
 from fusionlib.diagnosis.folds import assign_folds
-from fusionlib.parallel import spread
+from fusionlib.parallel import parallel_map
 
-Indices = NDArray[np.intp]
 # (training subjects, their labels, test subjects, variants) -> the features of both sets, for each variant.
 # Test labels have no way in.
-Representation = Callable[[Indices, Labels, Indices, Sequence[Any]], Iterable[tuple[Array, Array]]]
+Representation = Callable[[Indices, Labels, Indices, Sequence[Any]], Iterable[tuple[FloatArray, FloatArray]]]
 
 INNER_FOLDS = 5
 NOBODY = np.empty(0, dtype=np.intp)
@@ -46,7 +46,7 @@ class Tuning:
     C: float
     threshold: float
     slope: float
-    aucs: Array
+    aucs: FloatArray
 
 
 def tune(
@@ -73,7 +73,7 @@ def tune(
             coefs, intercepts = classifier.fit(X, labels[~test], classifier.Cs)
             scores[number][:, test] = coefs @ X_test[: test.sum()].T + intercepts[:, None]
 
-    spread(score_fold, tests)
+    parallel_map(score_fold, tests)
     aucs = np.mean([auc(scores[..., test], labels[test]) for test in tests], axis=0)
     # argmax takes the first of a tie: the smaller C.
     best_C, best = divmod(int(aucs.T.round(12).argmax()), len(aucs))
@@ -83,7 +83,7 @@ def tune(
     return Tuning(recipe.variants[best], classifier.Cs[best_C], threshold, slope, aucs)
 
 
-def auc(scores: Array, labels: Labels) -> Array:
+def auc(scores: FloatArray, labels: Labels) -> FloatArray:
     """The share of patient-control pairs that are in the right order along the last axis; a tie counts half."""
     patients, controls = scores[..., labels > 0], scores[..., labels < 0]
     wins = sum(
@@ -92,11 +92,11 @@ def auc(scores: Array, labels: Labels) -> Array:
     return 0.5 + np.asarray(wins) / (2 * patients.shape[-1] * controls.shape[-1])
 
 
-def probability(scores: Array, slope: float) -> Array:
+def probability(scores: FloatArray, slope: float) -> FloatArray:
     return 0.5 + 0.5 * np.tanh(slope * scores / 2)
 
 
-def _calibrate(scores: Array, labels: Labels) -> float:
+def _calibrate(scores: FloatArray, labels: Labels) -> float:
     """Platt's scaling through the threshold. Scores that are no better than chance get a slope of 0."""
     if scores.std() < 1e-9:
         return 0.0

@@ -1,1 +1,5 @@
 """How well a method diagnoses: outer folds, comparison methods, metrics and permutations."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from fusionlib.diagnosis.classifiers import Array, Labels
+from fusionlib.array_types import FloatArray, Labels
 
 
-def group_effects(pearson: Array, labels: Labels) -> tuple[Array, Array, Array]:
+def group_effects(pearson: FloatArray, labels: Labels) -> tuple[FloatArray, FloatArray, FloatArray]:
     """For each column: the patients' mean, the controls' mean, and Cohen's d (0 where nothing varies)."""
     groups = pearson[labels > 0], pearson[labels < 0]
     patients, controls = (group.mean(axis=0) for group in groups)

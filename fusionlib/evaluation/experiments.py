@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fusionlib.data.cohort import Cohort
+from fusionlib.cohort.cohort import Cohort
 from fusionlib.errors import InputError
 from fusionlib.evaluation.methods import METHODS
 from fusionlib.evaluation.metrics import covariate_strata

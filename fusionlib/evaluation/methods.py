@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from fusionlib.data.cohort import Cohort
-from fusionlib.diagnosis.classifiers import L1_SVM, LOGISTIC, Array, Classifier, Labels
+from fusionlib.array_types import FloatArray, Indices, Labels
+from fusionlib.classifiers.classifier import Classifier
+from fusionlib.classifiers.registry import L1_SVM, LOGISTIC
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.connectivity.edges import edge_features
 from fusionlib.diagnosis.fused import fused_recipe
-from fusionlib.diagnosis.tuning import Indices, Recipe, Representation
+from fusionlib.diagnosis.tuning import Recipe, Representation
 from fusionlib.errors import InputError
 from fusionlib.evaluation.rivals.hofc import high_order
-from fusionlib.fusion.edges import edge_features
 from fusionlib.fusion.prepared import prepare
 from fusionlib.settings import PRESETS, WEIGHT_GRID, Settings
 
@@ -42,7 +44,7 @@ class Method:
     has_edges: bool = False
 
 
-def fixed(features: Array, classifier: Classifier) -> Recipe:
+def fixed(features: FloatArray, classifier: Classifier) -> Recipe:
     """A recipe for features that are the same in every inner fold."""
     return Recipe(lambda train, _labels, test, _variants: [(features[train], features[test])], classifier)
 
@@ -79,7 +81,7 @@ def sgc(task: Task, on: Callable[[Task], Recipe] = l1svm) -> Recipe:
 
     def represent(
         train: Indices, labels: Labels, test: Indices, hops: Sequence[int]
-    ) -> Iterator[tuple[Array, Array]]:
+    ) -> Iterator[tuple[FloatArray, FloatArray]]:
         ((X, X_test),) = base.represent(train, labels, test, base.variants)
         return convolve(X, X_test, hops, personalized)
 
@@ -105,12 +107,12 @@ def covariates(task: Task) -> Recipe:
     return Recipe(_standardised(np.hstack(columns).astype(float)), LOGISTIC)
 
 
-def _standardised(table: Array) -> Representation:
+def _standardised(table: FloatArray) -> Representation:
     """Scaled by the training subjects alone, with a missing value at their mean."""
 
     def represent(
         train: Indices, _labels: Labels, test: Indices, _variants: Any
-    ) -> list[tuple[Array, Array]]:
+    ) -> list[tuple[FloatArray, FloatArray]]:
         known = np.ma.masked_invalid(table)
         scaled = ((known - known[train].mean(axis=0)) / known[train].std(axis=0)).filled(0.0)
         return [(scaled[train], scaled[test])]

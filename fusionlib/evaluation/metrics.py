@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri, stdtrit
 
-from fusionlib.diagnosis.classifiers import Array, Labels
+from fusionlib.array_types import FloatArray, Labels
 from fusionlib.diagnosis.tuning import auc
 
 METRIC_TITLES = {
@@ -33,7 +33,7 @@ class Estimate:
         return f"{self.value:{spec}}{interval}"
 
 
-def fold_metrics(scores: Array, labels: Labels) -> dict[str, float]:
+def fold_metrics(scores: FloatArray, labels: Labels) -> dict[str, float]:
     """Every metric of one test set; NaN where it needs a group that is absent."""
     right = (scores > 0) == (labels > 0)
     sensitivity, specificity = (right[labels == y].mean() if y in labels else np.nan for y in (1, -1))
@@ -46,7 +46,7 @@ def fold_metrics(scores: Array, labels: Labels) -> dict[str, float]:
     }
 
 
-def matched_auc(scores: Array, labels: Labels, strata: NDArray[np.intp]) -> float:
+def matched_auc(scores: FloatArray, labels: Labels, strata: NDArray[np.intp]) -> float:
     """The AUC over patient-control pairs that share a stratum. Stratum -1 is unknown and matches nobody."""
     patients, controls = labels > 0, labels < 0
     matched = (strata[patients, None] == strata[controls]) & (strata[controls] >= 0)
@@ -64,7 +64,7 @@ def covariate_strata(values: NDArray[np.generic]) -> NDArray[np.intp]:
     return np.where(known, np.searchsorted(cuts, numbers), -1)
 
 
-def chance_variance(metric: str, n_patients: Array, n_controls: Array) -> Array:
+def chance_variance(metric: str, n_patients: FloatArray, n_controls: FloatArray) -> FloatArray:
     """A metric's variance in test sets of these sizes, for a classifier that guesses; infinite if undefined."""
     with np.errstate(divide="ignore"):
         return {
@@ -76,7 +76,7 @@ def chance_variance(metric: str, n_patients: Array, n_controls: Array) -> Array:
 
 
 def corrected_estimate(
-    values: Array, test_to_train: float, n_trials: float, paired: bool = False
+    values: FloatArray, test_to_train: float, n_trials: float, paired: bool = False
 ) -> Estimate:
     """The corrected resampled t interval (Nadeau and Bengio 2003), which more repeats cannot shrink to nothing.
 
@@ -99,7 +99,7 @@ def corrected_estimate(
     return Estimate(float(mean), float(low), float(high))
 
 
-def roc_curve(scores: Array, labels: Labels, false_positive_rates: Array) -> Array:
+def roc_curve(scores: FloatArray, labels: Labels, false_positive_rates: FloatArray) -> FloatArray:
     """Sensitivity at each false positive rate, with a straight line through tied scores."""
     cuts = np.append(np.inf, np.unique(scores)[::-1])[:, None]
     rates = [(scores[labels == y] >= cuts).mean(axis=1) for y in (-1, 1)]

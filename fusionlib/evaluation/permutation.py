@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fusionlib.data.cohort import Cohort
-from fusionlib.diagnosis.classifiers import Array, Labels
+from fusionlib.array_types import FloatArray, Labels
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.connectivity.edges import as_matrix, edge_features
 from fusionlib.diagnosis.folds import person_strata
 from fusionlib.diagnosis.tuning import auc
 from fusionlib.errors import InputError
@@ -17,7 +18,6 @@ from fusionlib.evaluation.effects import group_effects
 from fusionlib.evaluation.experiments import Progress
 from fusionlib.evaluation.runner import FoldRunner, run_folds
 from fusionlib.evaluation.splits import TEST, TRAIN, Design, make_splits, site_names
-from fusionlib.fusion.edges import as_matrix, edge_features
 from fusionlib.settings import PRESETS, Settings
 
 ERROR_RATE = 0.05
@@ -42,9 +42,9 @@ class PermutationTest:
     folds: int
     seed: int
     auc: float
-    null_aucs: Array
-    edge_p: Array
-    region_p: Array
+    null_aucs: FloatArray
+    edge_p: FloatArray
+    region_p: FloatArray
     within_sites: bool
 
     @property
@@ -96,7 +96,7 @@ def permutation_test(
                 yield settings.preset, roles, labels[roles == TRAIN], (seed, number)
 
     aucs: list[float] = []
-    observed: list[Array] = []
+    observed: list[FloatArray] = []
     maxima = []
     with run_folds(runner, tasks(), workers, scheduler) as results:
         for labels, round_splits in zip(labellings, splits, strict=True):
@@ -147,7 +147,7 @@ def shuffle_labels(cohort: Cohort, rng: np.random.Generator) -> Labels:
     return shuffled
 
 
-def _frequencies(selected: NDArray[np.bool_], effects: Array) -> list[Array]:
+def _frequencies(selected: NDArray[np.bool_], effects: FloatArray) -> list[FloatArray]:
     """How often each edge and each region was selected.
 
     Most shuffles have some edge that every fold selects, and nothing can be selected more often than that.
@@ -160,5 +160,5 @@ def _frequencies(selected: NDArray[np.bool_], effects: Array) -> list[Array]:
     return [edges + _TIE_BREAK * strengths, regions + _TIE_BREAK * strongest]
 
 
-def _p_values(observed: Array, null: Array) -> Array:
+def _p_values(observed: FloatArray, null: FloatArray) -> FloatArray:
     return (1 + len(null) - np.searchsorted(np.sort(null), observed - 1e-14)) / (1 + len(null))

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fusionlib.data.options import counted
-from fusionlib.diagnosis.classifiers import Array, Labels
+from fusionlib.array_types import FloatArray, Labels
 from fusionlib.evaluation.metrics import (
     Estimate,
     chance_variance,
@@ -20,6 +19,7 @@ from fusionlib.evaluation.metrics import (
 )
 from fusionlib.evaluation.splits import TEST, TRAIN, Design
 from fusionlib.settings import WEIGHT_GRID, Settings
+from fusionlib.wording import pluralise
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -45,9 +45,9 @@ class Evaluation:
     labels: Labels
     strata: Mapping[str, NDArray[np.intp]]
     roles: NDArray[np.int8]
-    scores: Mapping[str, Array]
+    scores: Mapping[str, FloatArray]
     selections: Mapping[str, NDArray[np.int8]]
-    inner_aucs: Mapping[str, Array]
+    inner_aucs: Mapping[str, FloatArray]
     notes: tuple[str, ...] = ()
 
     @property
@@ -62,7 +62,7 @@ class Evaluation:
             splits = f"leave one site out, {len(self.roles)} sites"
         elif design.labelled is not None:
             share = (self.roles == TRAIN).sum() / (self.roles > 0).sum()
-            splits = f"{share:.0%} labelled, {counted(design.repeats, 'random split')}"
+            splits = f"{share:.0%} labelled, {pluralise(design.repeats, 'random split')}"
         else:
             splits = f"{design.repeats} x {max(len(self.roles) // design.repeats, 1)}-fold"
         return f"{splits}, {'personalized' if design.personalized else 'supervised'}, seed {design.seed}"
@@ -117,14 +117,14 @@ class Evaluation:
         ]  # fmt: skip
         return pd.concat(tables, ignore_index=True)
 
-    def roc(self, method: str) -> tuple[Array, Array]:
+    def roc(self, method: str) -> tuple[FloatArray, FloatArray]:
         """False positive rates and sensitivities: the mean of the folds' curves, so its area is the mean AUC."""
         rates = np.linspace(0, 1, 201)
         tests = [(scores, self.labels[test]) for scores, test in self._tests(method)]
         curves = [roc_curve(scores, labels, rates) for scores, labels in tests if labels.min() < labels.max()]
         return np.append(0, rates), np.append(0, np.mean(curves, axis=0) if curves else rates * np.nan)
 
-    def confusion(self, method: str) -> Array:
+    def confusion(self, method: str) -> FloatArray:
         """Subjects by true group (rows) and prediction (columns), patients first, each averaged over its tests."""
         tested = self.roles == TEST
         shares = tested / np.maximum(tested.sum(axis=0), 1)
@@ -134,16 +134,16 @@ class Evaluation:
             for group in (1, -1)
         ])  # fmt: skip
 
-    def search_grid(self) -> Array:
+    def search_grid(self) -> FloatArray:
         """The search's inner AUC at the best C, for each α (rows) and β (columns) of `WEIGHT_GRID`."""
         return self.inner_aucs["search"].max(axis=1).reshape(len(WEIGHT_GRID), -1)
 
-    def _tests(self, method: str) -> Iterator[tuple[Array, NDArray[np.bool_]]]:
+    def _tests(self, method: str) -> Iterator[tuple[FloatArray, NDArray[np.bool_]]]:
         return (
             (scores[test], test) for scores, test in zip(self.scores[method], self.roles == TEST, strict=True)
         )
 
-    def _fold_values(self, method: str, metric: str) -> Array:
+    def _fold_values(self, method: str, metric: str) -> FloatArray:
         return self.fold_table[metric].to_numpy().reshape(len(self.scores), -1)[self.methods.index(method)]
 
     def _n_trials(self, metric: str) -> float:

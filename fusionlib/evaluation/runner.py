@@ -10,8 +10,8 @@ import numpy as np
 from joblib import Parallel, delayed, parallel_config
 from numpy.typing import NDArray
 
-from fusionlib.data.cohort import Cohort
-from fusionlib.diagnosis.classifiers import Array, Labels
+from fusionlib.array_types import FloatArray, Labels
+from fusionlib.cohort.cohort import Cohort
 from fusionlib.diagnosis.tuning import NOBODY, Recipe, tune
 from fusionlib.errors import InputError
 from fusionlib.evaluation.methods import METHODS, Plan, Task
@@ -32,9 +32,9 @@ warnings.filterwarnings(
 class FoldResult:
     """Test scores less the threshold, the sign of each selected edge (or 0), and the inner folds' AUCs."""
 
-    scores: Array
+    scores: FloatArray
     selection: NDArray[np.int8]
-    inner_aucs: Array
+    inner_aucs: FloatArray
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +77,7 @@ class FoldRunner:
         return FoldResult(scores, selected_signs(importance, recipe.classifier.sparse), tuning.aucs)
 
 
-def selected_signs(importance: Array, sparse: bool) -> NDArray[np.int8]:
+def selected_signs(importance: FloatArray, sparse: bool) -> NDArray[np.int8]:
     signs = np.sign(importance).astype(np.int8)
     if not sparse:
         signs[np.argsort(-np.abs(importance), kind="stable")[DENSE_SELECTION:]] = 0

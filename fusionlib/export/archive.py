@@ -10,7 +10,7 @@ from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
-from fusionlib.data.limits import TooLarge, check_bytes
+from fusionlib.cohort.limits import TooLarge, check_bytes
 from fusionlib.errors import InputError
 from fusionlib.export.writing import Place, atomic
 

@@ -16,14 +16,14 @@ import pandas as pd
 from fusionlib.errors import InputError
 from fusionlib.evaluation.results import Evaluation
 from fusionlib.export import networks
-from fusionlib.export.analysis import TOP_EDGES, Analysis
 from fusionlib.export.captions import cohort_sentence
-from fusionlib.export.plates import FORMATS, Plate, main_plates
+from fusionlib.export.print_figures import FORMATS, PrintFigure, main_figures, top_links
 from fusionlib.export.report import report_html
 from fusionlib.export.saving import MODEL_CONTENTS, STUDY_CONTENTS, save_model, save_study
 from fusionlib.export.script import python_script
-from fusionlib.export.study import STUDY_FILE, Study
 from fusionlib.export.tables import csv_bytes, prediction_table
+from fusionlib.study.analysis import TOP_EDGES, Analysis
+from fusionlib.study.study import STUDY_FILE, Study
 
 CONTENTS = "contents.csv"
 NETWORKS = "networks/fused_without_labels"
@@ -40,7 +40,7 @@ class Item:
 
 def result_files(analysis: Analysis) -> dict[str, Item]:
     """Each file by its path in the bundle, ending with a list of them all."""
-    plates = main_plates(analysis)
+    plates = main_figures(analysis)
     files = {
         "report.html": Item(
             "The report. Its quality notes may name subjects.", lambda: report_html(analysis, plates).encode()
@@ -165,7 +165,7 @@ def _tables(analysis: Analysis) -> dict[str, Item]:
     return files
 
 
-def _figures(analysis: Analysis, plates: list[Plate]) -> dict[str, Item]:
+def _figures(analysis: Analysis, plates: list[PrintFigure]) -> dict[str, Item]:
     captions = "\n\n".join(
         f"{plate.name}\n{plate.caption} {cohort_sentence(analysis.cohort)}" for plate in plates
     )
@@ -205,6 +205,6 @@ def _networks(analysis: Analysis) -> dict[str, Item]:
         )
         files["brainnet/top_edges.edge"] = Item(
             f"For BrainNet Viewer: the top {TOP_EDGES} edges. A value above 0 favours the patients.",
-            lambda: networks.edge_bytes(analysis.top_links),
+            lambda: networks.edge_bytes(top_links(analysis)),
         )
     return files

@@ -1,6 +1,6 @@
 """Draft captions, by the name of the figure."""
 
-from fusionlib.data.cohort import Cohort
+from fusionlib.cohort.cohort import Cohort
 
 _VIEWS = "Left, top and right views; L and R mark the hemispheres."
 _COLOURS = (

@@ -6,7 +6,7 @@ from html import escape
 
 import pandas as pd
 
-from fusionlib.export.plates import Plate
+from fusionlib.export.print_figures import PrintFigure
 
 
 def element(tag: str, text: str, css_class: str = "") -> str:
@@ -31,7 +31,7 @@ def facts(pairs: dict[str, object]) -> str:
     return table(pd.DataFrame(pairs.items()), header=False)
 
 
-def figure(plate: Plate, number: int) -> str:
+def figure(plate: PrintFigure, number: int) -> str:
     # As an image, an SVG can neither run a script nor restyle the page.
     source = f"data:image/svg+xml;base64,{base64.b64encode(plate.svg).decode()}"
     return (

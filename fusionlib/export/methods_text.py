@@ -2,15 +2,12 @@
 
 import re
 from importlib.metadata import version
-from math import inf
 
-from fusionlib.diagnosis.classifiers import classifier_for
+from fusionlib.connectivity.views import VIEWS
 from fusionlib.diagnosis.tuning import INNER_FOLDS
 from fusionlib.evaluation.methods import METHODS
 from fusionlib.evaluation.runner import DENSE_SELECTION
-from fusionlib.export.analysis import Analysis
-from fusionlib.fusion.views import BANDS_HZ
-from fusionlib.settings import VIEW_TITLES
+from fusionlib.study.analysis import Analysis
 
 REFERENCES = {
     "Dadi et al. 2019": "Benchmarking functional connectome-based predictive models for resting-state fMRI. "
@@ -47,15 +44,6 @@ _RIVALS = {
     "sgc": "Wu et al. 2019",
     "tangent": "Dadi et al. 2019",
 }
-_VIEWS = {
-    "full": "the Pearson correlation matrix",
-    "nearest": "its 1-nearest-neighbour graph",
-    "log": "the matrix logarithm of the shrunk correlation matrix",
-    **{
-        band: "the log-correlation " + (f"from {low:g} to {high:g} Hz" if high < inf else f"above {low:g} Hz")
-        for band, (low, high) in BANDS_HZ.items()
-    },
-}
 
 
 def methods_paragraph(analysis: Analysis) -> str:
@@ -87,13 +75,13 @@ def _data(analysis: Analysis) -> list[str]:
 
 def _model(analysis: Analysis) -> list[str]:
     settings, model, fusion = analysis.settings, analysis.model, analysis.fusion
-    views = _listed([_VIEWS.get(view, f"the “{VIEW_TITLES[view]}” view") for view in model.views])
+    views = _listed([VIEWS[view].description for view in model.views])
     ending = "reached" if fusion.converged else "stopped without reaching"
     classifier = {
         "l1": "An L1-regularised linear support vector machine with the squared hinge loss",
         "l2": "A ridge classifier, with edges scaled, damped and weighted by region on the training subjects,",
     }[settings.classifier]
-    grid = classifier_for(settings).Cs
+    grid = settings.estimator.Cs
     choice = (
         f"C was chosen from {len(grid)} values by the AUC of an inner cross-validation "
         f"(up to {INNER_FOLDS} folds), which gave {model.C:.4g} on the whole cohort"
@@ -102,7 +90,7 @@ def _model(analysis: Analysis) -> list[str]:
     )
     selection = (
         f"The model selected {(model.weights != 0).sum()} of {len(model.weights):,} edges."
-        if settings.classifier == "l1"
+        if settings.estimator.sparse
         else f"Edges were scored by their activation pattern (Haufe et al. 2014), and the {DENSE_SELECTION} "
         "strongest counted as selected."
     )

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fusionlib.data.cohort import Cohort
-from fusionlib.data.regions import Regions
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.cohort.regions import Regions
 from fusionlib.figures.links import Links
 from fusionlib.figures.lobes import lobe_members
 from fusionlib.fusion.solver import Fusion, fuse

@@ -8,23 +8,24 @@ from pathlib import Path
 
 import pandas as pd
 
-from fusionlib.data.cohort import Cohort
-from fusionlib.data.quality import check_quality
+from fusionlib.classifiers.registry import CLASSIFIERS
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.cohort.quality import check_quality
+from fusionlib.connectivity.views import VIEWS
 from fusionlib.evaluation.methods import METHODS
 from fusionlib.evaluation.results import Evaluation
 from fusionlib.evaluation.runner import DENSE_SELECTION
-from fusionlib.evaluation.tables import difference_table, matched_table, score_table
+from fusionlib.evaluation.summaries import difference_table, matched_table, score_table
 from fusionlib.evaluation.verdict import selection_note, verdict
 from fusionlib.export import markup
-from fusionlib.export.analysis import TOP_EDGES, TOP_REGIONS, Analysis
 from fusionlib.export.captions import cohort_sentence
 from fusionlib.export.markup import element
 from fusionlib.export.methods_text import methods_paragraph, references
-from fusionlib.export.plates import Plate
+from fusionlib.export.print_figures import PrintFigure
 from fusionlib.export.script import python_script
-from fusionlib.export.study import STUDY_FILE
 from fusionlib.export.tables import NOT_A_DEVICE, coverage_note
-from fusionlib.settings import CLASSIFIER_TITLES, VIEW_TITLES
+from fusionlib.study.analysis import TOP_EDGES, TOP_REGIONS, Analysis
+from fusionlib.study.study import STUDY_FILE
 
 _LIBRARIES = ("fusionlib", "numpy", "scipy", "numba", "scikit-learn", "nilearn", "pandas", "matplotlib")
 _FOLLOW_SETTINGS = ("custom", "no_groups", "search", "fused_l1svm", "fused_sgc")
@@ -38,7 +39,7 @@ _PAGE = """<!doctype html>
 """
 
 
-def report_html(analysis: Analysis, plates: Sequence[Plate]) -> str:
+def report_html(analysis: Analysis, plates: Sequence[PrintFigure]) -> str:
     def figures(section: str) -> str:
         drawn = [markup.figure(plate, n) for n, plate in enumerate(plates, 1) if plate.section == section]
         return f'<div class="figures">{"".join(drawn)}</div>'
@@ -112,11 +113,11 @@ def _settings(analysis: Analysis) -> str:
     settings, model = analysis.settings, analysis.model
     return markup.facts({
         "Preset": settings.preset.capitalize(),
-        "Views": ", ".join(VIEW_TITLES[view] for view in model.views),
+        "Views": ", ".join(VIEWS[view].title for view in model.views),
         "α, β, k": f"{settings.alpha:g}, {settings.beta:g}, {settings.neighbours}",
         "Mass": f"{settings.row_mass(analysis.cohort.n_regions):.4g}",
         "Solver": f"at most {settings.max_iter} iterations, tolerance {settings.tol:g}",
-        "Classifier": CLASSIFIER_TITLES[settings.classifier],
+        "Classifier": CLASSIFIERS[settings.classifier].title,
         "C": f"{model.C:.4g}" + ", by inner cross-validation" * (settings.C is None),
     }) + element("p", " ".join(model.notes))  # fmt: skip
 

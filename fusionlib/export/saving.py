@@ -2,17 +2,18 @@
 
 import numpy as np
 
-from fusionlib.data.cohort import Cohort
-from fusionlib.data.regions import Regions
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.cohort.regions import Regions
+from fusionlib.connectivity.views import VIEWS
 from fusionlib.diagnosis.model import Model
 from fusionlib.evaluation.methods import METHODS
 from fusionlib.evaluation.permutation import PermutationTest
 from fusionlib.evaluation.results import Evaluation
 from fusionlib.evaluation.splits import Design
 from fusionlib.export.archive import Archive, check_finite, check_shapes
-from fusionlib.export.study import Study
 from fusionlib.export.writing import Place
-from fusionlib.settings import VIEW_TITLES, Settings
+from fusionlib.settings import Settings
+from fusionlib.study.study import Study
 
 MODEL_CONTENTS = (
     "The classifier, the settings, the region and group names, and each training subject's network before "
@@ -61,7 +62,7 @@ def _check_model(model: Model) -> None:
         model, networks=stack, mean_views=stack, weights=edges, importance=edges, average_edges=edges
     )
     check_finite(model.networks, model.mean_views, model.weights, model.intercept, model.slope)
-    if not model.views or set(model.views) - set(VIEW_TITLES):
+    if not model.views or set(model.views) - set(VIEWS):
         raise ValueError("its views are unknown")
 
 

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
-from fusionlib.data.cohort import Cohort
-from fusionlib.data.options import plain
+from fusionlib.cohort.cohort import Cohort
 from fusionlib.evaluation.results import Evaluation
 from fusionlib.evaluation.splits import Design
-from fusionlib.export.study import STUDY_FILE, Study
+from fusionlib.io.options import plain
 from fusionlib.settings import PRESETS
+from fusionlib.study.study import STUDY_FILE, Study
 
 # Beyond this many loose files, naming them all would bury the script.
 _MOST_FILES = 8

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fusionlib.data.cohort import Cohort
-from fusionlib.data.options import some
-from fusionlib.data.quality import dead_regions
-from fusionlib.data.regions import Regions
-from fusionlib.diagnosis.classifiers import Array
+from fusionlib.array_types import FloatArray
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.cohort.quality import dead_regions
+from fusionlib.cohort.regions import Regions
+from fusionlib.connectivity.edges import edge_ends
 from fusionlib.diagnosis.model import Model, Predictions
-from fusionlib.fusion.edges import edge_ends
+from fusionlib.wording import short_list
 
 # The share of subjects without a region from which its rank is in doubt.
 _COVERAGE_GAP = 0.05
@@ -33,7 +33,7 @@ def csv_bytes(table: pd.DataFrame) -> bytes:
     return text.encode("utf-8" if text.isascii() else "utf-8-sig")
 
 
-def strongest(values: Array, top: int) -> NDArray[np.intp]:
+def strongest(values: FloatArray, top: int) -> NDArray[np.intp]:
     """The positions of the values that are furthest from 0, in that order, without any that are 0."""
     sizes = np.abs(values)
     candidates = np.flatnonzero((sizes > 0) & (sizes >= np.sort(sizes)[-top:][0]))
@@ -61,7 +61,7 @@ def training_note(predictions: Predictions) -> str:
     """The warning that some subjects are not new, or ""."""
     seen = predictions.subjects[predictions.in_training]
     return (
-        f"The model was trained on {some(seen)}, so their scores say nothing of its accuracy."
+        f"The model was trained on {short_list(seen)}, so their scores say nothing of its accuracy."
         if len(seen)
         else ""
     )
@@ -92,5 +92,9 @@ def coverage_note(cohort: Cohort, ranking: pd.DataFrame) -> str:
         for region in ranked
         if lacking[region] >= _COVERAGE_GAP * cohort.n_subjects
     ]
-    note = f"Constant or missing in some subjects: {some(gaps, 3)}. Their rank may reflect coverage, not connectivity."
-    return note * bool(gaps)
+    if not gaps:
+        return ""
+    return (
+        f"Constant or missing in some subjects: {short_list(gaps, 3)}. "
+        "Their rank may reflect coverage, not connectivity."
+    )

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from plotly.graph_objects import Figure
 
-from fusionlib.data.regions import Regions
+from fusionlib.cohort.regions import Regions
 from fusionlib.figures import theme
 from fusionlib.figures.anatomy import bezier
 from fusionlib.figures.labels import region_label

@@ -7,14 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from plotly.graph_objects import Figure
 
-from fusionlib.data.cohort import Cohort
-from fusionlib.data.regions import Regions
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.cohort.regions import Regions
+from fusionlib.connectivity.edges import edge_ends
+from fusionlib.connectivity.views import VIEWS, compute_view
 from fusionlib.figures import theme
 from fusionlib.figures.heatmaps import Panel, colour_limit, network_heatmaps
 from fusionlib.figures.lobes import lobe_colours, lobe_members, lobe_order
-from fusionlib.fusion.edges import edge_ends
-from fusionlib.fusion.views import compute_view
-from fusionlib.settings import VIEW_TITLES
 
 Matrix = NDArray[np.floating]
 
@@ -42,10 +41,8 @@ def subject_heatmaps(
 ) -> Figure:
     """One subject's views, by name, beside the fused network."""
     panels = [
-        Panel(VIEW_TITLES[name], view, "Pearson r", True, 1.0)
-        if name in ("full", "nearest")
-        else Panel(VIEW_TITLES[name], view, "log R", True)
-        for name, view in views.items()
+        Panel(VIEWS[name].title, graph, VIEWS[name].unit, True, VIEWS[name].limit)
+        for name, graph in views.items()
     ]
     return network_heatmaps([*panels, Panel("Fused network", fused, "weight", False)], regions, side=side)
 

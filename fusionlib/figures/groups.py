@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from plotly.graph_objects import Figure
 
-from fusionlib.data.cohort import Cohort
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.connectivity.edges import edge_features
 from fusionlib.figures import theme
 from fusionlib.figures.labels import region_label
-from fusionlib.fusion.edges import edge_features
 from fusionlib.fusion.solver import fuse
 from fusionlib.settings import Settings
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from plotly.graph_objects import Figure
 
-from fusionlib.data.regions import Regions
+from fusionlib.cohort.regions import Regions
 from fusionlib.figures import theme
 from fusionlib.figures.lobes import lobe_members, lobe_order
 

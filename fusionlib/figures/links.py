@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fusionlib.data.cohort import Cohort
-from fusionlib.data.regions import Regions
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.cohort.regions import Regions
 from fusionlib.figures import theme
 from fusionlib.figures.anatomy import Points
 from fusionlib.figures.lobes import lobe_colours, lobe_members

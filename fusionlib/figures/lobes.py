@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fusionlib.data.regions import Regions
+from fusionlib.cohort.regions import Regions
 from fusionlib.figures.theme import PALETTE
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from fusionlib.data.cohort import Cohort
+from fusionlib.cohort.cohort import Cohort
 from fusionlib.figures.theme import DIVERGING, GROUP_COLOURS, HIGHLIGHT, escape, escape_all, new_figure
 
 MOST_VOLUMES_DRAWN = 1200

@@ -6,8 +6,9 @@ subject sits in cache while it is updated and measured.
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
+from fusionlib.array_types import Float32Array, Indices
+from fusionlib.compiling import compiled
 from fusionlib.fusion.simd import (
     LANES,
     larger,
@@ -20,9 +21,6 @@ from fusionlib.fusion.simd import (
     total,
 )
 
-Floats = NDArray[np.float32]
-Indices = NDArray[np.intp]
-
 # The squared norms that a sweep reports for each row.
 NEAR, FAR, FIT, TEMPLATE, STEP, SIZE = range(6)
 # Rows that are projected together: enough for the processor to overlap, and few enough for its first cache.
@@ -30,7 +28,7 @@ _BATCH = 32
 
 
 @njit(inline="always", error_model="numpy")
-def _rescale(rows: Floats, at: int, width: int, divisor: float) -> None:
+def _rescale(rows: Float32Array, at: int, width: int, divisor: float) -> None:
     """Divide a row and shift its top to 0. That leaves its projection alone, and float32 then holds any scale."""
     peak = load(rows, at)
     for j in range(at + LANES, at + width, LANES):
@@ -49,7 +47,13 @@ def _rescale(rows: Floats, at: int, width: int, divisor: float) -> None:
 
 @njit(inline="always", error_model="numpy")
 def _find_levels(
-    rows: Floats, count: int, width: int, mass: float, levels: Floats, supports: Floats, pending: Indices
+    rows: Float32Array,
+    count: int,
+    width: int,
+    mass: float,
+    levels: Float32Array,
+    supports: Float32Array,
+    pending: Indices,
 ) -> None:
     """Move each level to where the row's excess over it sums to the mass: the projection onto the simplex.
 
@@ -76,23 +80,23 @@ def _find_levels(
         count, attempt = left, attempt + 1
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def sweep(
     first_row: int,
     last_row: int,
     update: bool,
-    networks: Floats,
-    templates: Floats,
-    levels: Floats,
-    mean_views: Floats,
+    networks: Float32Array,
+    templates: Float32Array,
+    levels: Float32Array,
+    mean_views: Float32Array,
     moving: Indices,
     sources: Indices,
     groups: Indices,
     sets: Indices,
-    weights: Floats,
+    weights: Float32Array,
     mass: float,
-    norms: Floats,
-    scratch: Floats,
+    norms: Float32Array,
+    scratch: Float32Array,
 ) -> None:
     """Update these rows of the `moving` networks in place, then their templates, and measure them.
 
@@ -186,6 +190,6 @@ def sweep(
             norms[i, a, NEAR], norms[i, a, FAR], norms[i, a, TEMPLATE] = total(near), total(far), total(pull)
 
 
-def new_scratch(networks: Floats) -> Floats:
+def new_scratch(networks: Float32Array) -> Float32Array:
     """Working memory for one thread's sweeps."""
     return padded_zeros(_BATCH + 5 + networks.shape[1], networks.shape[2])

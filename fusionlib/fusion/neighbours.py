@@ -1,8 +1,9 @@
 """Each subject's near and far sets."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from fusionlib.compiling import compiled
 
 
 def squared_distances(left: NDArray[np.float32], right: NDArray[np.float32]) -> NDArray[np.float64]:
@@ -23,7 +24,7 @@ def _flat(rows: NDArray[np.float32]) -> NDArray[np.float64]:
     return rows.transpose(1, 0, 2).astype(np.float64, order="C").reshape(rows.shape[1], -1)
 
 
-@njit(nogil=True, cache=True)
+@compiled()
 def neighbour_sets(
     distances: NDArray[np.float64], labels: NDArray[np.int64], k: int, among_themselves: bool
 ) -> NDArray[np.intp]:

@@ -8,12 +8,12 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from fusionlib.data.cohort import Cohort
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.connectivity.views import compute_view, usable_views
 from fusionlib.errors import InputError
 from fusionlib.fusion.neighbours import squared_distances
 from fusionlib.fusion.simd import padded_zeros
-from fusionlib.fusion.views import compute_view, usable_views
-from fusionlib.parallel import chunks, spread
+from fusionlib.parallel import chunks, parallel_map
 
 KEPT_PER_COHORT = 2
 
@@ -74,7 +74,7 @@ def average_views(cohort: Cohort, names: tuple[str, ...], notes: tuple[str, ...]
 
     # Pieces that fit in cache, and whose float64 temporaries stay small beside the stack.
     piece = max(1, min(50_000 // n_regions**2, cohort.n_subjects // 32))
-    spread(average, chunks(cohort.n_subjects, piece))
+    parallel_map(average, chunks(cohort.n_subjects, piece))
     return MeanViews(names, notes, rows, scatter)
 
 

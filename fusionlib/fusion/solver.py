@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fusionlib.data.cohort import Cohort
-from fusionlib.fusion.kernel import FAR, FIT, NEAR, SIZE, STEP, TEMPLATE, Floats, Indices, new_scratch, sweep
+from fusionlib.array_types import Float32Array, Indices
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.fusion.kernel import FAR, FIT, NEAR, SIZE, STEP, TEMPLATE, new_scratch, sweep
 from fusionlib.fusion.neighbours import neighbour_sets
 from fusionlib.fusion.prepared import MeanViews, by_region, by_subject, prepare
 from fusionlib.fusion.simd import padded_zeros
-from fusionlib.parallel import chunks, cores_available, spread
+from fusionlib.parallel import chunks, cores_available, parallel_map
 from fusionlib.settings import PRESETS, Settings
 
 _HISTORY = np.dtype([(name, float) for name in ("step", "objective", "fit", "templates", "neighbours")])
@@ -37,9 +38,9 @@ class Fusion:
     views, notes : the views that were fused, and why any other was left out.
     """
 
-    networks: Floats
-    negative_template: Floats
-    positive_template: Floats
+    networks: Float32Array
+    negative_template: Float32Array
+    positive_template: Float32Array
     history: np.recarray
     converged: bool
     near: Indices
@@ -68,8 +69,8 @@ def fuse_members(views: MeanViews, members: Indices, labels: NDArray[np.int64], 
 
 
 def fuse_new(
-    views: MeanViews, new: Indices, frozen: Floats, distances: NDArray[np.float64], settings: Settings
-) -> Floats:
+    views: MeanViews, new: Indices, frozen: Float32Array, distances: NDArray[np.float64], settings: Settings
+) -> Float32Array:
     """Fuse each new subject alone, unlabelled, against frozen networks.
 
     `distances` is (len(new), len(frozen)), between their mean views.
@@ -133,7 +134,7 @@ class _Solver:
     def __init__(
         self,
         views: MeanViews,
-        networks: Floats,
+        networks: Float32Array,
         moving: Indices,
         sources: Indices,
         labels: NDArray[np.int64],
@@ -168,17 +169,17 @@ class _Solver:
         for name in ("moving", "sources", "groups", "sets", "set_sizes", "ratios"):
             setattr(self, name, getattr(self, name)[keep])
 
-    def _sweep(self, weights: Floats, *, update: bool) -> None:
+    def _sweep(self, weights: Float32Array, *, update: bool) -> None:
         norms = np.empty((*self.levels.shape, 6), dtype=np.float32)
 
-        def run(share: tuple[slice, Floats]) -> None:
+        def run(share: tuple[slice, Float32Array]) -> None:
             rows, scratch = share
             sweep(
                 rows.start, rows.stop, update, self.networks, self.templates, self.levels, self.views.rows,
                 self.moving, self.sources, self.groups, self.sets, weights, self.mass, norms, scratch,
             )  # fmt: skip
 
-        spread(run, self.shares)
+        parallel_map(run, self.shares)
         # Summed here, in row order, so that the number of threads changes no digit.
         self.norms = norms.sum(axis=0, dtype=np.float64)
         near, far = self.norms[:, NEAR], self.norms[:, FAR]

@@ -16,7 +16,7 @@ from dataclasses import replace
 import numpy as np
 import fusionlib as fl
 from fusionlib.dashboard.launch import serve
-from fusionlib.dashboard.workspace import Workspace, remember
+from fusionlib.dashboard.state.workspace import Workspace, remember
 
 def prepare(token):
     workspace = Workspace()

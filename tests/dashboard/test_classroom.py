@@ -10,7 +10,7 @@ from benchmarks.browser import python_server
 from benchmarks.learn import teach_a_class
 from benchmarks.visitors import visitor
 from fusionlib.dashboard.launch import app_folder
-from fusionlib.data import demo
+from fusionlib.datasets import simulation as demo
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 
-from tests.data.writers import TABLE, pearsons, put, scans, text
+from tests.io.writers import TABLE, pearsons, put, scans, text
 
 
 def upload(tab, files, within=".st-key-data_files", until="holds"):

@@ -2,8 +2,8 @@ import threading
 
 import pytest
 
-from fusionlib.dashboard import jobs
-from fusionlib.dashboard.jobs import Job
+from fusionlib.dashboard.state import jobs
+from fusionlib.dashboard.state.jobs import Job
 from fusionlib.errors import InputError
 
 

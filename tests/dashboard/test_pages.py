@@ -9,11 +9,11 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 import fusionlib as fl
-from fusionlib.dashboard import picking
-from fusionlib.dashboard.compiling import announce
 from fusionlib.dashboard.launch import app_folder
 from fusionlib.dashboard.shell import PAGES
-from fusionlib.dashboard.workspace import Workspace
+from fusionlib.dashboard.state.compiling import announce
+from fusionlib.dashboard.state.workspace import Workspace
+from fusionlib.dashboard.widgets import picking
 
 OWN_PAGES = ["Home", "Fusion", "Templates", "Biomarkers"]
 PAPER, EXTENDED = fl.PRESETS["paper"], fl.PRESETS["extended"]

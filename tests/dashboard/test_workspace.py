@@ -6,10 +6,10 @@ from dataclasses import replace
 import pytest
 
 import fusionlib as fl
-from fusionlib.dashboard.data_draft import Draft
+from fusionlib.dashboard.data.draft import Draft
 from fusionlib.dashboard.launch import serve
-from fusionlib.dashboard.recent import Recent
-from fusionlib.dashboard.workspace import EVALUATION, Workspace, recall, remember
+from fusionlib.dashboard.state.recent import Recent
+from fusionlib.dashboard.state.workspace import EVALUATION, Workspace, recall, remember
 
 
 def finish(workspace, result):

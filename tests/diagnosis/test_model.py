@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import fusionlib as fl
-from fusionlib.data.regions import Regions
+from fusionlib.cohort.regions import Regions
 
 
 @pytest.fixture(scope="module")

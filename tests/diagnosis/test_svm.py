@@ -4,9 +4,8 @@ from numpy.testing import assert_allclose
 from sklearn.svm import LinearSVC
 
 import fusionlib as fl
-from fusionlib.diagnosis.classifiers import balanced_weights
-from fusionlib.fusion.edges import edge_features
-from fusionlib.settings import C_GRID
+from fusionlib.classifiers.classifier import C_GRID, balanced_weights
+from fusionlib.connectivity.edges import edge_features
 
 
 def assert_optimal(X, y, weights, Cs=C_GRID):

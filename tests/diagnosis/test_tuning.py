@@ -5,9 +5,10 @@ from scipy.spatial.distance import squareform
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import roc_auc_score
 
-from fusionlib.diagnosis.classifiers import L1_SVM, LOGISTIC, RIDGE, Classifier, balanced_weights
+from fusionlib.classifiers.classifier import Classifier, balanced_weights
+from fusionlib.classifiers.registry import L1_SVM, LOGISTIC, RIDGE
+from fusionlib.classifiers.ridge import ridge_path
 from fusionlib.diagnosis.folds import assign_folds
-from fusionlib.diagnosis.ridge import ridge_path
 from fusionlib.diagnosis.tuning import auc, tune
 from fusionlib.evaluation.methods import fixed
 
@@ -94,7 +95,9 @@ def test_a_tie_goes_to_the_smaller_c():
 
 def test_threshold_and_slope_are_those_of_two_gaussians_of_equal_size():
     X, y = sample(3000, 1000, 1)
-    tuning = tuned(X, y, Classifier(lambda *_: (np.ones((1, 1)), np.zeros(1)), (1.0,)))
+    tuning = tuned(
+        X, y, Classifier(title="", description="", path=lambda *_: (np.ones((1, 1)), np.zeros(1)), Cs=(1.0,))
+    )
     assert tuning.threshold == pytest.approx((X[y > 0].mean() + X[y < 0].mean()) / 2)
     assert tuning.slope == pytest.approx(1.5, abs=0.12)  # the gap between the means over the variance
 

@@ -8,7 +8,7 @@ from scipy import stats
 from sklearn import metrics
 
 import fusionlib as fl
-from fusionlib.evaluation.biomarkers import template_table
+from fusionlib.biomarkers.classifier_edges import template_table
 from fusionlib.evaluation.experiments import plan_experiment
 from fusionlib.evaluation.metrics import covariate_strata, matched_auc
 from fusionlib.evaluation.permutation import shuffle_labels

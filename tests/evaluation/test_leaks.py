@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fusionlib as fl
+from fusionlib.connectivity.edges import edge_features
 from fusionlib.diagnosis.fused import fused_recipe
 from fusionlib.diagnosis.tuning import tune
 from fusionlib.evaluation import experiments
@@ -14,7 +15,6 @@ from fusionlib.evaluation.effects import group_effects
 from fusionlib.evaluation.methods import METHODS
 from fusionlib.evaluation.splits import TEST, TRAIN
 from fusionlib.evaluation.verdict import beats_chance
-from fusionlib.fusion.edges import edge_features
 from fusionlib.fusion.prepared import prepare
 
 SETTINGS = fl.Settings(alpha=3, max_iter=4)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import fusionlib as fl
-from fusionlib.export.analysis import Analysis
+from fusionlib.study.analysis import Analysis
 
 
 @pytest.fixture(scope="session")

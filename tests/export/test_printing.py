@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 import fusionlib as fl
-from fusionlib.data.quality import check_quality
+from fusionlib.cohort.quality import check_quality
 from fusionlib.figures import evaluation, fusion, groups, quality, theme
 from fusionlib.figures.brain import glass_brain
 from fusionlib.figures.links import Links

@@ -10,15 +10,15 @@ from scipy.io import loadmat
 from sklearn.metrics import roc_auc_score
 
 import fusionlib as fl
-from fusionlib.data.atlases import load_atlas
-from fusionlib.data.regions import Regions
+from fusionlib.cohort.regions import Regions
 from fusionlib.export import bundle
-from fusionlib.export.analysis import Analysis
 from fusionlib.export.methods_text import methods_paragraph, references
-from fusionlib.export.plates import main_plates
+from fusionlib.export.print_figures import main_figures
 from fusionlib.export.report import headline, report_html
 from fusionlib.export.script import python_script
 from fusionlib.export.tables import coverage_note, csv_bytes, strongest
+from fusionlib.io.atlases import load_atlas
+from fusionlib.study.analysis import Analysis
 
 
 def words(page):
@@ -67,7 +67,7 @@ def test_a_report_with_no_atlas_edge_or_evaluation_says_so_and_keeps_text_as_tex
     odd = "<script>alert(1)</script>{x}"
     bare = replace(cohort, regions=Regions.numbered(12), series=None, name=odd, positive=odd, notes=(odd,))
     analysis = Analysis(fl.Study(bare, fl.Settings(C=1e-6)))
-    page = report_html(analysis, main_plates(analysis))
+    page = report_html(analysis, main_figures(analysis))
     assert "<script" not in page and odd in html.unescape(page)
     assert "selects no edge" in page and "may be noise" in page and "have not been cross-validated" in page
     assert not [name for name in bundle.result_files(analysis) if "brain" in name]

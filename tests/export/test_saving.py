@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import fusionlib as fl
-from fusionlib.data import limits
+from fusionlib.cohort import limits
 from fusionlib.export.bundle import as_bytes
 
 SAMPLES = Path(__file__).with_name("samples")

@@ -4,13 +4,13 @@ import pytest
 from sklearn.decomposition import PCA
 
 import fusionlib as fl
-from fusionlib.data.atlases import load_atlas
-from fusionlib.data.regions import Regions
-from fusionlib.evaluation.biomarkers import template_table
+from fusionlib.biomarkers.classifier_edges import template_table
+from fusionlib.cohort.regions import Regions
 from fusionlib.figures import anatomy, brain, circuits, fusion, groups, theme
 from fusionlib.figures.labels import region_label
 from fusionlib.figures.links import Links
 from fusionlib.figures.lobes import lobe_sums
+from fusionlib.io.atlases import load_atlas
 
 
 @pytest.fixture(scope="module")

@@ -6,9 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import logm
 
 import fusionlib as fl
-from fusionlib.fusion.edges import as_matrix, edge_features
-from fusionlib.fusion.views import compute_view
-from fusionlib.settings import VIEW_TITLES
+from fusionlib.connectivity.edges import as_matrix, edge_features
+from fusionlib.connectivity.views import VIEWS, compute_view
 
 EXTENDED = fl.PRESETS["extended"]
 
@@ -56,7 +55,7 @@ def test_one_burst_does_not_make_a_band_correlated():
     assert abs(compute_view(cohort, "fast").mean()) < 0.04
 
 
-@pytest.mark.parametrize("name", VIEW_TITLES)
+@pytest.mark.parametrize("name", VIEWS)
 def test_a_view_depends_on_its_subject_alone(cohort, name):
     assert_array_equal(compute_view(cohort.take([4]), name)[0], compute_view(cohort, name)[4])
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from fusionlib.diagnosis.classifiers import Array
+from fusionlib.array_types import FloatArray
 
 
-def high_order(correlations: Array) -> Array:
+def high_order(correlations: FloatArray) -> FloatArray:
     """For each pair of regions, how alike their Fisher-z connections to all other regions are."""
     z = np.arctanh(np.clip(correlations, -1 + 1e-7, 1 - 1e-7))
     np.fill_diagonal(z, 0)

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 from sklearn.svm import LinearSVC
 
-from fusionlib.diagnosis.classifiers import Array, Classifier, Labels
-from fusionlib.settings import C_GRID
+from fusionlib.array_types import FloatArray, Labels
+from fusionlib.classifiers.classifier import C_GRID, Classifier
+from fusionlib.compiling import compiled
 
 N_PATTERNS = 10
 
 
-def learn_patterns(correlations: Array, n_patterns: int = N_PATTERNS) -> Array:
+def learn_patterns(correlations: FloatArray, n_patterns: int = N_PATTERNS) -> FloatArray:
     """The (n_patterns, n_regions) bₖ that minimise Σ ‖R - Σ cₖ bₖ bₖᵀ‖² with ‖bₖ‖₁ <= n / 10, |bₖ| <= 1, c >= 0."""
     n_subjects, n_regions, _ = correlations.shape
     budget = n_regions / 10
@@ -28,7 +28,7 @@ def learn_patterns(correlations: Array, n_patterns: int = N_PATTERNS) -> Array:
     return patterns
 
 
-def pattern_loads(correlations: Array, patterns: Array) -> Array:
+def pattern_loads(correlations: FloatArray, patterns: FloatArray) -> FloatArray:
     """Each subject's non-negative least-squares weights on the patterns: (n_subjects, n_patterns)."""
     squares = (patterns[:, :, None] * patterns[:, None, :]).reshape(len(patterns), -1)
     return _nonnegative_fit(
@@ -36,7 +36,7 @@ def pattern_loads(correlations: Array, patterns: Array) -> Array:
     )
 
 
-def _first_guess(mean: Array, n_patterns: int, budget: float) -> Array:
+def _first_guess(mean: FloatArray, n_patterns: int, budget: float) -> FloatArray:
     """Greedily, the region's neighbourhood that explains most of what is left of the mean network."""
     rest, patterns = mean.copy(), []
     for _ in range(n_patterns):
@@ -49,10 +49,10 @@ def _first_guess(mean: Array, n_patterns: int, budget: float) -> Array:
     return np.array(patterns)
 
 
-def _improve(patterns: Array, targets: Array, overlap: Array, budget: float) -> float:
+def _improve(patterns: FloatArray, targets: FloatArray, overlap: FloatArray, budget: float) -> float:
     """Projected gradient steps on the patterns, in place. Returns the sum of squares that they explain."""
 
-    def assess(trial: Array) -> tuple[float, Array]:
+    def assess(trial: FloatArray) -> tuple[float, FloatArray]:
         pulled = (targets @ trial[:, :, None])[:, :, 0]
         modelled = (overlap * (trial @ trial.T)) @ trial
         return float((trial * (2 * pulled - modelled)).sum()), pulled - modelled
@@ -69,8 +69,8 @@ def _improve(patterns: Array, targets: Array, overlap: Array, budget: float) -> 
     return explained
 
 
-@njit(nogil=True, cache=True)
-def _constrain(rows: Array, budget: float) -> Array:
+@compiled()
+def _constrain(rows: FloatArray, budget: float) -> FloatArray:
     """The nearest rows within ±1 whose absolute values sum to at most the budget."""
     result = np.empty(rows.shape)
     for k, row in enumerate(rows):
@@ -85,8 +85,8 @@ def _constrain(rows: Array, budget: float) -> Array:
     return result
 
 
-@njit(nogil=True, cache=True)
-def _nonnegative_fit(gram: Array, products: Array) -> Array:
+@compiled()
+def _nonnegative_fit(gram: FloatArray, products: FloatArray) -> FloatArray:
     """Coordinate descent from the normal equations, which all subjects share."""
     loads = np.zeros(products.shape)
     for m in range(len(loads)):
@@ -104,7 +104,9 @@ def _nonnegative_fit(gram: Array, products: Array) -> Array:
     return loads
 
 
-def _linear_svm_path(X: Array, y: Labels, Cs: Sequence[float], sample_weight: Array) -> tuple[Array, Array]:
+def _linear_svm_path(
+    X: FloatArray, y: Labels, Cs: Sequence[float], sample_weight: FloatArray
+) -> tuple[FloatArray, FloatArray]:
     means, scales = X.mean(axis=0), np.maximum(X.std(axis=0), 1e-9)
     fits = [
         LinearSVC(C=C, dual=False, random_state=0).fit((X - means) / scales, y, sample_weight) for C in Cs
@@ -113,4 +115,6 @@ def _linear_svm_path(X: Array, y: Labels, Cs: Sequence[float], sample_weight: Ar
     return coefs, np.array([fit.intercept_[0] for fit in fits]) - coefs @ means
 
 
-LINEAR_SVM = Classifier(_linear_svm_path, C_GRID[::2])
+LINEAR_SVM = Classifier(
+    title="Linear SVM", description="a linear support vector machine", path=_linear_svm_path, Cs=C_GRID[::2]
+)

@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy import sparse
 
-from fusionlib.diagnosis.classifiers import Array
+from fusionlib.array_types import FloatArray
 
 HOPS = (0, 1, 2)
 NEIGHBOURS = 10
 
 
 def convolve(
-    train: Array, test: Array, hops: Sequence[int], personalized: bool
-) -> Iterator[tuple[Array, Array]]:
+    train: FloatArray, test: FloatArray, hops: Sequence[int], personalized: bool
+) -> Iterator[tuple[FloatArray, FloatArray]]:
     """Both sets' features after each of the ascending numbers of hops.
 
     Unless `personalized`, a test subject only listens, and only to training subjects.
@@ -28,7 +28,7 @@ def convolve(
             yield features[: len(train)], features[len(train) :]
 
 
-def _normalised_graph(features: Array, n_linked: int) -> sparse.csr_array:
+def _normalised_graph(features: FloatArray, n_linked: int) -> sparse.csr_array:
     products = features @ features[:n_linked].T
     distances = products.diagonal() - 2 * products  # less each row's own norm, which keeps its order
     np.fill_diagonal(distances, np.inf)

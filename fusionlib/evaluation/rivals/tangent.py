@@ -6,17 +6,16 @@ nilearn's own holds the GIL, so its folds would run one at a time and stall the 
 import numpy as np
 from sklearn.covariance import ledoit_wolf
 
-from fusionlib.data.cohort import Cohort
-from fusionlib.diagnosis.classifiers import Array
-from fusionlib.diagnosis.tuning import Indices
-from fusionlib.fusion.edges import edge_features
-from fusionlib.fusion.views import map_eigenvalues, standardised
-from fusionlib.parallel import chunks, spread
+from fusionlib.array_types import FloatArray, Indices
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.connectivity.edges import edge_features
+from fusionlib.connectivity.views import map_eigenvalues, standardised
+from fusionlib.parallel import chunks, parallel_map
 
 MATRIX_SHRINKAGE = 0.1
 
 
-def covariances(cohort: Cohort) -> Array:
+def covariances(cohort: Cohort) -> FloatArray:
     """nilearn's default estimate, Ledoit-Wolf's. Without series, the matrices shrunk by a fixed amount.
 
     The series are standardised first, as in nilearn's examples; on raw amplitudes the method does worse.
@@ -25,10 +24,10 @@ def covariances(cohort: Cohort) -> Array:
         return map_eigenvalues(
             cohort.correlations, lambda v: (1 - MATRIX_SHRINKAGE) * v.clip(0) + MATRIX_SHRINKAGE
         )
-    return np.array(spread(lambda scan: ledoit_wolf(standardised(scan))[0], cohort.series))
+    return np.array(parallel_map(lambda scan: ledoit_wolf(standardised(scan))[0], cohort.series))
 
 
-def tangent_features(matrices: Array, train: Indices) -> Array:
+def tangent_features(matrices: FloatArray, train: Indices) -> FloatArray:
     """Every subject, in the tangent space at the geometric mean of the training subjects."""
     whitening = _whiten_by_geometric_mean(matrices[train])
     return np.vstack(
@@ -36,11 +35,11 @@ def tangent_features(matrices: Array, train: Indices) -> Array:
     )
 
 
-def _logarithms(matrices: Array, whitening: Array) -> Array:
+def _logarithms(matrices: FloatArray, whitening: FloatArray) -> FloatArray:
     return map_eigenvalues(whitening @ matrices @ whitening.T, lambda values: np.log(values.clip(1e-300)))
 
 
-def _whiten_by_geometric_mean(matrices: Array) -> Array:
+def _whiten_by_geometric_mean(matrices: FloatArray) -> FloatArray:
     """The mean's inverse square root, by gradient descent with Barzilai-Borwein steps."""
     whitening = map_eigenvalues(matrices.mean(axis=0), lambda values: values**-0.5)
     step, previous = 1.0, None

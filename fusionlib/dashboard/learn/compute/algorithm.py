@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from fusionlib.cohort.cohort import Cohort
 from fusionlib.dashboard.learn.compute.cohorts import PERSON, SETTINGS
 from fusionlib.dashboard.learn.compute.simplex import mean_views, project
-from fusionlib.data.cohort import Cohort
 from fusionlib.fusion.neighbours import squared_distances
 from fusionlib.fusion.prepared import by_region
 from fusionlib.fusion.solver import fuse_steps

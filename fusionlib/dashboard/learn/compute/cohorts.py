@@ -6,10 +6,10 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from fusionlib.data.cohort import Cohort
-from fusionlib.data.demo import simulate_cohort
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.connectivity.views import compute_view
+from fusionlib.datasets.simulation import simulate_cohort
 from fusionlib.diagnosis.folds import assign_folds
-from fusionlib.fusion.views import compute_view
 from fusionlib.settings import Settings
 
 N_PEOPLE = 40

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from fusionlib.cohort.cohort import Cohort
 from fusionlib.dashboard.learn.compute.cohorts import PERSON, SETTINGS
-from fusionlib.data.cohort import Cohort
 from fusionlib.fusion.solver import Fusion, fuse
 
 

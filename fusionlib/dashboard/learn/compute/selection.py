@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from fusionlib.classifiers.svm import l1_svm_path
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.connectivity.edges import edge_ends, edge_features
 from fusionlib.dashboard.learn.compute.cohorts import SETTINGS
-from fusionlib.data.cohort import Cohort
-from fusionlib.diagnosis.svm import l1_svm_path
-from fusionlib.fusion.edges import edge_ends, edge_features
 from fusionlib.fusion.solver import fuse
 
 CS = (0.1, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5, 10, 30, 100)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from fusionlib.cohort.cohort import Cohort
 from fusionlib.dashboard.learn.compute.cohorts import PERSON, SETTINGS
-from fusionlib.data.cohort import Cohort
 from fusionlib.fusion.prepared import MeanViews, by_region, by_subject, prepare
 from fusionlib.fusion.solver import fuse_members
 from fusionlib.settings import Settings

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from fusionlib.classifiers.svm import l1_svm_path
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.connectivity.edges import as_matrix, edge_features
 from fusionlib.dashboard.learn.compute.cohorts import N_FOLDS, SETTINGS, lesson_cohort
-from fusionlib.data.cohort import Cohort
-from fusionlib.data.demo import simulate_cohort
-from fusionlib.diagnosis.svm import l1_svm_path
+from fusionlib.datasets.simulation import simulate_cohort
 from fusionlib.evaluation.experiments import evaluate
-from fusionlib.fusion.edges import as_matrix, edge_features
 from fusionlib.fusion.solver import fuse
 from fusionlib.parallel import one_core
 

@@ -3,13 +3,13 @@
 import streamlit as st
 from plotly.graph_objects import Figure
 
-from fusionlib.dashboard.display import show_figure
+from fusionlib.cohort.cohort import Cohort
 from fusionlib.dashboard.learn.compute.algorithm import Iteration, iterations
 from fusionlib.dashboard.learn.compute.cohorts import SETTINGS, lesson_cohort
+from fusionlib.dashboard.learn.figures.networks import readable_networks, weights_panel
+from fusionlib.dashboard.learn.figures.people import ratio_bars, step_sizes
 from fusionlib.dashboard.learn.layout import slider, takeaway
-from fusionlib.data.cohort import Cohort
-from fusionlib.figures.lessons_networks import readable_networks, weights_panel
-from fusionlib.figures.lessons_people import ratio_bars, step_sizes
+from fusionlib.dashboard.widgets.display import show_figure
 
 # What each line does, its equation, and how to read its figure.
 LINES = (

@@ -2,13 +2,18 @@
 
 import streamlit as st
 
-from fusionlib.dashboard.display import show_figure
 from fusionlib.dashboard.learn.compute.cohorts import PERSON, REGION, folds_of, lesson_cohort, views_of
+from fusionlib.dashboard.learn.figures.networks import (
+    one_region,
+    readable_networks,
+    signal_against_signal,
+    signals,
+)
+from fusionlib.dashboard.learn.figures.people import fold_grid
 from fusionlib.dashboard.learn.layout import explain, slider, takeaway
-from fusionlib.data.demo import TR
+from fusionlib.dashboard.widgets.display import show_figure
+from fusionlib.datasets.simulation import TR
 from fusionlib.figures.heatmaps import Panel
-from fusionlib.figures.lessons_networks import one_region, readable_networks, signal_against_signal, signals
-from fusionlib.figures.lessons_people import fold_grid
 
 
 def three_ideas(seed: int) -> None:

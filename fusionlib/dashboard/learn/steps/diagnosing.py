@@ -3,13 +3,18 @@
 import numpy as np
 import streamlit as st
 
-from fusionlib.dashboard.display import show_figure
 from fusionlib.dashboard.learn.compute import traps
 from fusionlib.dashboard.learn.compute.cohorts import N_PEOPLE, lesson_cohort
 from fusionlib.dashboard.learn.compute.selection import CS, edge_path
+from fusionlib.dashboard.learn.figures.people import (
+    accuracy_swings,
+    leak_curves,
+    marked_answers,
+    weight_paths,
+)
 from fusionlib.dashboard.learn.layout import ALPHAS, EFFECT_LABEL, EFFECTS, explain, slider, takeaway
+from fusionlib.dashboard.widgets.display import show_figure
 from fusionlib.figures.brain import glass_brain
-from fusionlib.figures.lessons_people import accuracy_swings, leak_curves, marked_answers, weight_paths
 from fusionlib.figures.links import Links
 
 # A class that opens one link together waits for one computation.

@@ -2,14 +2,14 @@
 
 import streamlit as st
 
-from fusionlib.dashboard.display import show_figure
 from fusionlib.dashboard.learn.compute.cohorts import PERSON, REGION, SETTINGS, lesson_cohort
 from fusionlib.dashboard.learn.compute.pulls import pull
 from fusionlib.dashboard.learn.compute.simplex import FIXED_K, flood
+from fusionlib.dashboard.learn.figures.networks import readable_networks, water_level, weights_panel
+from fusionlib.dashboard.learn.figures.people import neighbourhood, toward_templates
 from fusionlib.dashboard.learn.layout import ALPHAS, explain, slider, takeaway
+from fusionlib.dashboard.widgets.display import show_figure
 from fusionlib.figures.heatmaps import Panel
-from fusionlib.figures.lessons_networks import readable_networks, water_level, weights_panel
-from fusionlib.figures.lessons_people import neighbourhood, toward_templates
 
 
 def water(seed: int) -> None:

@@ -5,15 +5,15 @@ from typing import Any
 
 import streamlit as st
 
-from fusionlib.dashboard.display import show_figure
+from fusionlib.cohort.cohort import Cohort
 from fusionlib.dashboard.learn.compute.cohorts import group_difference, with_plain_names
+from fusionlib.dashboard.learn.figures.networks import readable_networks
 from fusionlib.dashboard.learn.layout import EFFECT_LABEL, EFFECTS, slider, takeaway
-from fusionlib.dashboard.policy import policy
 from fusionlib.dashboard.shell import current_workspace, go_to
-from fusionlib.data.cohort import Cohort
-from fusionlib.data.demo import simulate_cohort
+from fusionlib.dashboard.state.policy import policy
+from fusionlib.dashboard.widgets.display import show_figure
+from fusionlib.datasets.simulation import simulate_cohort
 from fusionlib.figures.heatmaps import Panel
-from fusionlib.figures.lessons_networks import readable_networks
 
 SIZES = (20, 40, 80, 120, 200, 300, 500, 1000)
 CLASSROOM_SIZE = 200

@@ -1,0 +1,33 @@
+from .biomarkers.classifier_edges import edge_table as edge_table
+from .biomarkers.classifier_edges import region_table as region_table
+from .classifiers.svm import l1_svm_path as l1_svm_path
+from .cohort.cohort import Cohort as Cohort
+from .cohort.regions import Regions as Regions
+from .datasets.simulation import demo_cohort as demo_cohort
+from .datasets.simulation import simulate_cohort as simulate_cohort
+from .diagnosis.estimator import FusionClassifier as FusionClassifier
+from .diagnosis.model import Model as Model
+from .diagnosis.model import Predictions as Predictions
+from .diagnosis.model import train as train
+from .errors import FusionlibWarning as FusionlibWarning
+from .errors import InputError as InputError
+from .errors import Question as Question
+from .evaluation.experiments import evaluate as evaluate
+from .evaluation.metrics import Estimate as Estimate
+from .evaluation.permutation import PermutationTest as PermutationTest
+from .evaluation.permutation import permutation_test as permutation_test
+from .evaluation.results import Evaluation as Evaluation
+from .export.bundle import write_results as write_results
+from .export.saving import load_model as load_model
+from .export.saving import load_study as load_study
+from .export.saving import save_model as save_model
+from .export.saving import save_study as save_study
+from .fusion.solver import Fusion as Fusion
+from .fusion.solver import fuse as fuse
+from .fusion.solver import fuse_steps as fuse_steps
+from .io.loading import load_cohort as load_cohort
+from .settings import PRESETS as PRESETS
+from .settings import Settings as Settings
+from .study.study import Study as Study
+
+__version__: str

@@ -1,0 +1,1 @@
+"""The bundled atlases, and matching an atlas to the data's columns."""

@@ -1,0 +1,34 @@
+"""The classifiers. One that is listed in `CLASSIFIERS` can be chosen in `Settings`."""
+
+from fusionlib.classifiers.classifier import C_GRID, Classifier
+from fusionlib.classifiers.logistic import logistic_path
+from fusionlib.classifiers.ridge import ridge_path
+from fusionlib.classifiers.svm import l1_svm_path
+from fusionlib.wording import Citation
+
+L1_SVM = Classifier(
+    title="L1-SVM (a few edges)",
+    description="an L1-regularised linear support vector machine with the squared hinge loss",
+    path=l1_svm_path,
+    Cs=C_GRID,
+    sparse=True,
+)
+RIDGE = Classifier(
+    title="Ridge (all edges)",
+    description="a ridge classifier that scales, damps and weights the edges by region",
+    path=ridge_path,
+    Cs=(0.03, 0.1, 0.3, 1.0, 3.0),
+    citation=Citation(
+        "Haufe et al. 2014",
+        "On the interpretation of weight vectors of linear models in multivariate neuroimaging. "
+        "NeuroImage 87:96-110.",
+    ),
+)
+LOGISTIC = Classifier(
+    title="Logistic regression",
+    description="an L2-regularised logistic regression",
+    path=logistic_path,
+    Cs=C_GRID[::2],
+)
+
+CLASSIFIERS = {"l1": L1_SVM, "l2": RIDGE}

@@ -1,0 +1,2 @@
+from .cohort import Cohort as Cohort
+from .regions import Regions as Regions

@@ -1,0 +1,184 @@
+"""What may be wrong with a cohort: dead regions, short scans, copies, outliers and unbalanced groups."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.wording import pluralise, short_list
+
+SHORT_VOLUMES = 100
+SHORT_SECONDS = 240
+OUTLIER_DEVIATIONS = 3.5
+UNBALANCED_P = 0.05
+WRONG_ORDER = "The region order looks wrong"
+
+
+@dataclass(frozen=True, eq=False)
+class Quality:
+    """Checks that exclude nobody, and only inform.
+
+    Attributes
+    ----------
+    subjects : a row for each, with Subject, Group, Volumes, Dead regions, Typicality and Flags.
+        Typicality is the correlation of a subject's edges with the mean of everyone else's.
+    balance : a row for each covariate, with a summary by group, a p-value and the test's name.
+    findings : plain sentences, beyond those that are already in the cohort's notes.
+    """
+
+    subjects: pd.DataFrame
+    balance: pd.DataFrame
+    findings: tuple[str, ...]
+
+
+def check_quality(cohort: Cohort) -> Quality:
+    volumes = np.array(
+        [len(scan) for scan in cohort.series] if cohort.series else [np.nan] * cohort.n_subjects
+    )
+    short = volumes < SHORT_VOLUMES if cohort.tr is None else volumes * cohort.tr < SHORT_SECONDS
+    typicality = _typicality(cohort)
+    spread = 1.4826 * np.median(np.abs(typicality - np.median(typicality)))
+    outlier = typicality < np.median(typicality) - max(OUTLIER_DEVIATIONS * spread, 0.1)
+    dead = dead_regions(cohort)
+    copies = np.isin(np.arange(cohort.n_subjects), find_copies(cohort))
+    flags: dict[str, Any] = {
+        "dead regions": dead.any(axis=1),
+        "short scan": short,
+        "outlier": outlier,
+        "duplicate": copies,
+    }
+    subjects = pd.DataFrame(
+        {
+            "Subject": cohort.subjects,
+            "Group": cohort.group_names,
+            "Volumes": pd.array(volumes, dtype="Int64"),
+            "Typicality": typicality,
+            "Flags": [", ".join(flag for flag, on in flags.items() if on[row]) for row in range(len(dead))],
+            "Dead regions": [", ".join(cohort.regions.names[row]) for row in dead],
+        }
+    )
+    findings = []
+    if short.any():
+        limit = f"{SHORT_VOLUMES} volumes" if cohort.tr is None else f"{SHORT_SECONDS // 60} minutes"
+        findings.append(
+            f"{pluralise(short.sum(), 'short scan')} (under {limit}), kept though noisier: "
+            f"{short_list(cohort.subjects[short])}."
+        )
+    if outlier.any():
+        findings.append(
+            f"{pluralise(outlier.sum(), 'outlier')}, kept though unlike the rest of the cohort: "
+            f"{short_list(cohort.subjects[outlier])}."
+        )
+    balance = _balance(cohort)
+    if len(uneven := balance[balance["p"] < UNBALANCED_P]):
+        differences = short_list(
+            f"{name} (p = {p:.2g})" for name, p in zip(uneven["Covariate"], uneven["p"], strict=True)
+        )
+        findings.append(
+            f"The groups differ in {differences}. A classifier may learn that and not the diagnosis."
+        )
+    return Quality(subjects, balance, tuple(findings))
+
+
+def dead_regions(cohort: Cohort) -> NDArray[np.bool_]:
+    """(n_subjects, n_regions): the regions that were constant or missing, and so correlate with nothing."""
+    # Only a region with a zero in the first or the second row can be one.
+    subjects, regions = np.nonzero((cohort.correlations[:, :2] == 0).any(axis=1))
+    dead = np.zeros(cohort.correlations.shape[:2], bool)
+    dead[subjects, regions] = np.count_nonzero(cohort.correlations[subjects, regions], axis=1) == 1
+    return dead
+
+
+def dead_region_note(cohort: Cohort) -> list[str]:
+    if not (dead := dead_regions(cohort)).any():
+        return []
+    counts = dead.sum(axis=0)
+    worst = [
+        f"{cohort.regions.names[r]} in {counts[r]}" for r in np.argsort(-counts, kind="stable") if counts[r]
+    ]
+    return [
+        f"Constant or missing regions in {pluralise(dead.any(axis=1).sum(), 'subject')} ({short_list(worst, 3)}). "
+        "The subjects are kept, and each such region correlates 0 with the rest."
+    ]
+
+
+def find_copies(cohort: Cohort) -> list[tuple[int, int]]:
+    """Each later copy of a network, as (original, copy), to within rounding."""
+    if cohort.n_regions < 4:  # so few edges can agree by chance
+        return []
+    flat = cohort.correlations.reshape(cohort.n_subjects, -1)
+    sample = flat[:, np.random.default_rng(0).integers(flat.shape[1], size=64)]
+    # Copies have nearly the same mean, so only neighbours in that order need comparing.
+    order = np.argsort(means := sample.mean(axis=1), kind="stable")
+    reach = np.searchsorted(means[order], means[order] + 1e-3, side="right")
+    original = np.arange(cohort.n_subjects)
+    for place, row in enumerate(order):
+        near = order[place + 1 : reach[place]]
+        for other in near[np.abs(sample[near] - sample[row]).max(axis=1) < 1e-3]:
+            if original[other] != original[row] and np.abs(flat[other] - flat[row]).max() < 1e-3:
+                low, high = sorted((original[other], original[row]))
+                original[original == high] = low
+    return [(int(first), copy) for copy, first in enumerate(original) if first != copy]
+
+
+def nearness_rank(cohort: Cohort) -> float | None:
+    """The mean rank, from 0 to 1, of the connectivity between the nearest 5% of pairs of regions.
+
+    It is 0.5 for regions in a random order, and about 0.8 in real cohorts. None if it cannot be told.
+    """
+    if (places := cohort.regions.coordinates) is None or cohort.n_regions < 30:
+        return None
+    rows, columns = np.triu_indices(cohort.n_regions, 1)
+    nearest = np.linalg.norm(places[rows] - places[columns], axis=1).argsort()[: len(rows) // 20]
+    ranks = cohort.correlations.mean(axis=0)[rows, columns].argsort().argsort()
+    return float(ranks[nearest].mean() / len(rows))
+
+
+def atlas_order_note(cohort: Cohort) -> list[str]:
+    if (rank := nearness_rank(cohort)) is None or rank > 0.65:
+        return []
+    return [
+        f"{WRONG_ORDER} for {cohort.regions.atlas}: mean connectivity does not fall with "
+        "distance as it should. Check the atlas before trusting region names or brain pictures."
+    ]
+
+
+def _typicality(cohort: Cohort) -> NDArray[np.float64]:
+    upper = np.triu(np.ones((cohort.n_regions,) * 2, bool), 1)
+    total = cohort.correlations.sum(axis=0)[upper]
+    typicality = np.zeros(cohort.n_subjects)
+    for row, matrix in enumerate(cohort.correlations):
+        own = matrix[upper]
+        own, others = own - own.mean(), total - own - (total - own).mean()
+        typicality[row] = own @ others / (np.linalg.norm(own) * np.linalg.norm(others) or 1)
+    return typicality
+
+
+def _balance(cohort: Cohort) -> pd.DataFrame:
+    rows = []
+    for name, values in cohort.covariates.items():
+        from scipy import stats
+
+        numeric = values.dtype.kind in "fiu"
+        known = np.isfinite(values) if numeric else values != ""
+        sides = [values[known & (cohort.labels == label)] for label in (1, -1)]
+        if min(map(len, sides)) < 2:
+            continue
+        levels = np.unique(np.concatenate(sides))
+        if numeric:
+            summaries = [f"{side.mean():.3g} ± {side.std(ddof=1):.2g}" for side in sides]
+            p = stats.mannwhitneyu(*sides).pvalue if len(levels) > 1 else 1.0
+        else:
+            counts = np.array([[np.sum(side == level) for level in levels] for side in sides])
+            summaries = [
+                ", ".join(f"{level}: {n}" for level, n in zip(levels, side, strict=True))
+                if len(levels) <= 4
+                else f"{np.count_nonzero(side)} of {len(levels)} values"
+                for side in counts
+            ]
+            p = stats.chi2_contingency(counts).pvalue
+        rows.append([name, *summaries, float(p), "Mann-Whitney" if numeric else "chi-squared"])
+    return pd.DataFrame(rows, columns=["Covariate", "Patients", "Controls", "p", "Test"])

@@ -1,0 +1,48 @@
+"""Networks as vectors of edges, in the order of `numpy.triu_indices(n_regions, 1)`."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fusionlib.compiling import compiled
+
+
+def edge_ends(n_regions: int) -> NDArray[np.intp]:
+    """The (n_edges, 2) regions of each edge."""
+    return np.column_stack(np.triu_indices(n_regions, 1))
+
+
+def as_matrix(edges: NDArray[Any]) -> NDArray[Any]:
+    """Values along the last axis, one for each edge, as symmetric matrices with a zero diagonal."""
+    n_regions = round((1 + np.sqrt(1 + 8 * edges.shape[-1])) / 2)
+    matrices = edges.take(_edge_numbers(n_regions), axis=-1)
+    matrices[..., range(n_regions), range(n_regions)] = 0
+    return matrices
+
+
+@lru_cache(maxsize=4)
+def _edge_numbers(n_regions: int) -> NDArray[np.intp]:
+    numbers = np.zeros((n_regions, n_regions), dtype=np.intp)
+    numbers[np.triu_indices(n_regions, 1)] = np.arange(n_regions * (n_regions - 1) // 2)
+    return numbers + numbers.T
+
+
+@compiled()
+def edge_features(networks: NDArray[np.floating]) -> NDArray[np.float64]:
+    """The upper triangle of (S + Sᵀ) / 2 for each network S: (n_subjects, n_edges)."""
+    n_subjects, n_regions, _ = networks.shape
+    features = np.empty((n_subjects, n_regions * (n_regions - 1) // 2))
+    square = np.empty((n_regions, n_regions), dtype=networks.dtype)
+    for m in range(n_subjects):
+        # Columns of a region-major stack lie far apart in memory, so gather the subject first.
+        for i in range(n_regions):
+            for j in range(n_regions):
+                square[i, j] = networks[m, i, j]
+        edge = 0
+        for i in range(n_regions):
+            for j in range(i + 1, n_regions):
+                features[m, edge] = (square[i, j] + square[j, i]) / 2
+                edge += 1
+    return features

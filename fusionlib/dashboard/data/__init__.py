@@ -1,0 +1,1 @@
+"""The Data page: files in, a few questions, and what was read."""

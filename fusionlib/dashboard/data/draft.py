@@ -1,0 +1,91 @@
+"""A cohort on its way in: the files, the answers so far, and the work that need not be done again."""
+
+import secrets
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.cohort.regions import Regions
+from fusionlib.errors import InputError, Question
+from fusionlib.io.loading import build_cohort
+from fusionlib.io.options import LoadOptions
+from fusionlib.io.participants import Roster, make_roster
+from fusionlib.io.reading import Progress
+from fusionlib.io.scans import Scans, read_scans
+
+Result = TypeVar("Result")
+
+# Answers that lose their meaning when another one changes.
+DEPENDENTS = {
+    "pattern": ("variable", "regions_in", "subject_axis", "values", "columns", "skip_bad", "atlas"),
+    "variable": ("regions_in", "subject_axis", "values", "columns", "skip_bad", "atlas"),
+    "subject_axis": ("regions_in", "atlas"),
+    "regions_in": ("skip_bad", "atlas"),
+    "columns": ("skip_bad", "atlas"),
+    "values": ("skip_bad",),
+    "task": ("skip_bad",),
+    "session": ("skip_bad",),
+    "participants": ("id_column", "label", "positive", "negative", "positive_name", "negative_name", "keep"),
+    "label": ("positive", "negative", "positive_name", "negative_name"),
+    "positive": ("negative", "positive_name", "negative_name"),
+    "negative": ("negative_name",),
+}
+
+
+class Draft:
+    """`answers` are fields of `LoadOptions`, and `asked` holds the questions that the files have raised."""
+
+    def __init__(self, data: Any, **answers: Any) -> None:
+        self.data, self.answers = data, answers
+        self.id = secrets.token_hex(4)
+        self.asked: dict[str, Question] = {}
+        self._done: dict[str, tuple[Any, Any]] = {}
+
+    @property
+    def options(self) -> LoadOptions:
+        return LoadOptions(**{name: value for name, value in self.answers.items() if value is not None})
+
+    def answer(self, option: str, value: Any) -> None:
+        # A name typed before its group was first chosen still holds.
+        first_choice = option in ("positive", "negative") and option not in self.answers
+        self.answers[option] = value
+        for dependent in () if first_choice else DEPENDENTS.get(option, ()):
+            self.answers.pop(dependent, None)
+            self.asked.pop(dependent, None)
+
+    def scans(self, like: Regions | None, progress: Progress) -> Scans:
+        options = self.options
+        # A table or an atlas can settle a failed reading, but does not change one that worked.
+        failed = isinstance(self._done.get("scans", (None, None))[1], InputError)
+        if failed and self._done["attempt"][0] != options:
+            del self._done["scans"]
+        self._done["attempt"] = options, None
+        key = options.given(reading=True), like
+        return self._once("scans", key, lambda: read_scans(self.data, options, like, progress))
+
+    def roster(self, scans: Scans, labelled: bool) -> Roster:
+        options = self.options
+        key = scans, options.participants, options.id_column, options.label
+        return self._once("roster", key, lambda: make_roster(scans, options, labelled))
+
+    def cohort(self, scans: Scans, roster: Roster, labelled: bool, like: Regions | None) -> Cohort:
+        """The same object until an answer changes."""
+        options = self.options
+        return self._once(
+            "cohort",
+            (roster, options),
+            lambda: build_cohort(scans, roster, options, labelled=labelled, like=like),
+        )
+
+    def _once(self, step: str, key: Any, work: Callable[[], Result]) -> Result:
+        if step not in self._done or self._done[step][0] != key:
+            self._done.pop(step, None)
+            try:
+                self._done[step] = key, work()
+            except InputError as error:
+                self._done[step] = key, error
+                if isinstance(error, Question):
+                    self.asked[error.option] = error
+        if isinstance(result := self._done[step][1], InputError):
+            raise result.with_traceback(None)
+        return result

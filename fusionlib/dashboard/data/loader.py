@@ -1,0 +1,138 @@
+"""The loader that the Data and Predict pages share: files in, a few questions, a cohort out."""
+
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+
+import streamlit as st
+
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.cohort.regions import Regions
+from fusionlib.dashboard.data import questions
+from fusionlib.dashboard.data.draft import Draft
+from fusionlib.dashboard.data.sources import ABIDE, allowed_sources, current_draft, source_widget
+from fusionlib.dashboard.state.policy import policy
+from fusionlib.dashboard.widgets.display import show_table
+from fusionlib.dashboard.widgets.inputs import remembered
+from fusionlib.dashboard.widgets.text import escape, plain_errors
+from fusionlib.errors import InputError, Question
+from fusionlib.io.files import title_of
+from fusionlib.io.participants import Roster
+from fusionlib.io.scans import Scans
+from fusionlib.wording import pluralise
+
+
+def cohort_loader(
+    key: str,
+    *,
+    labelled: bool = True,
+    like: Regions | None = None,
+    extras: Mapping[str, Callable[[], None]] | None = None,
+) -> Cohort | None:
+    """Draw the loader, and return a cohort once every question is answered.
+
+    It is the same object until an answer changes. `labelled` and `like` are those of `load_cohort`.
+    `extras` are further sources, each a title and a function that draws it.
+    """
+    extras = extras or {}
+    sources = [*allowed_sources(), *extras, *[ABIDE] * (labelled and policy().local_paths)]
+    if not allowed_sources():
+        st.caption("This server takes no uploads. Run fusionlib on your own computer to load your own data.")
+    if not sources:
+        return None
+    source = remembered(
+        st.segmented_control,
+        "Source",
+        f"{key}_source",
+        sources[0],
+        options=sources,
+        required=True,
+        label_visibility="collapsed",
+    )
+    if source in extras:
+        extras[source]()
+        return None
+    source_widget(key, source)
+    if (draft := current_draft(key)) is None:
+        return None
+    with st.container(border=True, key=f"{key}_form"):
+        return _complete(draft, labelled, like)
+
+
+def _complete(draft: Draft, labelled: bool, like: Regions | None) -> Cohort | None:
+    status = st.empty()
+    scans = roster = cohort = None
+    problem: InputError | None = None
+
+    def progress(done: int, total: int) -> None:
+        status.progress(done / total, f"Reading {done:,} of {total:,} files")
+
+    try:
+        scans = draft.scans(like, progress)
+        roster = draft.roster(scans, labelled)
+    except InputError as error:
+        problem = error
+    status.markdown(_found(scans) if scans else f"**{escape(title_of(draft.data))}**")
+    shown = dict(draft.asked)
+    for question in shown.values():
+        questions.ask(draft, question, scans.files if scans else [])
+    if problem and not isinstance(problem, Question):
+        st.error(escape(problem), icon=":material/error:")
+
+    needs_table = (
+        scans is not None and labelled and (roster is None or not (roster.file or roster.likely_labels))
+    )
+    # Groups such as 1 and 2 need names before they reach a figure.
+    coded = not re.search(r"[^\W\d]", draft.answers.get("positive") or "none")
+    if roster and roster.file is None:
+        for note in roster.notes:
+            st.warning(escape(note), icon=":material/warning:")
+    if scans and roster:
+        with plain_errors(stop=False):
+            with st.container(horizontal=True):
+                ready = not labelled or needs_table or questions.ask_groups(draft, roster)
+                ready = questions.ask_atlas(draft, scans) and ready if like is None else ready
+            questions.ask_own_atlas(draft)
+            if coded:
+                with st.container(horizontal=True):
+                    questions.ask_group_names(draft)
+            if ready or needs_table:
+                with suppress(Question):
+                    cohort = draft.cohort(scans, roster, labelled, like)
+                if draft.asked.keys() - shown.keys():
+                    st.rerun()  # the new question belongs with the others, above
+    # A table that the user gave stays in view, where it can be replaced.
+    table_in_view = needs_table or draft.answers.get("participants") is not None
+    if table_in_view:
+        questions.ask_table(draft)
+    with st.expander("Filters, TR and other options"):
+        questions.ask_details(draft, scans, roster, names=labelled and not coded)
+        if labelled and not table_in_view:
+            questions.ask_table(draft)
+    if roster:
+        _pairing(roster)
+    return cohort
+
+
+def _found(scans: Scans) -> str:
+    cohort = scans.cohort
+    form = "time series" if cohort.series else "connectivity matrices"
+    return f"**{escape(cohort.name)}** holds {form} of {pluralise(cohort.n_subjects, 'subject')}."
+
+
+def _pairing(roster: Roster) -> None:
+    if roster.pairing is None or roster.file is None:
+        return
+    lone_files, lone_rows = roster.files_without_row, roster.rows_without_file
+    title = (
+        f"Paired with {escape(roster.file.base)} by row order: check this"
+        if roster.by_position
+        else f"Joined to {escape(roster.file.base)}: {pluralise(len(lone_files), 'file')} with no row, "
+        f"{pluralise(len(lone_rows), 'row')} with no file"
+    )
+    with st.expander(title, expanded=roster.by_position):
+        show_table(roster.pairing, "pairing", height=220)
+        with st.container(horizontal=True):
+            for heading, names in (("Files with no row", lone_files), ("Rows with no file", lone_rows)):
+                if names:
+                    st.dataframe({heading: names}, hide_index=True, height=180)

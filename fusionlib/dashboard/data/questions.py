@@ -1,0 +1,276 @@
+"""Widgets for the loader's questions. The draft holds the answers, and the widgets mirror them."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from fusionlib.dashboard.data.draft import Draft
+from fusionlib.dashboard.state.policy import policy
+from fusionlib.dashboard.widgets.text import escape
+from fusionlib.errors import Question
+from fusionlib.io.atlases import ATLASES, suggest_atlases
+from fusionlib.io.files import File
+from fusionlib.io.groups import choose_label, group_sizes, groups_of, label_columns
+from fusionlib.io.options import BadFiles, LoadOptions
+from fusionlib.io.orientation import VALUES
+from fusionlib.io.participants import Roster
+from fusionlib.io.scans import Scans
+
+NO_ATLAS, OWN_ATLAS = "none", "own"
+# These have a place of their own in the form.
+ALWAYS_SHOWN = ("label", "positive", "negative", "atlas")
+
+
+def ask(draft: Draft, question: Question, files: list[File]) -> None:
+    """A question that the files raised. It stays on the page, so that the answer can be changed."""
+    if isinstance(question, BadFiles):
+        _bad_files(draft, question)
+    elif question.option == "participants":
+        # The file itself: its name could also be a path on the server.
+        tables = {file.name: file for file in files}
+        _select(draft, "participants", question.prompt, question.choices, convert=tables.get)
+    elif question.option in ("pattern", "columns"):
+        _select(draft, question.option, question.prompt, question.choices, accept_new_options=True)
+    elif question.option not in ALWAYS_SHOWN:
+        _select(draft, question.option, question.prompt, question.choices)
+
+
+def ask_groups(draft: Draft, roster: Roster) -> bool:
+    """The label column and the two groups. Says whether they are all known."""
+    try:
+        column: str | None = choose_label(roster, LoadOptions(label=draft.answers.get("label")))
+    except Question:
+        column = None
+    columns = label_columns(roster) or dict.fromkeys(roster.table, "")
+    _select(draft, "label", "Groups are in", columns, shown=column)
+    if column is None:
+        return False
+    sizes = group_sizes(groups_of(roster, column))
+    if len(sizes) < 2:
+        return True  # building the cohort explains what is wrong
+    if (positive := _select(draft, "positive", "Patient group", sizes)) is None:
+        return False
+    others = {name: size for name, size in sizes.items() if name != positive}
+    return len(others) == 1 or _select(draft, "negative", "Control group", others) is not None
+
+
+def ask_group_names(draft: Draft) -> None:
+    _text(draft, "positive_name", "Call the patients", "Optional, such as Autism")
+    _text(draft, "negative_name", "Call the controls", "Optional, such as Control")
+
+
+def ask_atlas(draft: Draft, scans: Scans) -> bool:
+    """Says whether the atlas is settled. One that fits by its size alone waits for the user."""
+    regions = scans.cohort.regions
+    suggested = suggest_atlases(len(regions))
+    found = {f"file {file.name}": file for file in scans.selection.region_tables}
+    titles = {key: ATLASES[key].title for key in suggested} | {key: f.base for key, f in found.items()}
+    titles |= {OWN_ATLAS: "My own region table…"} if policy().uploads else {}
+    titles[NO_ATLAS] = "No atlas" if regions.coordinates is None else "The regions in the files"
+    atlas = draft.answers.get("atlas", ...)
+    if atlas is ...:
+        state = None if (suggested or found) and regions.coordinates is None else NO_ATLAS
+    else:
+        known = {**{key: key for key in suggested}, **found, NO_ATLAS: None}
+        state = next((key for key, value in known.items() if value == atlas), OWN_ATLAS)
+    _mirror(
+        draft,
+        "atlas",
+        st.selectbox,
+        f"Atlas of the {len(regions)} regions",
+        state,
+        lambda key: found.get(key, {NO_ATLAS: None, OWN_ATLAS: ""}.get(key, key)),
+        options=list(titles),
+        format_func=titles.get,
+        placeholder="Confirm the atlas",
+        help="The atlases listed have the right number of regions, which does not prove that they are yours. "
+        "A wrong one puts edges on the wrong anatomy. With none, everything works but the brain pictures.",
+    )
+    return state is not None and atlas != ""
+
+
+def ask_own_atlas(draft: Draft) -> None:
+    atlas = draft.answers.get("atlas")
+    if atlas == "" or hasattr(atlas, "getvalue"):
+        label = "Region table (name, x, y, z), BrainNet .node file, dseg.tsv or label image"
+        _upload(draft, "atlas", label, nothing="")
+
+
+def ask_table(draft: Draft) -> None:
+    _upload(draft, "participants", "Participants table (csv, tsv, xlsx) or design matrix")
+
+
+def ask_details(draft: Draft, scans: Scans | None, roster: Roster | None, names: bool) -> None:
+    """What most cohorts do not need."""
+    with st.container(horizontal=True):
+        _mirror(
+            draft,
+            "tr",
+            st.number_input,
+            "TR in seconds",
+            draft.answers.get("tr"),
+            min_value=0.05,
+            max_value=20.0,
+            step=0.1,
+            value=None,
+            format="%g",
+            placeholder="From the files",
+            help="The time between volumes. Only the frequency-band views need it.",
+        )
+        if names:
+            ask_group_names(draft)
+        if "values" not in draft.asked:
+            _select(draft, "values", "The files hold", VALUES, titles=True, placeholder="Automatic")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        if "pattern" not in draft.asked:
+            kinds = scans.selection.kinds if scans else {}
+            _select(
+                draft,
+                "pattern",
+                "Files to read",
+                kinds,
+                accept_new_options=True,
+                placeholder="All, or type *_aal.csv",
+            )
+        if "columns" not in draft.asked:
+            _text(draft, "columns", "Regions to keep", "All, or type 1-116")
+        if "regions_in" not in draft.asked:
+            _select(
+                draft, "regions_in", "Regions are in", {"columns": "", "rows": ""}, placeholder="Automatic"
+            )
+        if roster and roster.file and "id_column" not in draft.asked:
+            _select(
+                draft,
+                "id_column",
+                "Subject IDs are in",
+                dict.fromkeys(roster.table, ""),
+                shown=roster.id_column,
+            )
+    if scans and any(entry.entities for entry in scans.selection.entries):
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            for option in ("session", "task"):
+                if option not in draft.asked:
+                    _text(draft, option, f"Only this {option}", "All")
+            _mirror(
+                draft,
+                "separate_runs",
+                st.checkbox,
+                "One network a run",
+                bool(draft.answers.get("separate_runs")),
+            )
+    if roster and len(roster.table.columns):
+        _filters(draft, roster)
+
+
+def _filters(draft: Draft, roster: Roster) -> None:
+    rules = list(draft.answers.get("keep") or ())
+    key = f"filter_{draft.id}"
+    with (
+        st.form(key, border=False, clear_on_submit=True),
+        st.container(horizontal=True, vertical_alignment="bottom"),
+    ):
+        st.selectbox(
+            "Keep only subjects whose", list(roster.table), None, key=f"{key}_column", placeholder="Column"
+        )
+        st.selectbox("is", ["<", "<=", ">", ">=", "=", "!="], key=f"{key}_comparison", width=90)
+        st.text_input("this value", key=f"{key}_value", placeholder="0.2, or NYU,USM")
+
+        def add() -> None:
+            parts = [st.session_state[f"{key}_{part}"] for part in ("column", "comparison", "value")]
+            if all(parts):
+                draft.answer("keep", list(dict.fromkeys([*rules, "".join(parts)])))
+
+        st.form_submit_button("Add filter", on_click=add)
+    if rules:
+        _mirror(draft, "keep", st.multiselect, "Filters in use", rules, options=rules)
+
+
+def _bad_files(draft: Draft, question: BadFiles) -> None:
+    with st.container(key="bad_files"):
+        if not draft.answers.get("skip_bad"):
+            st.error(
+                f"{question.prompt} Correct the cause, and load the data again.", icon=":material/error:"
+            )
+        causes = pd.DataFrame(question.problems.items(), columns=["File", "Cause and remedy"])
+        if len(causes) <= 8:
+            st.markdown(
+                "\n".join(f"- **{escape(name)}**: {escape(why)}" for name, why in question.problems.items())
+            )
+        else:
+            st.dataframe(causes, hide_index=True, height=250)
+        if question.n_good:
+            label = f"Go on without them, with the {question.n_good} that can be read"
+            _mirror(draft, "skip_bad", st.checkbox, label, bool(draft.answers.get("skip_bad")))
+
+
+def _select(
+    draft: Draft,
+    option: str,
+    label: str,
+    choices: Mapping[str, str],
+    *,
+    shown: str | None = None,
+    titles: bool = False,
+    convert: Callable[[Any], Any] | None = None,
+    placeholder: str = "Choose",
+    **details: Any,
+) -> str | None:
+    """`shown` is the choice in force while there is no answer. With `titles`, only the descriptions show."""
+    answer = draft.answers.get(option, shown)
+    answer = getattr(answer, "name", answer)
+
+    def title(value: str) -> str:
+        words = choices.get(value)
+        return words if words and titles else f"{value} ({words})" if words else value
+
+    options = list(dict.fromkeys([*choices, *[answer] * (answer is not None)]))
+    _mirror(
+        draft,
+        option,
+        st.selectbox,
+        escape(label),
+        answer,
+        convert,
+        options=options,
+        index=None,
+        format_func=title,
+        placeholder=placeholder,
+        **details,
+    )
+    return answer
+
+
+def _text(draft: Draft, option: str, label: str, placeholder: str) -> None:
+    value = draft.answers.get(option) or ""
+    _mirror(
+        draft, option, st.text_input, label, value, lambda text: text.strip() or None, placeholder=placeholder
+    )
+
+
+def _upload(draft: Draft, option: str, label: str, nothing: Any = None) -> None:
+    if policy().uploads:
+        key = f"answer_{option}_file_{draft.id}"
+        st.file_uploader(
+            label, key=key, on_change=lambda: draft.answer(option, st.session_state[key] or nothing)
+        )
+
+
+def _mirror(
+    draft: Draft,
+    option: str,
+    widget: Callable[..., Any],
+    label: str,
+    current: Any,
+    convert: Callable[[Any], Any] | None = None,
+    **details: Any,
+) -> None:
+    key = f"answer_{option}_{draft.id}"
+    if st.session_state.get(key, ...) != current:
+        st.session_state[key] = current
+
+    def changed() -> None:
+        draft.answer(option, convert(st.session_state[key]) if convert else st.session_state[key])
+
+    widget(label, key=key, on_change=changed, **details)

@@ -1,0 +1,77 @@
+"""Where the files come from: an upload, a path on this computer, or the ABIDE download."""
+
+from typing import Any
+
+import streamlit as st
+
+from fusionlib.dashboard.data.draft import Draft
+from fusionlib.dashboard.state.policy import policy
+from fusionlib.dashboard.widgets.text import escape, plain_errors
+from fusionlib.datasets import abide
+
+FILES, FOLDER, PATH, ABIDE = "Upload files", "Upload a folder", "Local path", "Download ABIDE"
+
+
+def allowed_sources() -> list[str]:
+    return [FILES, FOLDER] * policy().uploads + [PATH] * policy().local_paths
+
+
+def current_draft(key: str) -> Draft | None:
+    return st.session_state.get(f"{key}_draft")
+
+
+def start_draft(key: str, data: Any, **answers: Any) -> None:
+    """Begin again with other files, or with none."""
+    st.session_state[f"{key}_draft"] = Draft(data, **answers) if data else None
+
+
+def source_widget(key: str, source: str) -> None:
+    if source == ABIDE:
+        _abide(key)
+    elif source == PATH:
+        with (
+            st.form(f"{key}_path_form", border=False),
+            st.container(horizontal=True, vertical_alignment="bottom"),
+        ):
+            path = st.text_input(
+                "A folder, a zip or one stacked file on this computer",
+                key=f"{key}_path",
+                persist_state="session",
+            )
+            if st.form_submit_button("Read"):
+                start_draft(key, path.strip().strip("\"'"))
+    else:
+        widget = f"{key}_{'folder' if source == FOLDER else 'files'}"
+
+        def uploaded() -> None:
+            files = st.session_state[widget]
+            start_draft(key, files[0] if len(files) == 1 else files)
+
+        st.file_uploader(
+            "Region time series or connectivity matrices: "
+            + ("a folder of them" if source == FOLDER else "a zip, or the files with a participants table"),
+            accept_multiple_files="directory" if source == FOLDER else True,
+            key=widget,
+            on_change=uploaded,
+            help="One file a subject (csv, tsv, txt, 1D, netts, npy, npz, mat), one stacked array, or the "
+            "output of DPABI, CONN or XCP-D. Groups come from folders or from a table.",
+        )
+
+
+def _abide(key: str) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        sites = st.multiselect("Sites", abide.SITES, abide.SITES[:1], key=f"{key}_sites")
+        clicked = st.button("Download", type="primary", disabled=not sites, key=f"{key}_download")
+    st.caption(
+        f"{abide.TERMS} Downloading contacts the project's public server, sends none of your data, "
+        f"and saves about 0.2 MB a subject in {escape(abide.nilearn_folder())}."
+    )
+    if clicked:
+        bar = st.progress(0.0, "Downloading…")
+
+        def progress(done: int, total: int) -> None:
+            bar.progress(done / total, f"Downloaded {done} of {total} sites")
+
+        with plain_errors(stop=False):
+            start_draft(key, **abide.download_abide(sites, progress))
+        bar.empty()

@@ -1,0 +1,1 @@
+"""The Evaluation page: its forms and its results."""

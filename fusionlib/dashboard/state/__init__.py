@@ -1,0 +1,1 @@
+"""What outlives a run of a page: workspaces, background jobs and cached results."""

@@ -1,0 +1,67 @@
+"""Fusions and models for the pages, computed once and kept in a bounded cache."""
+
+import threading
+import weakref
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from fusionlib.classifiers.active_set import solve_path
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.dashboard.state.compiling import announce
+from fusionlib.dashboard.state.policy import policy
+from fusionlib.dashboard.state.recent import Recent
+from fusionlib.dashboard.widgets.text import plain_errors
+from fusionlib.diagnosis.model import Model, train
+from fusionlib.fusion.kernel import sweep
+from fusionlib.fusion.solver import Fusion, fuse
+from fusionlib.settings import Settings
+
+Result = TypeVar("Result")
+
+
+def _array_bytes(results: Collection[Any]) -> int:
+    parts = (part for result in results for part in (result, *getattr(result, "__dict__", {}).values()))
+    return sum(getattr(part, "nbytes", 0) for part in parts)
+
+
+_cache = Recent(max_items=12, max_bytes=1e9, weigh=_array_bytes)
+# A class takes turns, so that those who ask for the same result wait for one computation.
+_class_turn = threading.RLock()
+
+
+def cached(compute: Callable[..., Result], cohort: Cohort, *arguments: Any, doing: str) -> Result:
+    """`compute(cohort, *arguments)`, under a spinner that says what it is `doing`.
+
+    An InputError is shown as a message, and ends the page.
+    """
+    key = (compute, weakref.ref(cohort), arguments)
+    if (result := _cache.get(key)) is not None:
+        return result
+    # One computation a tab: the runs that a dragged slider has overtaken wait here, and end unstarted.
+    with (
+        plain_errors(),
+        st.spinner(doing, show_time=True),
+        _class_turn if policy().classroom else st.session_state.setdefault("busy", threading.RLock()),
+    ):
+        st.session_state.get("busy")  # any use of the session ends an overtaken run
+        if (result := _cache.get(key)) is None:
+            result = compute(cohort, *arguments)
+            _cache.put(key, result)
+    return result
+
+
+def fusion_of(cohort: Cohort, settings: Settings) -> Fusion:
+    return cached(fuse, cohort, without_classifier(settings), doing=announce("Fusing the networks", sweep))
+
+
+def model_of(cohort: Cohort, settings: Settings) -> Model:
+    kernels = (sweep, solve_path) if settings.estimator.sparse else (sweep,)
+    return cached(train, cohort, settings, doing=announce("Training the classifier", *kernels))
+
+
+def without_classifier(settings: Settings) -> Settings:
+    """Equal for all settings that fuse alike."""
+    return replace(settings, C=None, classifier="l1")

@@ -1,0 +1,140 @@
+"""The sidebar's presets and sliders. The workspace holds the settings; the widgets only mirror them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import streamlit as st
+
+from fusionlib.classifiers.classifier import C_GRID
+from fusionlib.classifiers.registry import CLASSIFIERS
+from fusionlib.connectivity.views import VIEWS
+from fusionlib.dashboard.state.workspace import Workspace
+from fusionlib.dashboard.widgets.inputs import mirror
+from fusionlib.settings import PRESETS
+
+AUTOMATIC = "Auto"
+_WEIGHTS = (0.0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0)
+
+# Setting: label, the slider's stops (None is automatic), help.
+SLIDERS: dict[str, tuple[str, Sequence[float | None], str]] = {
+    "alpha": (
+        "α · pull to the template",
+        _WEIGHTS,
+        "How strongly each labelled subject is drawn to its group's average network. "
+        "At 0 there is no pull; far above 1, subjects lose what makes them individual.",
+    ),
+    "beta": (
+        "β · pull to neighbours",
+        _WEIGHTS,
+        "How strongly each subject is drawn to similar subjects of its own group, and pushed from "
+        "the other group. Above 1 the solver may not settle.",
+    ),
+    "neighbours": (
+        "k",
+        (*range(1, 21), 25, 30, 40, 50),
+        "How many neighbours pull on each subject, and how many push.",
+    ),
+    "mass": (
+        "Mass",
+        (None, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0),
+        "What each region's connections add up to. More mass keeps more connections. "
+        "Auto is a fourteenth of the number of regions.",
+    ),
+    "max_iter": (
+        "Iterations",
+        (1, 2, 3, 5, 10, 20, 30, 50, 100, 200),
+        "The most that the solver may take. It stops sooner once the networks stop changing.",
+    ),
+    "C": (
+        "C",
+        (None, *C_GRID),
+        "How closely the classifier fits: with the L1-SVM, a larger C selects more edges. "
+        "Auto chooses it by cross-validation within the training subjects.",
+    ),
+}
+
+
+def draw_controls(workspace: Workspace) -> None:
+    _presets(workspace)
+    _slider(workspace, "alpha")
+    _slider(workspace, "beta")
+    for pair in (("neighbours", "mass"), ("max_iter", "C")):
+        for column, name in zip(st.columns(2), pair, strict=True):
+            with column:
+                _slider(workspace, name)
+    with st.expander("Views and classifier"):
+        _views(workspace)
+        mirror(
+            st.segmented_control,
+            "Classifier",
+            "setting_classifier",
+            workspace.settings.classifier,
+            lambda chosen: _change(workspace, classifier=chosen),
+            options=list(CLASSIFIERS),
+            format_func=lambda name: CLASSIFIERS[name].title,
+            required=True,
+            wrap=True,
+            width="stretch",
+        )
+
+
+def _presets(workspace: Workspace) -> None:
+    def adopt(name: str | None) -> None:
+        workspace.set_settings(PRESETS[name or st.session_state.get("last_preset", "paper")])
+
+    preset = workspace.settings.preset
+    if preset in PRESETS:
+        st.session_state["last_preset"] = preset
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall", wrap=False):
+        mirror(
+            st.segmented_control,
+            "Preset" if preset in PRESETS else "Preset (changed)",
+            "setting_preset",
+            preset if preset in PRESETS else None,
+            adopt,
+            options=list(PRESETS),
+            format_func=str.capitalize,
+            width="stretch",
+            help="**Paper** is the method as published: two views and a few selected edges. "
+            "**Extended** adds views and uses every edge.",
+        )
+        st.button("Reset", on_click=adopt, args=(None,), disabled=preset in PRESETS, type="tertiary")
+
+
+def _slider(workspace: Workspace, name: str) -> None:
+    label, stops, explanation = SLIDERS[name]
+    value = getattr(workspace.settings, name)
+    # A study may hold a value between the stops.
+    numbers = sorted({stop for stop in (*stops, value) if stop is not None})
+    mirror(
+        st.select_slider,
+        label,
+        f"setting_{name}",
+        AUTOMATIC if value is None else value,
+        lambda chosen: _change(workspace, **{name: None if chosen == AUTOMATIC else chosen}),
+        options=[AUTOMATIC] * (None in stops) + numbers,
+        format_func=lambda stop: stop if stop == AUTOMATIC else f"{stop:.4g}",
+        help=explanation,
+    )
+
+
+def _views(workspace: Workspace) -> None:
+    def toggle(view: str, ticked: bool) -> None:
+        others = tuple(name for name in workspace.settings.views if name != view)
+        _change(workspace, views=(*others, view) if ticked or not others else others)
+
+    st.caption("Graphs to fuse")
+    for view in VIEWS:
+        mirror(
+            st.checkbox,
+            VIEWS[view].title,
+            f"setting_view_{view}",
+            view in workspace.settings.views,
+            lambda ticked, view=view: toggle(view, ticked),
+            disabled=workspace.settings.views == (view,),
+        )
+
+
+def _change(workspace: Workspace, **changes: Any) -> None:
+    workspace.set_settings(replace(workspace.settings, **changes))

@@ -1,0 +1,54 @@
+"""Every figure and table reaches the page through here."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import streamlit as st
+
+from fusionlib.dashboard.widgets.downloads import figure_downloads, table_download
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from plotly.graph_objects import Figure
+
+# Nothing in the toolbar may lead to another site.
+_TOOLBAR = {"displaylogo": False, "modeBarButtons": [["zoom2d", "pan2d", "resetViews", "toImage"]]}
+
+
+def show_figure(
+    figure: "Figure",
+    name: str,
+    caption: str = "",
+    *,
+    still: "Callable[[], Figure] | None" = None,
+    **options: Any,
+) -> Any:
+    """Draw a figure, and return what `st.plotly_chart` does with these `options`.
+
+    `name` is unique on the page and fit for a file name. `caption` is Markdown.
+    `still` draws what is downloaded instead of a figure that paper cannot show.
+    """
+    config = _TOOLBAR | {"toImageButtonOptions": {"filename": name, "scale": 3}}
+    with st.container(gap="xsmall", key=f"figure_{name}"):
+        event = st.plotly_chart(figure, key=name, config=config, **options)
+        _footer(caption, lambda: figure_downloads(still or (lambda: figure), name, caption))
+    return event
+
+
+def show_table(table: "pd.DataFrame", name: str, caption: str = "", **options: Any) -> Any:
+    """Draw a table, and return what `st.dataframe` does with these `options`. See `show_figure`."""
+    with st.container(gap="xsmall", key=f"table_{name}"):
+        event = st.dataframe(table, **{"key": name, "hide_index": True, **options})
+        _footer(caption, lambda: table_download(table, name))
+    return event
+
+
+def _footer(caption: str, draw_downloads: Callable[[], None]) -> None:
+    if not st.session_state.get("downloads"):
+        if caption:
+            st.caption(caption)
+        return
+    with st.container(horizontal=True, horizontal_alignment="right", wrap=False):
+        if caption:
+            st.caption(caption, width="stretch")
+        draw_downloads()

@@ -1,0 +1,57 @@
+"""Download buttons. A file is made only when its button is clicked."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING, Any
+
+import streamlit as st
+
+from fusionlib.export.captions import CAPTIONS, cohort_sentence
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from plotly.graph_objects import Figure
+
+_ICON = ":material/download:"
+_FORMATS = {"svg": "SVG, editable text", "pdf": "PDF, editable text", "png": "PNG, 300 dpi"}
+# A page's caption also tells how to use the figure, which means nothing on paper.
+_INSTRUCTION = re.compile(r"\b(Click|Drag|Move|Tick|Hover)\b[^.]*\.")
+_MARKDOWN = re.compile(r"\\(.)|\*\*|\u2060")
+
+
+def download(label: str, path: str, make: Callable[[], bytes | str], **options: Any) -> None:
+    """A button that saves what `make` returns, under the last part of `path`."""
+    defaults: dict[str, Any] = {"icon": _ICON, "key": f"download_{path}", "on_click": "ignore"}
+    st.download_button(label, make, PurePosixPath(path).name, **defaults | options)
+
+
+def figure_downloads(draw: Callable[[], "Figure"], name: str, page_caption: str) -> None:
+    cohort = st.session_state["workspace"].cohort
+
+    def printed(suffix: str) -> bytes:
+        from fusionlib.export.print_figures import PrintFigure
+
+        return PrintFigure(name, draw(), "", cohort.simulated).render(suffix)
+
+    def caption() -> str:
+        text = (
+            CAPTIONS.get(name.removesuffix("_3d"))
+            or _INSTRUCTION.sub("", _MARKDOWN.sub(r"\1", page_caption)).strip()
+        )
+        return f"{text or name.replace('_', ' ').capitalize() + '.'} {cohort_sentence(cohort)}\n"
+
+    with st.popover("Save", icon=_ICON, type="tertiary", key=f"save_{name}"), st.container(gap=None):
+        for suffix, label in _FORMATS.items():
+            download(label, f"{name}.{suffix}", partial(printed, suffix), type="tertiary")
+        download("Draft caption", f"{name}_caption.txt", caption, type="tertiary")
+
+
+def table_download(table: "pd.DataFrame", name: str) -> None:
+    def make() -> bytes:
+        from fusionlib.export.tables import csv_bytes
+
+        return csv_bytes(table)
+
+    download("CSV", f"{name}.csv", make, type="tertiary")

@@ -1,0 +1,34 @@
+"""Pieces that several pages show."""
+
+import streamlit as st
+
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.dashboard.shell import link_to
+from fusionlib.dashboard.widgets.display import show_figure
+from fusionlib.dashboard.widgets.text import escape
+from fusionlib.figures.groups import edge_by_group
+
+
+def show_edge(cohort: Cohort, edge: tuple[int, ...], hint: str = "") -> None:
+    caption = f"Each dot is one subject's correlation, before fusion. {hint}"
+    show_figure(edge_by_group(cohort, *edge), "edge_by_group", caption)
+
+
+def show_notes(notes: tuple[str, ...]) -> None:
+    """Why a view was left out."""
+    if notes:
+        st.info(escape(" ".join(notes)), icon=":material/info:")
+
+
+def ask_for_atlas() -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption("Brain pictures need the regions' coordinates.", width="content")
+        link_to("Data", "Choose an atlas")
+
+
+def require_groups(cohort: Cohort) -> None:
+    """End the page unless both groups have subjects."""
+    if not all(cohort.group_sizes.values()):
+        st.info("This page compares two groups, and this cohort does not have both.", icon=":material/info:")
+        link_to("Data", "Choose the groups")
+        st.stop()

@@ -1,1 +1,0 @@
-"""Files to a Cohort: readers, participants tables, atlases, quality checks and demo cohorts."""

@@ -1,0 +1,4 @@
+from .estimator import FusionClassifier as FusionClassifier
+from .model import Model as Model
+from .model import Predictions as Predictions
+from .model import train as train

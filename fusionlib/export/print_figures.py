@@ -1,0 +1,129 @@
+"""The main figures of an analysis, each with a draft caption."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from plotly.graph_objects import Figure
+
+from fusionlib.biomarkers.classifier_edges import template_table
+from fusionlib.evaluation.methods import METHODS
+from fusionlib.export.captions import CAPTIONS
+from fusionlib.figures.brain import glass_brain, region_brain
+from fusionlib.figures.circuits import connectogram, lobe_summary
+from fusionlib.figures.evaluation import confusion_matrix, method_intervals, null_distribution, roc_curves
+from fusionlib.figures.fusion import (
+    connection_counts,
+    convergence,
+    subject_heatmaps,
+    subject_views,
+    template_heatmaps,
+)
+from fusionlib.figures.groups import edge_by_group
+from fusionlib.figures.links import Links
+from fusionlib.study.analysis import TOP_EDGES, TOP_REGIONS, Analysis
+
+if TYPE_CHECKING:
+    from fusionlib.figures.printing.sheet import Sheet
+
+FORMATS = ("svg", "pdf", "png")
+
+
+@dataclass(frozen=True, eq=False)
+class PrintFigure:
+    """A figure for print. `name` is fit for a file name, and `section` is its heading in the report."""
+
+    name: str
+    figure: Figure
+    caption: str
+    simulated: bool = False
+    section: str = ""
+
+    @cached_property
+    def sheet(self) -> "Sheet":
+        from fusionlib.figures.printing.sheet import Sheet
+
+        return Sheet(self.figure, "Simulated data." * self.simulated)
+
+    @cached_property
+    def svg(self) -> bytes:
+        return self.sheet.render("svg")
+
+    def render(self, suffix: str) -> bytes:
+        return self.svg if suffix == "svg" else self.sheet.render(suffix)
+
+
+def top_links(analysis: Analysis) -> Links:
+    return Links.from_table(analysis.cohort, analysis.edges.head(TOP_EDGES))
+
+
+def main_figures(analysis: Analysis) -> list[PrintFigure]:
+    sections = {
+        "Evaluation": _evaluation,
+        "Edges": _edges,
+        "Regions": _regions,
+        "Templates": _templates,
+        "Fusion": _fusion,
+    }
+    return [
+        PrintFigure(name, figure, f"{CAPTIONS[name]} {detail}".strip(), analysis.cohort.simulated, section)
+        for section, draw in sections.items()
+        for name, figure, detail in draw(analysis)
+    ]
+
+
+# Each function below yields names, figures, and what this analysis adds to their captions.
+Drawn = Iterator[tuple[str, Figure, str]]
+
+
+def _evaluation(analysis: Analysis) -> Drawn:
+    cohort, evaluation = analysis.cohort, analysis.evaluation
+    if evaluation:
+        design = f"Nested cross-validation: {evaluation.description}."
+        confusion = confusion_matrix(evaluation, analysis.settings.preset, cohort.positive, cohort.negative)
+        yield "method_aucs", method_intervals(evaluation), design
+        yield "confusion_matrix", confusion, f"{METHODS[analysis.settings.preset].title}."
+        yield "roc_curves", roc_curves(evaluation), design
+    if test := analysis.permutation:
+        yield "permutation_null", null_distribution(test), f"p = {test.p_value:.2g}."
+
+
+def _edges(analysis: Analysis) -> Drawn:
+    cohort, links, warning = analysis.cohort, top_links(analysis), analysis.warning
+    if not len(links.ends):
+        return
+    top = f"The {len(links.ends)} shown are ranked by {analysis.ranking}."
+    if cohort.regions.coordinates is not None:
+        yield "edge_brain", glass_brain(links, warning=warning), top
+    yield "connectogram", connectogram(links, warning=warning), top
+    if cohort.regions.lobes is not None:
+        yield "lobe_summary", lobe_summary(links, warning=warning), top
+    yield "edge_by_group", edge_by_group(cohort, *links.ends[0]), "This one ranks first."
+
+
+def _regions(analysis: Analysis) -> Drawn:
+    regions, top = analysis.cohort.regions, analysis.regions.head(TOP_REGIONS)
+    if len(top) and regions.coordinates is not None:
+        sizes = top["frequency" if analysis.evaluation else "importance"].to_numpy()
+        figure = region_brain(regions, top["i"].to_numpy(), sizes, warning=analysis.warning)
+        yield "region_brain", figure, f"The {len(top)} shown are ranked by their edges' {analysis.ranking}."
+
+
+def _templates(analysis: Analysis) -> Drawn:
+    cohort, fusion = analysis.cohort, analysis.fusion
+    H, G = fusion.negative_template, fusion.positive_template
+    yield "templates", template_heatmaps(H, G, cohort.regions, cohort.positive, cohort.negative), ""
+    table = template_table(cohort, fusion, TOP_EDGES)
+    if len(table) and cohort.regions.coordinates is not None:
+        warning = "Descriptive: these differences may be noise."
+        yield "template_brain", glass_brain(Links.from_table(cohort, table), warning=warning), ""
+
+
+def _fusion(analysis: Analysis) -> Drawn:
+    cohort, fusion = analysis.cohort, analysis.fusion
+    network, which = fusion.networks[0], "The subject is the cohort's first."
+    views = subject_views(cohort, 0, fusion.views)
+    yield "subject_networks", subject_heatmaps(views, network, cohort.regions), which
+    yield "connection_counts", connection_counts(network, cohort.regions), which
+    yield "convergence", convergence(fusion.history, analysis.settings.tol), ""

@@ -1,0 +1,3 @@
+from .solver import Fusion as Fusion
+from .solver import fuse as fuse
+from .solver import fuse_steps as fuse_steps

@@ -1,0 +1,1 @@
+from .loading import load_cohort as load_cohort

@@ -1,0 +1,168 @@
+"""The files in a folder, a zip or an upload. Zips are read in place, and nothing is written to disk."""
+
+import io
+import os
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import IO, Any
+
+from isal import isal_zlib
+
+from fusionlib.cohort.limits import TooLarge, check_bytes
+from fusionlib.errors import InputError
+
+CLUTTER = re.compile(
+    r"(^|/)(__MACOSX/|\.(?!\.?/)|~\$)|(^|/)(read_?me|licen[sc]e|changes|notes?\.)[^/]*$", re.I
+)
+UNREADABLE: Any = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, isal_zlib.error)
+
+
+@dataclass(frozen=True)
+class File:
+    """`name` is the path within the data, with forward slashes, and `size` is unpacked."""
+
+    name: str
+    size: int
+    open: Callable[[], IO[bytes]]
+
+    @property
+    def base(self) -> str:
+        return self.name.rpartition("/")[2]
+
+    @cached_property
+    def suffix(self) -> str:
+        return os.path.splitext(self.name)[1].lower()
+
+    def read(self, size: int = -1) -> bytes:
+        if size < 0:
+            check_bytes(self.size)
+        try:
+            with self.open() as stream:
+                return stream.read(size)
+        except UNREADABLE as error:
+            raise InputError(
+                f"It cannot be opened ({error}). Copy or zip it again, with no password."
+            ) from None
+
+
+@contextmanager
+def about(file: File) -> Iterator[None]:
+    """Put the file's name before any complaint about it."""
+    try:
+        yield
+    except InputError as error:
+        if type(error) not in (InputError, TooLarge):
+            raise
+        raise type(error)(f"{file.name}: {error}") from None
+
+
+def one_file(source: Any) -> File:
+    """A path, or an in-memory file with a `name`, such as an upload."""
+    if isinstance(source, File):
+        return source
+    if hasattr(source, "getvalue"):
+        content = source.getvalue()
+        return File(source.name.replace("\\", "/"), len(content), partial(io.BytesIO, content))
+    if not os.path.isfile(path := _path(source)):
+        raise InputError(f"There is no file or folder at {source}. Check the path.")
+    return _on_disk(path, os.path.basename(path))
+
+
+def inside(files: list[File], source: Any) -> Any:
+    """The file within the data that `source` names, unless it is a path; otherwise `source` itself."""
+    elsewhere = not isinstance(source, str) or os.path.isfile(source)
+    named = [] if elsewhere else [file for file in files if source in (file.name, file.base)]
+    return named[0] if len(named) == 1 else source
+
+
+def list_files(data: Any) -> list[File]:
+    """Everything in a folder, a zip, one file or a list of these, in natural order and without clutter."""
+    sources = list(data) if isinstance(data, list | tuple) else [data]
+    files: list[File] = []
+    for source, prefix in zip(sources, _prefixes(sources), strict=True):
+        if not hasattr(source, "getvalue") and os.path.isdir(folder := _path(source)):
+            files += _walk(folder, prefix)
+        elif (file := one_file(source)).suffix == ".zip":
+            files += [replace(member, name=prefix + member.name) for member in _members(file, source)]
+        else:
+            files.append(replace(file, name=prefix.rstrip("/") or file.name))
+    return sorted((file for file in files if not CLUTTER.search(file.name)), key=_natural_order)
+
+
+def title_of(data: Any) -> str:
+    """A name for the cohort."""
+    sources = list(data) if isinstance(data, list | tuple) else [data]
+    names = [str(s.name) if hasattr(s, "getvalue") else os.path.abspath(s) for s in sources]
+    zips = [name for name in names if name.lower().endswith(".zip")]
+    return Path(os.path.commonpath(zips or names)).stem or "Uploaded files"
+
+
+def _prefixes(sources: list[Any]) -> list[str]:
+    """What tells several sources apart, such as SCZ.zip and NC.zip."""
+    if len(sources) < 2:
+        return [""] * len(sources)
+    paths = [os.path.abspath(_path(source)) for source in sources if not hasattr(source, "getvalue")]
+    root = os.path.commonpath([os.path.dirname(path) for path in paths]) if paths else ""
+    names = [s.name if hasattr(s, "getvalue") else os.path.relpath(s, root) for s in sources]
+    return [re.sub(r"(?i)\.zip$", "", name.replace("\\", "/")) + "/" for name in names]
+
+
+def _path(source: Any) -> str:
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(
+            f"A path is needed; got {type(source).__name__}. Save it as a file, "
+            "or build a cohort from arrays with Cohort.from_series or Cohort.from_matrices."
+        )
+    return os.path.expanduser(source)
+
+
+def _on_disk(path: str, name: str) -> File:
+    # A broken link is listed, so that it is reported as a bad file and not silently missed.
+    return File(name, os.path.getsize(path) if os.path.exists(path) else 0, lambda: Path(path).open("rb"))
+
+
+def _walk(root: str, prefix: str) -> Iterator[File]:
+    seen = set()
+    for folder, subfolders, names in os.walk(root, followlinks=True):
+        if (real := os.path.realpath(folder)) in seen:
+            subfolders.clear()
+            continue
+        seen.add(real)
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        within = prefix + "".join(f"{part}/" for part in Path(folder).relative_to(root).parts)
+        yield from (_on_disk(os.path.join(folder, name), within + name) for name in names)
+
+
+def _members(file: File, source: Any) -> list[File]:
+    try:
+        archive = zipfile.ZipFile(file.open() if hasattr(source, "getvalue") else os.path.expanduser(source))
+    except (zipfile.BadZipFile, OSError) as error:
+        raise InputError(f"{file.name} is not a whole zip file ({error}). Copy or zip it again.") from None
+    return [
+        File(
+            member.filename.replace("\\", "/").removeprefix("./"),
+            member.file_size,
+            partial(_open_member, archive, member),
+        )
+        for member in archive.infolist()
+        if not member.is_dir()
+    ]
+
+
+def _open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
+    stream: Any = archive.open(member)
+    if member.compress_type == zipfile.ZIP_DEFLATED:
+        # ISA-L inflates faster than zlib. zipfile has no public hook for it, and still checks the CRC.
+        stream._decompressor = isal_zlib.decompressobj(-zlib.MAX_WBITS)
+    return stream
+
+
+def _natural_order(file: File) -> list[Any]:
+    """Subject 2 comes before subject 10."""
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", file.name))]

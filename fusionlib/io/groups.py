@@ -1,0 +1,172 @@
+"""The groups, covariates and filters that a roster's columns give."""
+
+import csv
+import operator
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+from unicodedata import normalize
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fusionlib.errors import InputError, Question
+from fusionlib.io.cells import to_numbers
+from fusionlib.io.options import LoadOptions
+from fusionlib.io.participants import Roster
+from fusionlib.io.tables import find_column, named_column
+from fusionlib.wording import pluralise, short_list
+
+MOST_GROUPS = 20
+SMALLEST_GROUP = 3  # one for an outer fold's test, and two for the inner folds
+COVARIATES = {
+    "site": (
+        "site(id|name)?",
+        "(research|scan|scanning|study|acquisition)site|cent(er|re)|scanner(id|serialnumber)?",
+    ),
+    "age": ("age", "(current|interview|scan)age|age(at)?(scan|mri|baseline|visit)?(in)?(years|yrs|y)?"),
+    "sex": ("sex|gender", r"(sex|gender)(mf|fm|atbirth|\d?(m|f|male|female)\d.*|\d(m|f|male|female))"),
+    "motion": (
+        "motion",
+        "(func)?meanfd(power)?|fdmean|fd",
+        "meanfd.*|(head|mean)motion|(mean)?framewisedisplacement",
+    ),
+}
+COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+def spelled_alike(cells: Iterable[str]) -> NDArray[np.str_]:
+    """Values that differ only in case, spacing or a ".0" take their commonest spelling."""
+    cells = [re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(normalize("NFKC", cell).split())) for cell in cells]
+    usual = {cell.casefold(): cell for cell, _ in reversed(Counter(cells).most_common())}
+    return np.array([usual[cell.casefold()] for cell in cells])
+
+
+def groups_of(roster: Roster, column: str) -> NDArray[np.str_]:
+    """Each network's group, or "" if it is unlabelled."""
+    groups = spelled_alike(roster.table[column])
+    return np.where(np.isin(np.char.lower(groups), ("unlabelled", "unlabeled", "unknown")), "", groups)
+
+
+def group_sizes(groups: NDArray[np.str_]) -> dict[str, str]:
+    return {str(name): pluralise(n, "subject") for name, n in sorted(Counter(groups).items()) if name}
+
+
+def label_columns(roster: Roster) -> dict[str, str]:
+    """The columns that could be groups, likely ones first, each with a few of its values."""
+    choices = {}
+    for column in dict.fromkeys([*roster.likely_labels, *roster.table]):
+        values = set(roster.table[column]) - {""}
+        few = 1 < len(values) <= MOST_GROUPS and len(values) < len(roster.table)
+        if column in roster.likely_labels or (few and column != roster.id_column):
+            choices[column] = short_list(sorted(values), 4)
+    return choices
+
+
+def choose_label(roster: Roster, options: LoadOptions) -> str:
+    if roster.file is None and not roster.likely_labels and options.label not in roster.table:
+        raise InputError(
+            "Nothing says who is in which group, or there is one group only. Put each group's files in a "
+            "folder of its own, or add a participants table with a subject ID column and a group column."
+        )
+    if options.label is not None:
+        return named_column(roster.table, str(options.label), "label")
+    candidates = roster.likely_labels
+    if options.positive is not None:
+        wanted = str(options.positive).casefold()
+
+        def holding(columns: Iterable[str]) -> list[str]:
+            return [column for column in columns if wanted in np.char.lower(groups_of(roster, column))]
+
+        # A name such as "SCZ" can point out its column, but a 1 could be anything.
+        anywhere = () if not re.search(r"[^\W\d]", wanted) else label_columns(roster)
+        candidates = holding(candidates) or holding(anywhere) or candidates
+    if len(candidates) != 1:
+        raise Question("Which column holds the groups?", "label", label_columns(roster) or list(roster.table))
+    _refuse_misfiled(roster, candidates[0])
+    return candidates[0]
+
+
+def _refuse_misfiled(roster: Roster, column: str) -> None:
+    """Where folders bear the names of the table's groups, the two must agree."""
+    groups = np.char.lower(groups_of(roster, column))
+    for folder in (name for name in roster.table if name.startswith("folder")):
+        folders = np.char.lower(groups_of(roster, folder))
+        differ = np.isin(groups, folders) & np.isin(folders, groups) & (groups != folders) & (groups != "")
+        if differ.any() and roster.pairing is not None:
+            raise Question(
+                f"The folders and the {column} column disagree on {short_list(roster.pairing['File'][differ])}. "
+                "Which holds the groups?",
+                "label",
+                (column, folder),
+            )
+
+
+def choose_groups(groups: NDArray[np.str_], column: str, options: LoadOptions) -> tuple[str, str]:
+    """The names of the patient and the control group."""
+    sizes = group_sizes(groups)
+    if len(sizes) < 2:
+        raise InputError(
+            f"Two groups are needed, and {column} has one group only ({short_list(sizes) or 'no values'}). "
+            "Add the other group, or choose another column."
+        )
+
+    def named(answer: Any, option: str, role: str, choices: dict[str, str]) -> str:
+        wanted = "" if answer is None else spelled_alike([str(answer)])[0].casefold()
+        if name := next((name for name in choices if name.casefold() == wanted), None):
+            return name
+        unknown = "" if answer is None else f"{str(answer)!r} is not one of the groups to choose from. "
+        raise Question(f"{unknown}Which group in {column} holds the {role}?", option, choices)
+
+    positive = named(options.positive, "positive", "patients", sizes)
+    del sizes[positive]
+    if options.negative is None and len(sizes) == 1:
+        return positive, next(iter(sizes))
+    return positive, named(options.negative, "negative", "controls", sizes)
+
+
+def find_covariates(table: pd.DataFrame) -> tuple[dict[str, NDArray[Any]], list[str]]:
+    covariates, used, notes = {}, [], []
+    for name, patterns in COVARIATES.items():
+        if (column := find_column(table, *patterns)) is None or not table[column].any():
+            continue
+        used.append(name if name == column.casefold() else f"{name} ({column})")
+        if name in ("site", "sex"):
+            covariates[name] = spelled_alike(table[column])
+            continue
+        values, text = to_numbers(table[column].tolist())
+        # Codes such as -9999 stand for a missing value.
+        covariates[name] = np.where(np.isfinite(values) & (values >= 0), values, np.nan)
+        if text:
+            notes.append(
+                f"Text in {column} counts as missing: {short_list(dict.fromkeys(table[column].iloc[text]))}."
+            )
+    return covariates, [f"Kept for evaluation: {short_list(used)}."] * bool(used) + notes
+
+
+def passes(table: pd.DataFrame, rule: str) -> NDArray[np.bool_]:
+    """Who passes a filter such as "motion<0.2" or "site=NYU,USM". A missing value passes only "!="."""
+    if not (match := re.fullmatch(r"\s*(.+?)\s*(<=|>=|!=|==|=|<|>)\s*(.+?)\s*", rule)):
+        raise InputError(f"A filter is a column, a comparison and a value, such as motion<0.2; got {rule!r}.")
+    name, comparison, value = match.groups()
+    column = None if name in table else find_column(table, *COVARIATES.get(name.casefold(), ()))
+    try:
+        column = column or named_column(table, name, "keep")
+    except Question as question:
+        raise InputError(f"{question.prompt} A filter can use {short_list(table.columns, 30)}.") from None
+    if comparison in COMPARISONS:
+        if np.isnan(limit := to_numbers([value])[0][0]):
+            raise InputError(f"{comparison} needs a number; the filter {rule!r} gives {value!r}.")
+        numbers = to_numbers(table[column].tolist())[0]
+        return COMPARISONS[comparison](np.where(numbers == -9999, np.nan, numbers), limit)
+    cells = np.char.lower(spelled_alike(table[column]))
+    wanted = np.char.lower(
+        spelled_alike([value] if value.lower() in cells else next(csv.reader([value], skipinitialspace=True)))
+    )
+    if len(absent := wanted[~np.isin(wanted, cells)]):
+        raise InputError(
+            f"No subject's {column} is {short_list(absent)}. Its values are {short_list(np.unique(cells), 30)}."
+        )
+    return np.isin(cells, wanted) != (comparison == "!=")

@@ -1,0 +1,106 @@
+"""What a user can say about their files, and the questions that the loader asks when it cannot tell."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from fusionlib.errors import Question
+from fusionlib.wording import pluralise
+
+# `_option` returns a `field`, and not a shared default.
+# ruff: noqa: RUF009
+
+
+def _option(text: str, default: Any = None, *, reading: bool = False, **details: Any) -> Any:
+    """A field with its command-line help. Changing a `reading` option means reading the files again."""
+    return field(default=default, metadata={"reading": reading, "flag": {"help": text, **details}})
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoadOptions:
+    """The keyword arguments of `load_cohort`, each of which is also a command-line flag."""
+
+    participants: Any = _option(
+        "participants table or design matrix (default: found in DATA)", metavar="FILE"
+    )
+    label: str | None = _option("the column that holds the groups, or 'folder'", metavar="COLUMN")
+    positive: str | None = _option("the patient group", metavar="GROUP")
+    negative: str | None = _option("the control group, when there are three or more", metavar="GROUP")
+    atlas: Any = _option("a bundled atlas, such as aal116, or a region table or label image")
+    tr: float | None = _option("seconds between volumes", type=float, metavar="SECONDS")
+    pattern: str | None = _option("which files to read, such as '*_aal.csv'", reading=True)
+    positive_name: str | None = _option("what to call the patient group, if it has a code", metavar="NAME")
+    negative_name: str | None = _option("what to call the control group", metavar="NAME")
+    id_column: str | None = _option("the column that holds the subject IDs", metavar="COLUMN")
+    keep: Sequence[str] = _option(
+        "keep only subjects that pass, such as 'motion<0.2' or 'site=NYU,USM'; may be repeated",
+        (),
+        action="append",
+        metavar="FILTER",
+    )
+    variable: str | None = _option("which variable of a .mat or .npz to read", reading=True, metavar="NAME")
+    regions_in: str | None = _option("how a series is laid out", reading=True, choices=("columns", "rows"))
+    subject_axis: str | None = _option(
+        "where the subjects are in a 3-D array", reading=True, choices=("first", "last")
+    )
+    values: str | None = _option(
+        "what the files hold: series, Pearson r or Fisher z", reading=True, choices=("series", "r", "z")
+    )
+    columns: str | None = _option(
+        "which regions to read: a range such as 1-116, or a set that the files name", reading=True
+    )
+    task: str | None = _option("read only this BIDS task", reading=True)
+    session: str | None = _option("read only this BIDS session", reading=True)
+    namesakes: str | None = _option(
+        "whether scans in one group with the same number are of the same person or of different people",
+        choices=("same", "different"),
+    )
+    separate_runs: bool = _option(
+        "one network a run, not one a person", False, reading=True, action="store_true"
+    )
+    skip_bad: bool = _option("go on without unreadable files", False, reading=True, action="store_true")
+
+    def __post_init__(self) -> None:
+        if isinstance(self.keep, str):
+            object.__setattr__(self, "keep", (self.keep,))
+        for option in fields(self):
+            choices, value = option.metadata["flag"].get("choices"), getattr(self, option.name)
+            if choices and value not in (None, *choices):
+                raise Question(f"{value!r} is not a possible answer.", option.name, choices)
+
+    def given(self, *, reading: bool = False) -> dict[str, Any]:
+        """The options that were set, ready for JSON; with `reading`, only those that affect reading."""
+        return {
+            option.name: plain(value)
+            for option in fields(self)
+            if (value := getattr(self, option.name)) not in (None, "", (), [])
+            and value is not False
+            and (option.metadata["reading"] or not reading)
+        }
+
+
+class BadFiles(Question):
+    """Some files cannot be used. `problems` gives the cause for each, and `n_good` counts the others."""
+
+    def __init__(self, problems: Mapping[str, str], n_good: int) -> None:
+        self.problems, self.n_good = dict(problems), n_good
+        super().__init__(f"{pluralise(len(problems), 'file')} cannot be used.", "skip_bad")
+
+    def worded(self, flag: str) -> str:
+        lines = [f"  {name}: {cause}" for name, cause in self.problems.items()]
+        remedy = [f"Put them right, or go on with the other {self.n_good} by giving {flag}."]
+        return "\n".join([self.prompt, *lines, *remedy * bool(self.n_good)]).replace(
+            "skip_bad=", "skip_bad=True"
+        )
+
+
+def plain(value: Any) -> Any:
+    """An argument as JSON: a path as text, and an open file by its name."""
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if hasattr(value, "read"):
+        return str(value.name)
+    return value.item() if hasattr(value, "item") else value

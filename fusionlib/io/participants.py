@@ -1,0 +1,198 @@
+"""Joining the scans to the rows of a participants table or a design matrix."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from itertools import chain, combinations, repeat, zip_longest
+
+import numpy as np
+import pandas as pd
+
+from fusionlib.errors import InputError, Question
+from fusionlib.io.cells import to_numbers
+from fusionlib.io.files import File, inside, one_file
+from fusionlib.io.matching import (
+    Rows,
+    could_be_ids,
+    is_shuffled_count,
+    match_ids,
+    match_positions,
+    refuse_conflicts,
+)
+from fusionlib.io.options import LoadOptions
+from fusionlib.io.scans import Scans
+from fusionlib.io.selection import SURELY_A_TABLE
+from fusionlib.io.tables import ID_COLUMN, distinct, find_column, named_column, read_table, squeezed
+from fusionlib.wording import pluralise, short_list
+
+LABEL_COLUMN = (
+    r"(dx|diag|diagnosis|diagnostic|research|subject|patient|study)?(group|type|status|label|class)?s?|y"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Roster:
+    """What is known of each network, from its folders and its row.
+
+    Attributes
+    ----------
+    table : text, with a row for each network and "" where nothing is known.
+    likely_labels : the columns that look like groups.
+    pairing : each network's file and its line and ID in the participants table.
+    by_position : whether they were paired by row order.
+    """
+
+    table: pd.DataFrame
+    likely_labels: list[str]
+    file: File | None = None
+    id_column: str | None = None
+    pairing: pd.DataFrame | None = None
+    by_position: bool = False
+    files_without_row: list[str] = field(default_factory=list)
+    rows_without_file: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def make_roster(scans: Scans, options: LoadOptions, labelled: bool = True) -> Roster:
+    levels = zip_longest(*(entry.folders for entry in scans.entries), fillvalue="")
+    varying = [level for level in levels if 1 < len(set(level)) < max(len(level), 3)]
+    folders = pd.DataFrame(dict(zip(distinct(["folder"] * len(varying)), varying, strict=True)), dtype=object)
+    # Names such as patient01 and control01 give groups too, if nothing else does.
+    starts = [re.sub(r"^sub-|[\W_]*\d.*", "", entry.subject) for entry in scans.entries]
+    if (
+        not (varying or scans.selection.tables or options.participants)
+        and 1 < len(set(starts)) <= len(starts) / 3
+    ):
+        folders["file name"] = pd.Series(starts, dtype=object)
+    facts = pd.DataFrame([entry.facts for entry in scans.entries], dtype=object).fillna("")
+    known = folders.reindex(facts.index).assign(**facts)
+    if (motion := scans.cohort.covariates.get("motion")) is not None:
+        known["motion"] = pd.Series(["" if np.isnan(value) else str(value) for value in motion], dtype=object)
+    alone = Roster(known, [*folders, *_named_as_labels(facts)])
+    if options.participants is not None:
+        return _join(scans, alone, one_file(inside(scans.files, options.participants)), options)
+    joined, failures = [], []
+    for file in scans.selection.tables:
+        try:
+            joined.append(_join(scans, alone, file, options))
+        except InputError as error:
+            failures.append(error)
+    joined = _most_telling(joined, alone, options.label)
+    if len(joined) > 1 and labelled:
+        names = [roster.file.name for roster in joined if roster.file]
+        raise Question("Several tables describe these subjects. Which one?", "participants", names)
+    if len(joined) == 1:
+        return joined[0]
+    # Folders such as "Training" must not quietly stand in for the groups of a table that failed.
+    in_folders = options.positive is None or str(options.positive).casefold() in {
+        name.casefold() for level in varying for name in level
+    }
+    if failures and labelled and not (varying and in_folders and options.label in (None, *folders)):
+        raise failures[0]
+    return replace(alone, notes=[f"A table was not used. {getattr(e, 'prompt', e)}" for e in failures])
+
+
+def _named_as_labels(columns: Iterable[str]) -> list[str]:
+    return [c for c in columns if squeezed(c) and re.fullmatch(LABEL_COLUMN, squeezed(c))]
+
+
+def _most_telling(rosters: list[Roster], alone: Roster, label: str | None) -> list[Roster]:
+    """Without bare lists of IDs, and without other tables when the participants table alone has groups."""
+    if any(roster.by_position for roster in rosters):
+        return rosters
+    rosters = [roster for roster in rosters if roster.table.shape[1] > alone.table.shape[1] + 1]
+    labelled = [
+        roster
+        for roster in rosters
+        if (
+            find_column(roster.table, re.escape(squeezed(label))) if label else _named_as_labels(roster.table)
+        )
+    ]
+    if len(labelled) == 1 and (file := labelled[0].file) and (label or SURELY_A_TABLE.match(file.base)):
+        return labelled
+    return rosters
+
+
+def _join(scans: Scans, alone: Roster, file: File, options: LoadOptions) -> Roster:
+    table = read_table(file)
+    ids, matches, by_position = _pair(scans, table, file, options.id_column)
+    designs = {} if table.attrs["headed"] else _design_groups(table)
+    table = table.assign(**designs)
+    # Row -1, for a file without a row, is a blank one.
+    rows = [own[0] if own else -1 for own in matches]
+    cells = np.vstack([table.to_numpy(), [""] * table.shape[1]])[rows]
+    columns = distinct([*table, *alone.table])
+    joined = pd.DataFrame(np.hstack([cells, alone.table.to_numpy(object)]), columns=columns, dtype=object)
+
+    others = [column for column in table if column != ids]
+    named = [column for column in _named_as_labels(others) if joined[column].nunique() < len(joined)]
+    renamed = dict(zip(alone.table, columns[table.shape[1] :], strict=True))
+    likely = named or list(designs) or [renamed[column] for column in alone.likely_labels]
+    likely = likely or (others if len(others) == 1 else [])
+    label = options.label and find_column(table, re.escape(squeezed(options.label)))
+    refuse_conflicts(table, matches, [label] if label else [c for c in likely if c in table], file.name)
+
+    lines = np.array([*map(str, table.index), ""])[rows]
+    files = [entry.file.name for entry in scans.entries]
+    pairing = pd.DataFrame({"Subject": scans.cohort.subjects, "File": files, "Line": lines})
+    if ids:
+        pairing["ID"] = joined[ids]
+    names = [
+        cell or f"line {line}"
+        for line, cell in zip(table.index, table[ids] if ids else repeat(""), strict=False)
+    ]
+    used = set(chain(*matches))
+    no_file = [name for row, name in enumerate(names) if row not in used]
+    no_row = [name for name, own in zip(files, matches, strict=True) if not own]
+    notes = [
+        f"The data and {file.base} share no IDs, so they were paired by order: {scans.entries[0].subject} "
+        f"with {names[rows[0]]}, and so on. Check the pairing."
+        if by_position
+        else f"Joined {file.base} on its {ids} column."
+    ]
+    if by_position and ids and is_shuffled_count(table[ids]):
+        notes.append(
+            f"The {ids} column counts from 1 to {len(table)}, but out of order. If it gives each subject's "
+            "position in the data, the groups are wrong: sort the table by it."
+        )
+    if no_row:
+        notes.append(f"No row for {pluralise(len(no_row), 'file')}: {short_list(no_row)}.")
+    if no_file:
+        notes.append(f"No file for {pluralise(len(no_file), 'row')}: {short_list(dict.fromkeys(no_file))}.")
+    return Roster(joined, likely, file, ids, pairing, by_position, no_row, no_file, notes)
+
+
+def _pair(
+    scans: Scans, table: pd.DataFrame, file: File, id_column: str | None
+) -> tuple[str | None, Rows, bool]:
+    """The ID column, each scan's rows, and whether they were paired by position."""
+    given = named_column(table, id_column, "id_column") if id_column else None
+    positions = all(entry.position for entry in scans.entries)
+    # "Subject001" is only a position, unless the table spells it the same way.
+    numbered = {e.subject for e in scans.entries if positions and re.fullmatch(r"Subject ?\d+", e.subject)}
+    named = not numbered or numbered.issubset(table.to_numpy().flat)
+    if named and (match := match_ids(scans.entries, table, given, file.name)):
+        return *match, False
+    if positions or not (table.attrs["headed"] or could_be_ids(table.iloc[:, 0], is_first=True)):
+        rows = match_positions(scans.entries, scans.order, len(table), file.name)
+        return given or find_column(table, ID_COLUMN), rows, True
+    raise Question(
+        f"No column of {file.name} matches the subjects' names, such as "
+        f"{short_list(entry.subject for entry in scans.entries[:3])}. Which column holds their IDs? "
+        "If none does, add one with these names.",
+        "id_column",
+        {column: f"such as {table[column].iloc[0]}" for column in table},
+    )
+
+
+def _design_groups(table: pd.DataFrame) -> dict[str, list[str]]:
+    """Neighbouring 0/1 columns that put each row in one group. Groups are named by column number."""
+    values = to_numbers(table.to_numpy().ravel().tolist())[0].reshape(table.shape)
+    indicators = np.isin(values, (0, 1)).all(axis=0) & (values.min(axis=0) < values.max(axis=0))
+    return {
+        f"columns {start + 1}-{stop}": [
+            str(start + 1 + group) for group in values[:, start:stop].argmax(axis=1)
+        ]
+        for start, stop in combinations(range(values.shape[1] + 1), 2)
+        if indicators[start:stop].all() and (values[:, start:stop].sum(axis=1) == 1).all()
+    }

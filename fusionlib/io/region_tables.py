@@ -1,0 +1,119 @@
+"""Regions from a table, a bare list of names or a BrainNet Viewer file."""
+
+import re
+from itertools import takewhile
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fusionlib.cohort.regions import Regions
+from fusionlib.errors import InputError
+from fusionlib.io.cells import Row, is_text, read_rows, to_numbers
+from fusionlib.io.files import File, about
+from fusionlib.io.tables import distinct, find_column, read_table, squeezed
+from fusionlib.wording import short_list
+
+NAMES = ("(region|roi|node|parcel)?names?", "(region|roi|node|parcel|area)?(label)?s?")
+AXIS = "(mni|centroid|coord|center|centre)?{}(mni|mm|coord)?"
+
+
+def read_region_table(file: File) -> Regions:
+    with about(file):
+        rows = [(number, filled) for number, cells in read_rows(file) if (filled := [c for c in cells if c])]
+    table = read_table(file) if _has_header(rows) else _bare_table(rows)
+    with about(file):
+        worded = table[[column for column in table if any(map(is_text, table[column]))]]
+        name = find_column(worded, *NAMES) or find_column(table, *NAMES)
+        ras = [find_column(table, axis) for axis in "ras"]
+        axes = ras if all(ras) else [find_column(table, AXIS.format(axis)) for axis in "xyz"]
+        code = find_column(table, "code|index|id|value|(roi|region)(label|id|number|index)|label|roi")
+        lobe = find_column(table, "lobes?|networks?", "network(label|name)?|system|module|community")
+        if code and name and name != code and table[code].isin(["0"]).any():
+            table = table[~table[name].str.fullmatch("(?i)background|unknown|\\?+")]
+        if any(axes) and not all(axes):
+            raise InputError("Coordinates need three columns, named x, y and z.")
+        if name is None and not all(axes):
+            raise InputError(
+                f"A region table needs a name column, or x, y and z; this has {short_list(table.columns)}."
+            )
+        regions = _regions(
+            file,
+            table[name].tolist() if name else [""] * len(table),
+            _coordinates(table[axes]) if all(axes) else None,
+            table[lobe].replace("", "Other").to_numpy(str) if lobe else None,
+            table[code].to_numpy(str) if code else None,
+        )
+    return in_code_order(regions) if file.name.endswith("dseg.tsv") else regions
+
+
+def read_node_file(file: File) -> Regions:
+    """BrainNet Viewer's rows of x, y, z, colour, size and label."""
+    with about(file):
+        rows = [(n, " ".join(cells).split()) for n, cells in read_rows(file) if not cells[0].startswith("#")]
+        rows = [(number, cells) for number, cells in rows if len(cells) > 1]
+        if not rows or (short := next((number for number, cells in rows if len(cells) < 5), None)):
+            raise InputError(f"Line {short if rows else 1} should hold x, y, z, colour, size and a label.")
+        table = pd.DataFrame([cells[:3] for _, cells in rows], [number for number, _ in rows])
+        colours = np.array([f"Module {cells[3]}" for _, cells in rows])
+        names = [" ".join(cells[5:]).strip("-") for _, cells in rows]
+        return _regions(
+            file, names, _coordinates(table), colours if 1 < len(set(colours)) <= 20 else None, None
+        )
+
+
+def in_code_order(regions: Regions) -> Regions:
+    """The order in which series are extracted from a label image."""
+    if regions.codes is None:
+        return regions
+    return regions.take(np.argsort(to_numbers(regions.codes.tolist())[0], kind="stable"))
+
+
+def _has_header(rows: list[Row]) -> bool:
+    """Whether a line near the top is all words, and names a column or stands above numbers."""
+    known = re.compile("|".join([*NAMES, AXIS.format("x")]))
+    all_numbered = not any(all(map(is_text, cells)) for _, cells in rows[len(rows) // 2 :])
+    return any(
+        all(map(is_text, cells)) and (all_numbered or any(known.fullmatch(squeezed(c) or "-") for c in cells))
+        for _, cells in rows[:5]
+    )
+
+
+def _bare_table(rows: list[Row]) -> pd.DataFrame:
+    """Names, which may hold spaces, between any columns of numbers."""
+    if not (lines := {number: cells for number, cells in rows if not cells[0].startswith("#")}):
+        return pd.DataFrame()
+
+    def n_numbers(step: int) -> int:
+        runs = (takewhile(lambda cell: not is_text(cell), cells[::step]) for cells in lines.values())
+        return min(len(list(run)) for run in runs)
+
+    before, after = n_numbers(1), n_numbers(-1)
+    if all(len(cells) <= before for cells in lines.values()):
+        after = 0
+    names = [" ".join(cells[before : len(cells) - after]) for cells in lines.values()]
+    if after == 1 and len(set(names)) < len(names):  # the number is part of the name, as in "Parcel 7"
+        names, after = [" ".join(cells[before:]) for cells in lines.values()], 0
+    table = pd.DataFrame({"name": names} if any(names) else {}, list(lines), dtype=object)
+    numbers = np.array([cells[:before] + cells[len(cells) - after :] for cells in lines.values()], object)
+    if before in (1, 4):
+        table["index"] = numbers[:, 0]
+    # The colours of a look-up table are three numbers too, but none is negative.
+    signed = (to_numbers(numbers[:, -3:].ravel().tolist())[0] < 0).any()
+    if before + after in (3, 4) and (signed or not any(names)):
+        table[["x", "y", "z"]] = numbers[:, -3:]
+    return table
+
+
+def _coordinates(table: pd.DataFrame) -> NDArray[np.float64]:
+    values = to_numbers(table.to_numpy().ravel().tolist())[0].reshape(-1, 3)
+    if (bad := ~(np.abs(values) <= 150).all(axis=1)).any():
+        line, cells = table.index[bad][0], table[bad].iloc[0].tolist()
+        raise InputError(f"Line {line} has the coordinates {cells}. Give three numbers, in MNI millimetres.")
+    return values
+
+
+def _regions(file: File, names: list[str], coordinates: Any, lobes: Any, codes: Any) -> Regions:
+    unique = distinct(name or f"Region {number}" for number, name in enumerate(names, 1))
+    return Regions(np.array(unique), coordinates, lobes, file.base, codes)

@@ -1,0 +1,5 @@
+"""A study, and the one analysis of it that every interface shows."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

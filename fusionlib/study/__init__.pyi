@@ -1,0 +1,2 @@
+from .analysis import Analysis as Analysis
+from .study import Study as Study
