@@ -11,7 +11,7 @@ from typing import Any
 import psutil
 from playwright.sync_api import Browser
 
-from benchmarks.browser import Server, Tab, chromium, dashboard, python_server
+from devtools.browser import Server, Tab, chromium, dashboard, python_server
 
 Row = dict[str, Any]
 Start = Callable[[], AbstractContextManager[Server]]

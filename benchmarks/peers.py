@@ -18,11 +18,11 @@ from sklearn.svm import LinearSVC
 import fusionlib as fl
 from benchmarks import loading
 from benchmarks.common import COHORTS, load
+from devtools import oracle
 from fusionlib.classifiers.classifier import C_GRID
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.connectivity.edges import edge_features
 from fusionlib.evaluation.splits import TEST, TRAIN
-from tests import oracle
 
 # The work, our seconds, the peer, and its seconds.
 Row = tuple[str, float, str, float]

@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 
 import fusionlib as fl
-from benchmarks.browser import Tab, chromium, dashboard
 from benchmarks.dashboard import redraw_times
 from benchmarks.peers import seconds
+from devtools.browser import Tab, chromium, dashboard
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.settings import Settings
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from benchmarks.browser import Tab, chromium, dashboard
+from devtools.browser import Tab, chromium, dashboard
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 import fusionlib as fl
-from benchmarks.browser import python_server
+from devtools.browser import python_server
 
 MARKUP = '<a href="/x">$a$ %{x} **b** ![i](/y.png) :red[c] :smile: www.a.test'
 PREPARED_SERVER = f"""

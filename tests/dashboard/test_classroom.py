@@ -6,9 +6,9 @@ from functools import cache
 
 import pytest
 
-from benchmarks.browser import python_server
-from benchmarks.learn import teach_a_class
-from benchmarks.visitors import visitor
+from devtools.browser import python_server
+from devtools.lesson import teach_a_class
+from devtools.visitors import visitor
 from fusionlib.dashboard.launch import app_folder
 from fusionlib.datasets import simulation as demo
 

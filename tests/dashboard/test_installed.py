@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.browser import Tab, python_server
+from devtools.browser import Tab, python_server
 from fusionlib.dashboard.shell import PAGES
 
 ROOT = Path(__file__).resolve().parents[2]

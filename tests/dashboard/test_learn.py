@@ -4,8 +4,8 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from benchmarks.learn import CONTROLS
-from benchmarks.visitors import visitor
+from devtools.lesson import CONTROLS
+from devtools.visitors import visitor
 from fusionlib.dashboard.learn.tour import STEPS
 
 

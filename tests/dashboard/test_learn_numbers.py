@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from devtools import oracle
 from fusionlib.dashboard.learn.compute import traps
 from fusionlib.dashboard.learn.compute.algorithm import iterations
 from fusionlib.dashboard.learn.compute.cohorts import PERSON, SETTINGS, lesson_cohort, views_of
@@ -11,7 +12,6 @@ from fusionlib.dashboard.learn.compute.pulls import pull
 from fusionlib.dashboard.learn.compute.selection import CS, edge_path
 from fusionlib.dashboard.learn.compute.simplex import FIXED_K, flood
 from fusionlib.fusion.solver import fuse_steps
-from tests import oracle
 
 PLAN = (Path(__file__).parents[2] / "docs/teaching.md").read_text()
 

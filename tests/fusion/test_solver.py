@@ -8,12 +8,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fusionlib as fl
+from devtools import oracle
 from fusionlib.connectivity.views import compute_view
 from fusionlib.fusion.prepared import prepare
 from fusionlib.fusion.solver import fuse_members, fuse_new
 from fusionlib.parallel import one_core
 from fusionlib.settings import WEIGHT_GRID
-from tests import oracle
 
 
 def random_case(seed):

@@ -1,4 +1,4 @@
-"""Widgets whose value lives in the workspace, so that it outlasts a page change and a refresh."""
+"""Widgets whose value is kept elsewhere, so that it outlasts a page change and a refresh."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -13,19 +13,32 @@ def mirror(
     name: str,
     value: Any,
     changed: Callable[..., None],
+    *,
+    clearable: bool = False,
     **options: Any,
 ) -> None:
-    """Draw a widget that shows `value` and passes the user's choice to `changed`."""
+    """Draw a widget that shows `value` and passes the user's choice to `changed`.
+
+    The widget's key starts with `name`. A `clearable` select box or number input can be emptied, to None.
+    """
     # Told a new value, a widget can miss it when the run is interrupted, and then sends its old one back
     # as the user's choice. A widget that is out of date is therefore replaced, under a new key.
-    editions = st.session_state.setdefault("editions", Counter())
-    if st.session_state.get(f"{name}__{editions[name]}", value) != value:
-        editions[name] += 1
-    key = f"{name}__{editions[name]}"
+    versions = st.session_state.setdefault("widget_versions", Counter())
+    if st.session_state.get(f"{name}__{versions[name]}", value) != value:
+        versions[name] += 1
+    key = f"{name}__{versions[name]}"
+
+    default = value
+    if clearable:
+        # Streamlit lets a widget be emptied only if its default is None.
+        default = None
+        st.session_state[key] = value
     if widget == st.selectbox:
-        options["index"] = options["options"].index(value)
+        options["index"] = None if default is None else list(options["options"]).index(default)
+    elif widget in (st.segmented_control, st.pills, st.multiselect):
+        options["default"] = default
     else:
-        options["default" if widget in (st.segmented_control, st.pills) else "value"] = value
+        options["value"] = default
     widget(label, key=key, on_change=lambda: changed(st.session_state[key]), **options)
 
 
@@ -33,9 +46,9 @@ def remembered(widget: Callable[..., Any], label: str, name: str, default: Any, 
     """Draw a widget, and return the user's last choice under this `name`, if it is still on offer."""
     choices = st.session_state["workspace"].choices
     value = choices.get(name, default)
-    if "options" in options and not set(value if isinstance(value, list) else [value]) <= {
-        *options["options"]
-    }:
-        value = default
-    mirror(widget, label, name, value, lambda chosen: choices.update({name: chosen}), **options)
+    if "options" in options:
+        chosen = value if isinstance(value, list) else [value]
+        if any(choice not in options["options"] for choice in chosen):
+            value = default
+    mirror(widget, label, name, value, lambda choice: choices.update({name: choice}), **options)
     return value

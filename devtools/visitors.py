@@ -8,7 +8,7 @@ from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.sync.client import ClientConnection, connect
 
-from benchmarks.browser import PATIENCE_SECONDS
+from devtools.browser import PATIENCE_SECONDS
 
 
 class Visitor:
