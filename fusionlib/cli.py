@@ -3,10 +3,15 @@
 import argparse
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
+from typing import NoReturn
 
-from fusionlib.errors import InputError
+from fusionlib import __version__
+from fusionlib.commands.terminal import printable, show, tolerate_any_encoding
+from fusionlib.compiling import when_compiling
+from fusionlib.errors import FusionlibWarning, InputError
 
 # Each is a module of `fusionlib.commands` with `add_options(parser)` and `run(args)`.
 COMMANDS = {
@@ -17,14 +22,22 @@ COMMANDS = {
 }
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        # The message repeats the arguments, which a shell may have filled with file names.
+        super().error(printable(message))
+
+
 def build_parser(words: Sequence[str]) -> argparse.ArgumentParser:
     """The parser for these words. Only the command that they name is imported."""
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="fusionlib",
         description="Find brain-connectivity biomarkers in resting-state fMRI. "
         "With no command, start the dashboard.",
     )
-    parser.add_argument("--version", action="store_true", help="print the version")
+    parser.add_argument(
+        "--version", action="version", version=f"fusionlib {__version__}", help="print the version"
+    )
     dashboard = parser.add_argument_group("dashboard")
     dashboard.add_argument("--port", type=int, default=8501, metavar="N", help="default: %(default)s")
     dashboard.add_argument(
@@ -45,21 +58,26 @@ def build_parser(words: Sequence[str]) -> argparse.ArgumentParser:
 def main(words: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     words = sys.argv[1:] if words is None else words
+    tolerate_any_encoding()
     args = build_parser(words).parse_args(words)
     try:
-        (_print_version if args.version else args.run)(args)
+        with warnings.catch_warnings(), when_compiling(lambda notice: show(notice, stderr=True)):
+            # The commands print these notes themselves.
+            warnings.simplefilter("ignore", FusionlibWarning)
+            warnings.showwarning = _show_warning  # type: ignore[assignment]
+            args.run(args)
         sys.stdout.flush()
     except BrokenPipeError:  # as under `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except (InputError, OSError) as error:
-        print(f"fusionlib: {error}", file=sys.stderr)
+        show(f"fusionlib: {error}", stderr=True)
         return 1
     except MemoryError:
-        print("fusionlib: There is not enough memory. Use fewer subjects or regions.", file=sys.stderr)
+        show("fusionlib: There is not enough memory. Use fewer subjects or regions.", stderr=True)
         return 1
     except KeyboardInterrupt:
-        print("\nStopped.", file=sys.stderr, flush=True)
+        show("\nStopped.", stderr=True)
         # An ordinary exit would wait for the threads that are still computing.
         os._exit(130)
     return 0
@@ -71,7 +89,6 @@ def _serve(args: argparse.Namespace) -> None:
     serve(args.port, args.host, args.uploads)
 
 
-def _print_version(_args: argparse.Namespace) -> None:
-    from importlib.metadata import version
-
-    print(f"fusionlib {version('fusionlib')}")
+def _show_warning(message: Warning | str, category: type[Warning], *_where: object) -> None:
+    """Another library's warning, which may quote a user's text."""
+    show(f"{category.__name__}: {message}", stderr=True)

@@ -10,6 +10,7 @@ from fusionlib.commands.cohort_options import options_as_words
 from fusionlib.commands.progress import progress_bar
 from fusionlib.commands.settings_options import comma_list, settings_as_words
 from fusionlib.commands.study_options import add_study_options, study_from_options
+from fusionlib.commands.terminal import show, show_json
 
 if TYPE_CHECKING:
     from fusionlib.study.analysis import Analysis
@@ -50,7 +51,7 @@ def run(args: argparse.Namespace) -> None:
     analysis = Analysis(study, command_line(study))
     paths = write_results(analysis, args.out, overwrite=args.overwrite)
     if args.json:
-        print(json.dumps(_summary(analysis) | {"files": [str(path) for path in paths]}, indent=2))
+        show_json(_summary(analysis) | {"files": [str(path) for path in paths]})
         return
     top = analysis.edges.head(5)
     lines = [
@@ -63,7 +64,7 @@ def run(args: argparse.Namespace) -> None:
         analysis.warning,
         f"Wrote {len(paths)} files. Start with {paths[0]}",
     ]
-    print("\n".join(filter(None, lines)))
+    show("\n".join(filter(None, lines)))
 
 
 def command_line(study: "Study") -> str:

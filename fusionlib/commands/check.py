@@ -2,11 +2,11 @@
 
 import argparse
 import json
-import re
 import textwrap
 from typing import TYPE_CHECKING, Any
 
 from fusionlib.commands.cohort_options import add_cohort_options, cohort_from_options
+from fusionlib.commands.terminal import show, show_json
 
 if TYPE_CHECKING:
     from fusionlib.cohort.cohort import Cohort
@@ -21,7 +21,10 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     summary = _summarise(cohort_from_options(args))
-    print(json.dumps(summary, indent=2) if args.json else _as_text(summary))
+    if args.json:
+        show_json(summary)
+    else:
+        show(_as_text(summary))
 
 
 def _summarise(cohort: "Cohort") -> dict[str, Any]:
@@ -65,5 +68,4 @@ def _as_text(summary: dict[str, Any]) -> str:
         for row in flagged[:MOST_LISTED]:
             dead = row["dead regions"] and f" ({textwrap.shorten(row['dead regions'], 60)})"
             lines.append(f"  {row['subject']}: {row['flags']}{dead}")
-    # A file's name must not be able to send commands to the terminal.
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", "\n".join(lines))
+    return "\n".join(lines)

@@ -1,13 +1,12 @@
 """`fusionlib evaluate`: cross-validate the method beside others."""
 
 import argparse
-import json
 import math
-import sys
 from typing import TYPE_CHECKING, Any
 
 from fusionlib.commands.settings_options import comma_list
 from fusionlib.commands.study_options import add_study_options, study_from_options
+from fusionlib.commands.terminal import show, show_json
 from fusionlib.settings import EXPERIMENT_TITLES, PRESETS
 
 if TYPE_CHECKING:
@@ -55,7 +54,7 @@ def run(args: argparse.Namespace) -> None:
         methods = (settings.preset, *methods)
     experiment = plan_experiment(args.experiment, cohort, settings, design, methods)
     if not args.json:
-        print(f"Expected time: about {math.ceil(experiment.expected_seconds(cohort))} s.", file=sys.stderr)
+        show(f"Expected time: about {math.ceil(experiment.expected_seconds(cohort))} s.", stderr=True)
     where: dict[str, Any] = {"workers": args.workers, "scheduler": args.scheduler}
     evaluations = experiment.run(cohort, settings, progress_bar("Evaluating", "folds"), **where)
     test = None
@@ -73,13 +72,12 @@ def run(args: argparse.Namespace) -> None:
                 "p_value": test.p_value,
                 "permutations": args.permutations,
             }
-        # NaN is not JSON.
-        print(json.dumps(json.loads(json.dumps(result), parse_constant=lambda _: None)))
+        show_json(result)
     else:
         blocks = [_as_text(evaluation, test) for evaluation in evaluations]
         if test:
             blocks.append(f"Permutation test of {settings}: {test.summary}")
-        print("\n\n".join(blocks))
+        show("\n\n".join(blocks))
 
 
 def _as_data(evaluation: "Evaluation", test: "PermutationTest | None") -> dict[str, Any]:

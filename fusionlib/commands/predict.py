@@ -1,11 +1,10 @@
 """Apply a saved model to the subjects in DATA."""
 
 import argparse
-import json
-import sys
 from pathlib import Path
 
 from fusionlib.commands.cohort_options import add_cohort_options, cohort_from_options
+from fusionlib.commands.terminal import show, show_json
 from fusionlib.errors import InputError
 
 
@@ -39,20 +38,15 @@ def run(args: argparse.Namespace) -> None:
             stream.write(csv_bytes(table))
     notes = [*cohort.notes, *model_cautions(model), *filter(None, [training_note(predictions)]), NOT_A_DEVICE]
     if args.json:
-        print(
-            json.dumps(
-                {"positive": model.positive, "predictions": table.to_dict("records"), "notes": notes},
-                indent=2,
-            )
-        )
+        show_json({"positive": model.positive, "predictions": table.to_dict("records"), "notes": notes})
         return
     shown = table.drop(columns="top_edges").assign(
         unusual=table["unusual"].map({True: "unlike training", False: ""}),
         in_training=table["in_training"].map({True: "not new", False: ""}),
     )
-    print(
+    show(
         shown.rename(columns={"probability": f"P({model.positive})"}).to_string(
             index=False, float_format="{:.3f}".format
         )
     )
-    print("\n" + "\n".join(notes), file=sys.stderr)
+    show("\n" + "\n".join(notes), stderr=True)

@@ -4,12 +4,21 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+_BAR_WIDTH = 30
+
 
 def progress_bar(doing: str, things: str) -> Callable[..., None] | None:
     """A function of (done, total, ...) that draws on standard error, or None if that is not a terminal."""
+    if not sys.stderr.isatty():
+        return None
 
     def draw(done: int, total: int, *_partial: Any) -> None:
-        line = f"{doing} [{'#' * (30 * done // total):<30}] {done} of {total} {things}"
-        print("\r" + (line if done < total else " " * len(line) + "\r"), end="", file=sys.stderr, flush=True)
+        bar = "#" * (_BAR_WIDTH * done // total)
+        line = f"{doing} [{bar:<{_BAR_WIDTH}}] {done} of {total} {things}"
+        if done == total:
+            line = " " * len(line)
+        # The cursor goes back to the start, so that the next line is written over the bar.
+        sys.stderr.write(f"{line}\r")
+        sys.stderr.flush()
 
-    return draw if sys.stderr.isatty() else None
+    return draw

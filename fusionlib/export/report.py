@@ -68,7 +68,7 @@ def report_html(analysis: Analysis, plates: Sequence[PrintFigure]) -> str:
         *(f'<h2 id="{name}">{name}</h2>\n{content}' for name, content in sections.items()),
         element("p", NOT_A_DEVICE, "quiet"),
     ]
-    style = Path(__file__).with_name("report.css").read_text()
+    style = Path(__file__).with_name("report.css").read_text(encoding="utf-8")
     return _PAGE.format(title=element("title", title), style=style, body="\n".join(body))
 
 

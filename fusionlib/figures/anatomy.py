@@ -38,7 +38,7 @@ def outline(view: str) -> tuple[Points, Points]:
     drawing = "top" if view == "top" else "side"
     file = _nilearn_folder() / f"plotting/glass_brain_files/brain_schematics_{drawing}.json"
     strokes: tuple[list[Points], list[Points]] = [], []
-    for path in json.loads(file.read_text())["paths"]:
+    for path in json.loads(file.read_bytes())["paths"]:
         lines = strokes[path["edgecolor"] != "#000000"]
         for item in path["items"]:
             controls = np.array(item["pts"])

@@ -1,6 +1,5 @@
 """What Home, Fusion, Templates and Biomarkers say, without a browser."""
 
-import importlib.util
 import json
 from dataclasses import replace
 
@@ -11,7 +10,6 @@ from streamlit.testing.v1 import AppTest
 import fusionlib as fl
 from fusionlib.dashboard.launch import app_folder
 from fusionlib.dashboard.shell import PAGES
-from fusionlib.dashboard.state.compiling import announce
 from fusionlib.dashboard.state.workspace import Workspace
 from fusionlib.dashboard.widgets import picking
 
@@ -137,18 +135,3 @@ def test_shuffled_labels_keep_the_warning(small):
     settings = fl.Settings(C=4)
     evaluation = fl.evaluate(shuffled, settings, methods=["custom"], repeats=1, folds=5)
     assert "did not beat chance" in words(run("Biomarkers", shuffled, settings, [evaluation]))
-
-
-def test_only_the_first_ever_start_says_that_it_is_compiling(tmp_path):
-    source = tmp_path / "kernel.py"
-    source.write_text("import numba\n@numba.njit(cache=True)\ndef double(x): return 2 * x")
-
-    def start():
-        spec = importlib.util.spec_from_file_location("kernel", source)
-        module = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(module)
-        return module.double
-
-    assert "compiling" in announce("Doubling", start())
-    start()(1)
-    assert announce("Doubling", start()) == "Doubling…"

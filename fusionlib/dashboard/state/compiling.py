@@ -2,9 +2,13 @@
 
 import threading
 import time
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
+import streamlit as st
+from streamlit.runtime.scriptrunner import add_script_run_ctx, get_script_run_ctx
+
+from fusionlib.compiling import when_compiling
 from fusionlib.datasets.simulation import demo_cohort, simulate_cohort
 from fusionlib.diagnosis.model import train
 from fusionlib.fusion.solver import fuse
@@ -13,11 +17,18 @@ from fusionlib.fusion.solver import fuse
 _FIRST_PAGE_SECONDS = 4
 
 
-def announce(work: str, *kernels: Any) -> str:
-    """A spinner's words for work that needs these numba kernels."""
-    if all(map(_compiled, kernels)):
-        return f"{work}…"
-    return "First start: compiling for this computer. This happens once, and can take a minute…"
+@contextmanager
+def spinner(doing: str) -> Iterator[None]:
+    """A spinner with these words, joined by a second one if the work has to wait for the compiler."""
+    page = get_script_run_ctx()
+    with st.spinner(doing, show_time=True), ExitStack() as notices:
+
+        def tell(notice: str) -> None:
+            add_script_run_ctx(threading.current_thread(), page)
+            notices.enter_context(st.spinner(notice))
+
+        with when_compiling(tell):
+            yield
 
 
 def warm_up() -> None:
@@ -29,11 +40,3 @@ def warm_up() -> None:
         train(simulate_cohort(small=True))
 
     threading.Thread(target=work, name="fusionlib-warm-up", daemon=True).start()
-
-
-def _compiled(kernel: Any) -> bool:
-    if kernel.signatures:
-        return True
-    source = Path(kernel.py_func.__code__.co_filename)
-    indices = Path(kernel.stats.cache_path).glob(f"{source.stem}.{kernel.__name__}-*.nbi")
-    return any(index.stat().st_mtime >= source.stat().st_mtime for index in indices)

@@ -8,14 +8,12 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from fusionlib.classifiers.active_set import solve_path
 from fusionlib.cohort.cohort import Cohort
-from fusionlib.dashboard.state.compiling import announce
+from fusionlib.dashboard.state.compiling import spinner
 from fusionlib.dashboard.state.policy import policy
 from fusionlib.dashboard.state.recent import Recent
 from fusionlib.dashboard.widgets.text import plain_errors
 from fusionlib.diagnosis.model import Model, train
-from fusionlib.fusion.kernel import sweep
 from fusionlib.fusion.solver import Fusion, fuse
 from fusionlib.settings import Settings
 
@@ -43,7 +41,7 @@ def cached(compute: Callable[..., Result], cohort: Cohort, *arguments: Any, doin
     # One computation a tab: the runs that a dragged slider has overtaken wait here, and end unstarted.
     with (
         plain_errors(),
-        st.spinner(doing, show_time=True),
+        spinner(doing),
         _class_turn if policy().classroom else st.session_state.setdefault("busy", threading.RLock()),
     ):
         st.session_state.get("busy")  # any use of the session ends an overtaken run
@@ -54,12 +52,11 @@ def cached(compute: Callable[..., Result], cohort: Cohort, *arguments: Any, doin
 
 
 def fusion_of(cohort: Cohort, settings: Settings) -> Fusion:
-    return cached(fuse, cohort, without_classifier(settings), doing=announce("Fusing the networks", sweep))
+    return cached(fuse, cohort, without_classifier(settings), doing="Fusing the networks…")
 
 
 def model_of(cohort: Cohort, settings: Settings) -> Model:
-    kernels = (sweep, solve_path) if settings.estimator.sparse else (sweep,)
-    return cached(train, cohort, settings, doing=announce("Training the classifier", *kernels))
+    return cached(train, cohort, settings, doing="Training the classifier…")
 
 
 def without_classifier(settings: Settings) -> Settings:

@@ -11,7 +11,7 @@ from fusionlib.figures.lobes import lobe_order
 if TYPE_CHECKING:
     import pandas as pd
 
-_listener = st.components.v2.component("clicks", js=Path(__file__).with_name("clicks.js").read_text())
+_listener = st.components.v2.component("clicks", js=Path(__file__).with_name("clicks.js").read_text("utf-8"))
 
 
 class Picker:

@@ -5,6 +5,7 @@ from typing import Any
 
 import streamlit as st
 
+from fusionlib.compiling import compiling_notice
 from fusionlib.dashboard.state.jobs import Job
 from fusionlib.dashboard.widgets.text import duration, escape
 
@@ -44,7 +45,7 @@ def _progress_bar(job: Job) -> None:
     if job.state == "queued":
         status = f"number {max(job.jobs_ahead, 1)} in the queue"
     elif (seconds := job.seconds_left) is None:
-        status = "starting"
+        status = compiling_notice() or "starting"
     else:
         status = f"{job.done} of {job.total}, about {duration(seconds)} left"
     st.progress(job.fraction, f"{escape(job.title)}: {status}")
