@@ -1,18 +1,16 @@
-"""Model files and study files."""
+"""Saving and opening models, studies and finished runs. Their formats are defined in `saved`."""
 
-import numpy as np
+from collections.abc import Sequence
+from types import SimpleNamespace
 
 from fusionlib.cohort.cohort import Cohort
-from fusionlib.cohort.regions import Regions
-from fusionlib.connectivity.views import VIEWS
 from fusionlib.diagnosis.model import Model
-from fusionlib.evaluation.methods import METHODS
+from fusionlib.errors import InputError
 from fusionlib.evaluation.permutation import PermutationTest
 from fusionlib.evaluation.results import Evaluation
-from fusionlib.evaluation.splits import Design
-from fusionlib.export.archive import Archive, check_finite, check_shapes
+from fusionlib.export.saved.model_file import MODEL_FILE
+from fusionlib.export.saved.study_file import RUNS_FILE, STUDY_FILE, stamped
 from fusionlib.export.writing import Place
-from fusionlib.settings import Settings
 from fusionlib.study.study import Study
 
 MODEL_CONTENTS = (
@@ -25,63 +23,106 @@ STUDY_CONTENTS = (
     "and permutation test."
 )
 
-_MODELS = Archive(Model, Settings, Regions)
-_STUDIES = Archive(Study, Cohort, Settings, Regions, Evaluation, Design, PermutationTest)
-
 
 def save_model(model: Model, file: Place) -> None:
-    """Write a model to a path, such as "model.npz", or to a binary stream."""
-    _MODELS.write(model, file)
+    """Write a model to a file that every later release can open.
+
+    Parameters
+    ----------
+    model : Model
+    file : path or binary stream
+        Such as "model.npz". An earlier file is replaced only once the new one is complete.
+
+    Examples
+    --------
+    >>> import io
+    >>> import fusionlib as fl
+    >>> model = fl.train(fl.simulate_cohort(n_patients=10, n_controls=10, small=True))
+    >>> file = io.BytesIO()
+    >>> fl.save_model(model, file)
+    >>> fl.load_model(file).positive
+    'Patients'
+    """
+    MODEL_FILE.write(model, file)
 
 
 def load_model(file: Place) -> Model:
-    return _MODELS.read(file, Model, _check_model)
+    """Open a model that this or an earlier release saved. Nothing in the file is run as code.
+
+    Parameters
+    ----------
+    file : path or binary stream
+
+    Returns
+    -------
+    Model
+        With the settings that it was trained under.
+
+    Raises
+    ------
+    InputError
+        If the file is missing, damaged, too large, not a model, or from a later release.
+    """
+    model: Model = MODEL_FILE.read(file)
+    return model
 
 
 def save_study(study: Study, file: Place) -> None:
-    """Write a study to a path, such as "thesis.study", or to a binary stream."""
-    _STUDIES.write(study, file)
+    """Write a study, with its cohort's scans and IDs, to a file that every later release can open.
+
+    Parameters
+    ----------
+    study : Study
+    file : path or binary stream
+        Such as "thesis.study". An earlier file is replaced only once the new one is complete.
+
+    Examples
+    --------
+    >>> import io
+    >>> import fusionlib as fl
+    >>> study = fl.Study(fl.simulate_cohort(n_patients=10, n_controls=8, small=True))
+    >>> file = io.BytesIO()
+    >>> fl.save_study(study, file)
+    >>> fl.load_study(file).cohort.group_sizes
+    {'Patients': 10, 'Controls': 8}
+    """
+    STUDY_FILE.write(study, file)
 
 
 def load_study(file: Place) -> Study:
-    return _STUDIES.read(file, Study, _check_study)
+    """Open a study that this or an earlier release saved. Nothing in the file is run as code.
+
+    Parameters
+    ----------
+    file : path or binary stream
+
+    Returns
+    -------
+    Study
+
+    Raises
+    ------
+    InputError
+        If the file is missing, damaged, too large, not a study, or from a later release.
+    """
+    study: Study = STUDY_FILE.read(file)
+    return study
 
 
-def _check_regions(regions: Regions) -> tuple[int, int]:
-    """The number of regions, and of edges."""
-    n = len(regions)
-    check_shapes(regions, names=(n,), coordinates=(n, 3), lobes=(n,), codes=(n,))
-    return n, n * (n - 1) // 2
+def save_runs(
+    cohort: Cohort, evaluations: Sequence[Evaluation], permutations: Sequence[PermutationTest], file: Place
+) -> None:
+    """Write a cohort's finished results alone. The file holds subjects' IDs, groups and scores, but no scans."""
+    results: list[Evaluation | PermutationTest] = [*evaluations, *permutations]
+    if any(result.fingerprint != cohort.fingerprint for result in results):
+        raise InputError("The runs to save must be of this cohort; one is of another.")
+    runs = SimpleNamespace(fingerprint=cohort.fingerprint, evaluations=evaluations, permutations=permutations)
+    RUNS_FILE.write(runs, file)
 
 
-def _check_model(model: Model) -> None:
-    # The compiled kernels trust these shapes.
-    n, n_edges = _check_regions(model.regions)
-    stack, edges = (len(model.networks) or 1, n, n), (n_edges,)
-    check_shapes(
-        model, networks=stack, mean_views=stack, weights=edges, importance=edges, average_edges=edges
-    )
-    check_finite(model.networks, model.mean_views, model.weights, model.intercept, model.slope)
-    if not model.views or set(model.views) - set(VIEWS):
-        raise ValueError("its views are unknown")
-
-
-def _check_study(study: Study) -> None:
-    cohort = study.cohort
-    n, n_edges = _check_regions(cohort.regions)
-    each = (cohort.n_subjects,)
-    check_shapes(cohort, subjects=each, persons=each, labels=each, tr=each, covariates=each)
-    check_shapes(cohort, correlations=(*each, n, n), series=(None, n), planted_edges=(None, 2))
-    check_finite(cohort.correlations, *(cohort.series or ()))
-    if not np.isin(cohort.labels, (-1, 0, 1)).all():
-        raise ValueError("a label is not +1, -1 or 0")
-    if cohort.series is not None and len(cohort.series) != cohort.n_subjects:
-        raise ValueError("a subject has no series")
-    for evaluation in study.evaluations:
-        n_splits = len(evaluation.roles)
-        check_shapes(evaluation, subjects=each, labels=each, strata=each, selections=(n_splits, n_edges))
-        check_shapes(evaluation, roles=(n_splits, *each), scores=(n_splits, *each))
-        if not evaluation.methods or set(evaluation.methods) - set(METHODS):
-            raise ValueError("an evaluation's methods are unknown")
-    for test in study.permutations:
-        check_shapes(test, null_aucs=(None,), edge_p=(n_edges,), region_p=(n,))
+def load_runs(cohort: Cohort, file: Place) -> tuple[tuple[Evaluation, ...], tuple[PermutationTest, ...]]:
+    """The evaluations and the permutation tests that `save_runs` wrote for this cohort."""
+    runs = RUNS_FILE.read(file)
+    if runs.fingerprint != cohort.fingerprint:
+        raise InputError("The saved runs are of another cohort.")
+    return stamped(runs.evaluations, cohort), stamped(runs.permutations, cohort)

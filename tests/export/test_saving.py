@@ -11,6 +11,10 @@ import pytest
 import fusionlib as fl
 from fusionlib.cohort import limits
 from fusionlib.export.bundle import as_bytes
+from fusionlib.export.saved import common, study_file
+from fusionlib.export.saved import model_file as model_schema
+from fusionlib.export.saved.schema import INTEGER, Contents, Record
+from fusionlib.export.saving import load_runs, save_runs
 
 SAMPLES = Path(__file__).with_name("samples")
 
@@ -121,10 +125,10 @@ def test_any_cut_or_flipped_byte_is_refused_or_harmless(model_file, analysis):
 @pytest.mark.parametrize(
     ("change", "members", "message"),
     [
-        (lambda manifest: manifest.update(version=2), {}, "version 2.*Upgrade"),
+        (lambda manifest: manifest.update(version=3), {}, "version 3.*Upgrade"),
         (lambda manifest: manifest["content"].update({"class": "Popen"}), {}, "damaged"),
-        (lambda manifest: manifest["content"]["fields"].pop("weights"), {}, "damaged"),
-        (lambda manifest: manifest["content"]["fields"].update(slope="1"), {}, "slope has the wrong type"),
+        (lambda manifest: manifest["content"].pop("weights"), {}, "damaged"),
+        (lambda manifest: manifest["content"].update(slope="1"), {}, "slope has the wrong type"),
         (lambda manifest: None, {"weights.npy": np.zeros(65)}, "weights has the shape"),
         (lambda manifest: None, {"weights.npy": np.full(66, np.nan)}, "missing or infinite"),
         (lambda manifest: None, {"mean_views.npy": np.zeros((27, 12, 12), "f4")}, "mean_views has the shape"),
@@ -143,7 +147,7 @@ def test_a_model_that_is_not_as_written_is_refused(model_file, change, members, 
     [
         "cohort/series/2.npy",
         "cohort/correlations.npy",
-        "evaluations/1/scores/paper.npy",
+        "evaluations/1/scores/0.npy",
         "permutations/0/edge_p.npy",
     ],
 )
@@ -173,13 +177,74 @@ def test_what_could_not_be_opened_is_not_saved(cohort, tmp_path):
     fl.save_study(fl.Study(replace(cohort, notes=["A list"], evenly_sampled=np.False_)), tmp_path / "a.study")
     with pytest.raises(fl.InputError, match="positive has the wrong type"):
         fl.save_study(fl.Study(replace(cohort, positive=1)), tmp_path / "a.study")
-    assert fl.load_study(tmp_path / "a.study").cohort.notes == ["A list"]
+    assert fl.load_study(tmp_path / "a.study").cohort.notes == ("A list",)
 
 
 def test_a_failed_save_leaves_the_earlier_file(study, tmp_path):
     fl.save_study(study, tmp_path / "a.study")
     unsavable = fl.Study(replace(study.cohort, source={"data": object()}))
-    with pytest.raises(TypeError):
+    with pytest.raises(fl.InputError, match="source has the wrong type"):
         fl.save_study(unsavable, tmp_path / "a.study")
     assert [path.name for path in tmp_path.iterdir()] == ["a.study"]
     assert len(fl.load_study(tmp_path / "a.study").evaluations) == 2
+
+
+def test_the_schemas_cover_every_attribute(study, analysis):
+    evaluation = study.evaluations[0]
+    for record, value in [
+        (common.SETTINGS, study.settings),
+        (common.REGIONS, study.cohort.regions),
+        (model_schema.MODEL, analysis.model),
+        (study_file.STUDY, study),
+        (study_file.COHORT, study.cohort),
+        (study_file.DESIGN, evaluation.design),
+        (study_file.EVALUATION, evaluation),
+        (study_file.PERMUTATION_TEST, study.permutations[0]),
+    ]:
+        saved = {record.renamed.get(key, key) for key in record.fields}
+        assert saved == {field.name for field in fields(value)} - {"fingerprint"}
+
+
+def test_an_attribute_can_be_renamed_without_changing_the_file():
+    record = Record(fl.Settings, {"k": INTEGER}, renamed={"k": "neighbours"})
+    assert record.dump(fl.Settings(neighbours=4), "", Contents()) == {"k": 4}
+    assert record.load({"k": 4}, "", Contents()).neighbours == 4
+
+
+def test_column_names_are_kept_and_never_name_a_member(cohort):
+    names = ["../../up", "array", "Größe/cm", "a\0b", ""]
+    columns = {name: np.arange(30.0) + number for number, name in enumerate(names)}
+    full = replace(
+        cohort,
+        columns=columns,
+        families=cohort.subjects,
+        task="rest",
+        cautions=("One",),
+        preparation=("Two",),
+        max_volumes=90,
+        source={"groups": {"array": "cohort/labels.npy"}},
+    )
+    file = io.BytesIO(as_bytes(fl.save_study, fl.Study(full)))
+    assert_same(full, fl.load_study(file).cohort)
+    members = [name for name in zipfile.ZipFile(file).namelist() if name.startswith("cohort/columns")]
+    assert members == [f"cohort/columns/{number}.npy" for number in range(5)]
+
+
+def test_runs_are_saved_without_scans_and_return_only_to_their_cohort(study, tmp_path):
+    file, other = tmp_path / "runs", study.cohort.take(np.arange(29))
+    save_runs(study.cohort, study.evaluations, study.permutations, file)
+    assert_same((study.evaluations, study.permutations), load_runs(study.cohort, file))
+    assert study.cohort.correlations[0, 0, 1:].tobytes() not in file.read_bytes()
+    with pytest.raises(fl.InputError, match="another"):
+        load_runs(other, file)
+    with pytest.raises(fl.InputError, match="another"):
+        save_runs(other, study.evaluations, (), file)
+
+
+def test_a_version_1_study_is_saved_again_whole_and_keeps_only_its_own_results():
+    study = fl.load_study(SAMPLES / "version1.study")
+    assert study.cohort.source["n_volumes"] == 40
+    assert_same(study, fl.load_study(io.BytesIO(as_bytes(fl.save_study, study))))
+    relabelled = {"cohort/labels.npy": -study.cohort.labels}
+    with pytest.raises(fl.InputError, match="another cohort"):
+        fl.load_study(edited((SAMPLES / "version1.study").read_bytes(), members=relabelled))

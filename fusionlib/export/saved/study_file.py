@@ -1,0 +1,170 @@
+"""The schemas of a study file and of a file of finished runs, and their migrations.
+
+A result's fingerprint is not saved. It is that of the cohort which the result is opened with, so a change to
+how fingerprints are computed needs no migration.
+"""
+
+import hashlib
+import json
+from dataclasses import replace
+from functools import partial
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.evaluation.methods import METHODS
+from fusionlib.evaluation.permutation import PermutationTest
+from fusionlib.evaluation.results import Evaluation
+from fusionlib.evaluation.splits import Design
+from fusionlib.export.saved.archive import FileFormat, without_tags
+from fusionlib.export.saved.common import REGIONS, SETTINGS
+from fusionlib.export.saved.schema import (
+    FLAG,
+    INTEGER,
+    NUMBER,
+    NUMBER_OR_NAN,
+    TEXT,
+    Array,
+    DictOf,
+    Json,
+    OrNone,
+    Record,
+    TupleOf,
+)
+from fusionlib.study.study import Study
+
+
+def _check_cohort(cohort: Cohort) -> None:
+    if not np.isin(cohort.labels, (-1, 0, 1)).all():
+        raise ValueError("a label is not +1, -1 or 0")
+    if cohort.series is not None and len(cohort.series) != cohort.n_subjects:
+        raise ValueError("a subject has no series")
+
+
+def _check_evaluation(evaluation: Evaluation) -> None:
+    if not evaluation.methods or set(evaluation.methods) - set(METHODS):
+        raise ValueError("an evaluation's methods are unknown")
+
+
+def stamped(results: tuple[Any, ...], cohort: Cohort) -> tuple[Any, ...]:
+    """Evaluations or permutation tests that were just opened, marked as this cohort's."""
+    return tuple(replace(result, fingerprint=cohort.fingerprint) for result in results)
+
+
+def _build_study(
+    cohort: Cohort,
+    evaluations: tuple[Evaluation, ...],
+    permutations: tuple[PermutationTest, ...],
+    **others: Any,
+) -> Study:
+    return Study(
+        cohort, evaluations=stamped(evaluations, cohort), permutations=stamped(permutations, cohort), **others
+    )
+
+
+COHORT = Record(
+    Cohort,
+    {
+        "subjects": Array(np.str_, "subjects"),
+        "persons": Array(np.str_, "subjects"),
+        "labels": Array(np.integer, "subjects"),
+        "regions": REGIONS,
+        "correlations": Array(np.float64, "subjects", "regions", "regions", finite=True),
+        "series": OrNone(TupleOf(Array(np.float64, None, "regions", finite=True))),
+        "tr": OrNone(Array(np.float64, "subjects")),
+        "evenly_sampled": FLAG,
+        "max_volumes": OrNone(INTEGER),
+        "name": TEXT,
+        "positive": TEXT,
+        "negative": TEXT,
+        "covariates": DictOf(Array(np.generic, "subjects")),
+        "columns": DictOf(Array(np.generic, "subjects")),
+        "families": OrNone(Array(np.str_, "subjects")),
+        "task": TEXT,
+        "notes": TupleOf(TEXT),
+        "cautions": TupleOf(TEXT),
+        "preparation": TupleOf(TEXT),
+        "simulated": FLAG,
+        "planted_edges": OrNone(Array(np.integer, None, 2)),
+        "source": Json(),
+    },
+    check=_check_cohort,
+)
+
+DESIGN = Record(
+    Design,
+    {
+        "repeats": INTEGER,
+        "folds": INTEGER,
+        "seed": INTEGER,
+        "by_site": FLAG,
+        "labelled": OrNone(NUMBER),
+        "personalized": FLAG,
+    },
+)
+
+EVALUATION = Record(
+    partial(Evaluation, fingerprint=""),
+    {
+        "settings": SETTINGS,
+        "design": DESIGN,
+        "subjects": Array(np.str_, "subjects"),
+        "labels": Array(np.integer, "subjects"),
+        "strata": DictOf(Array(np.integer, "subjects")),
+        "roles": Array(np.integer, "splits", "subjects"),
+        "scores": DictOf(Array(np.float64, "splits", "subjects")),
+        "selections": DictOf(Array(np.integer, "splits", "edges")),
+        "inner_aucs": DictOf(Array(np.float64, None, None)),
+        "notes": TupleOf(TEXT),
+    },
+    own_axes=("splits",),
+    check=_check_evaluation,
+)
+
+PERMUTATION_TEST = Record(
+    partial(PermutationTest, fingerprint=""),
+    {
+        "settings": SETTINGS,
+        "folds": INTEGER,
+        "seed": INTEGER,
+        "auc": NUMBER_OR_NAN,
+        "null_aucs": Array(np.float64, None),
+        "edge_p": Array(np.float64, "edges"),
+        "region_p": Array(np.float64, "regions"),
+        "within_sites": FLAG,
+    },
+)
+
+STUDY = Record(
+    _build_study,
+    {
+        "cohort": COHORT,
+        "settings": SETTINGS,
+        "evaluations": TupleOf(EVALUATION),
+        "permutations": TupleOf(PERMUTATION_TEST),
+    },
+)
+
+RUNS = Record(
+    SimpleNamespace,
+    {"fingerprint": TEXT, "evaluations": TupleOf(EVALUATION), "permutations": TupleOf(PERMUTATION_TEST)},
+)
+
+
+def _study_from_version_1(content: dict[str, Any]) -> dict[str, Any]:
+    study: dict[str, Any] = without_tags(content)
+    cohort = study["cohort"]
+    cohort.update(max_volumes=None, columns={}, families=None, task="", cautions=[], preparation=[])
+    cohort["source"] = json.dumps(cohort["source"])
+    fingerprint = hashlib.sha256(cohort["labels"].tobytes())
+    fingerprint.update(np.ascontiguousarray(cohort["correlations"]).data)
+    for result in study["evaluations"] + study["permutations"]:
+        if result.pop("fingerprint") != fingerprint.hexdigest():
+            raise ValueError("one of its results is of another cohort")
+    return study
+
+
+STUDY_FILE = FileFormat("fusionlib study", STUDY, migrations={1: _study_from_version_1})
+RUNS_FILE = FileFormat("fusionlib list of runs", RUNS, migrations={})
