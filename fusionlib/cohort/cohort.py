@@ -1,54 +1,82 @@
 """A cohort: subjects, their groups and their connectivity."""
 
 import hashlib
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from fusionlib.array_types import FloatArray, Indices, Labels, Mask, Names
+from fusionlib.cohort.cleaning import CleanSeries, clean_series, correlate, zero_dead_regions
+from fusionlib.cohort.lengths import equalise_lengths
 from fusionlib.cohort.regions import Regions
-from fusionlib.errors import InputError
-from fusionlib.parallel import parallel_map
+from fusionlib.errors import InputError, warn
+from fusionlib.wording import short_list
+
+_CATEGORIES = ("site", "sex")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Cohort:
     """Subjects with a label and a Pearson matrix each.
 
+    Make one with `load_cohort`, `Cohort.from_series` or `Cohort.from_matrices`.
+
     Attributes
     ----------
-    subjects : (n_subjects,) unique names, one for each network.
-    persons : (n_subjects,) whose scan each is. Scans of one person never straddle a fold.
-    labels : (n_subjects,) +1 for a patient, -1 for a control, 0 for unlabelled.
-    correlations : (n_subjects, n_regions, n_regions), finite, with ones on the diagonal.
-        A dead (constant or missing) region correlates 0 with every other.
-    series : finite (n_volumes, n_regions) arrays with dead regions at 0, or None if only matrices were given.
-    tr : (n_subjects,) seconds between volumes, or None if unknown.
-    evenly_sampled : False if volumes were deleted, which rules out frequency bands.
-    max_volumes : the length that longer scans were cut to, because the groups' lengths differed; or None.
-    positive, negative : the names of the patient and control groups.
-    covariates : any of "site" and "sex" (text, "" if missing), "age" and "motion" (numbers, NaN if missing).
-    columns : every column of the participants table: numbers (NaN if missing) or text ("" if missing).
-    families : (n_subjects,) each subject's family, or "" if it has none; None if unknown. Relatives share a fold.
-    task : what the subjects did in the scanner, such as "rest", if the files say; or "".
-    notes : what the user should know of how the data was read.
-    cautions : those of the notes that put a result in doubt, such as a region order that looks wrong.
-    preparation : sentences for a methods section, on who was left out and how runs were joined or censored.
-    simulated, planted_edges : whether this is a simulation, and its (n_edges, 2) altered pairs with i < j.
-    source : the JSON-ready arguments that load this cohort again: those of `load_cohort`, or of
-        `simulate_cohort` when simulated. Empty for a cohort built from arrays.
+    subjects : ndarray of str, shape (n_subjects,)
+        Unique names, one for each network.
+    persons : ndarray of str, shape (n_subjects,)
+        Whose scan each is. Scans of one person stay in one fold.
+    labels : ndarray of int, shape (n_subjects,)
+        +1 for a patient, -1 for a control, 0 for unlabelled.
+    correlations : ndarray of shape (n_subjects, n_regions, n_regions)
+        Finite, with ones on the diagonal. A dead (constant or missing) region correlates 0 with every other.
+    regions : Regions
+    series : tuple of ndarray of shape (n_volumes, n_regions), or None
+        Finite, with dead regions at 0. None if only matrices were given.
+    tr : ndarray of shape (n_subjects,), or None
+        Seconds between volumes, if known.
+    evenly_sampled : bool
+        False if volumes were deleted, which rules out frequency bands.
+    max_volumes : int or None
+        The length that longer scans were trimmed to, if the groups' lengths differed.
+    name, positive, negative : str
+        What to call the cohort, the patient group and the control group.
+    covariates : mapping of str to ndarray
+        Any of "site" and "sex" (text, "" if missing), "age" and "motion" (numbers, NaN if missing).
+    columns : mapping of str to ndarray
+        Every column of the participants table, as text or numbers in the same way.
+    families : ndarray of str, shape (n_subjects,), or None
+        Each subject's family, or "". Relatives stay in one fold.
+    task : str
+        What the subjects did in the scanner, such as "rest", or "" if the files do not say.
+    notes : tuple of str
+        What the user should know of how the data was read.
+    cautions : tuple of str
+        Those of the notes that bear on every result, such as a region order that looks wrong.
+    preparation : tuple of str
+        Sentences for a methods section, on who was left out and how scans were joined, censored or trimmed.
+    simulated : bool
+    planted_edges : ndarray of shape (n_edges, 2), or None
+        A simulation's altered pairs of regions, with i < j.
+    source : mapping
+        The JSON-ready arguments that load this cohort again: those of `load_cohort`, or of `simulate_cohort`
+        when simulated. Empty for a cohort built from arrays.
     """
 
-    subjects: NDArray[np.str_]
-    persons: NDArray[np.str_]
-    labels: NDArray[np.int64]
-    correlations: NDArray[np.float64]
+    subjects: Names
+    persons: Names
+    labels: Labels
+    correlations: FloatArray
     regions: Regions
-    series: tuple[NDArray[np.float64], ...] | None = None
-    tr: NDArray[np.float64] | None = None
+    series: tuple[FloatArray, ...] | None = None
+    tr: FloatArray | None = None
     evenly_sampled: bool = True
     max_volumes: int | None = None
     name: str = "Cohort"
@@ -56,66 +84,166 @@ class Cohort:
     negative: str = "Controls"
     covariates: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     columns: Mapping[str, NDArray[Any]] = field(default_factory=dict)
-    families: NDArray[np.str_] | None = None
+    families: Names | None = None
     task: str = ""
     notes: tuple[str, ...] = ()
     cautions: tuple[str, ...] = ()
     preparation: tuple[str, ...] = ()
     simulated: bool = False
-    planted_edges: NDArray[np.intp] | None = None
+    planted_edges: Indices | None = None
     source: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def from_series(
-        cls, series: Sequence[ArrayLike], labels: ArrayLike, *, copy: bool = True, **details: Any
+        cls,
+        series: Sequence[ArrayLike],
+        labels: ArrayLike,
+        *,
+        subjects: ArrayLike | None = None,
+        persons: ArrayLike | None = None,
+        families: ArrayLike | None = None,
+        regions: Regions | None = None,
+        covariates: Mapping[str, ArrayLike] | None = None,
+        columns: Mapping[str, ArrayLike] | None = None,
+        name: str = "Cohort",
+        positive: str = "Patients",
+        negative: str = "Controls",
+        tr: ArrayLike | None = None,
+        evenly_sampled: bool = True,
+        trim: bool = True,
+        copy: bool = True,
     ) -> "Cohort":
-        """Build a cohort from one (n_volumes, n_regions) array a subject. `details` are other attributes.
+        """Build a cohort from region time series.
 
-        Unless `copy`, the arrays become the cohort's own, and their dead regions are set to 0 in place.
+        As for files, a volume with no values is deleted, gaps in under a tenth of a region's values are filled
+        with its mean, and a region with larger gaps counts as missing. Each gives a `FusionlibWarning`.
+
+        Parameters
+        ----------
+        series : sequence of array-like of shape (n_volumes, n_regions)
+            One for each subject. Their lengths may differ.
+        labels : array-like of shape (n_subjects,)
+            +1 for a patient, -1 for a control, 0 for unlabelled.
+        subjects : array-like of str, default="Subject 1" and so on
+        persons : array-like of str, default=subjects
+            Whose scan each is.
+        families : array-like of str, default=None
+        regions : Regions, default="Region 1" and so on
+        covariates : mapping of str to array-like, default=None
+            Nuisance variables: any of "site", "sex", "age" and "motion".
+        columns : mapping of str to array-like, default=None
+            Anything else that is known of the subjects, such as a symptom score.
+        name, positive, negative : str, default="Cohort", "Patients", "Controls"
+        tr : float or array-like of shape (n_subjects,), default=None
+            Seconds between volumes. The frequency bands need it.
+        evenly_sampled : bool, default=True
+            False if you deleted volumes.
+        trim : bool, default=True
+            Whether to trim the scans if the groups' lengths differ.
+        copy : bool, default=True
+            If False, the arrays become the cohort's own, and their dead regions are set to 0 in place.
+
+        Returns
+        -------
+        Cohort
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import fusionlib as fl
+        >>> series = np.random.default_rng(0).normal(size=(6, 120, 10))
+        >>> cohort = fl.Cohort.from_series(series, [1, 1, 1, -1, -1, -1], tr=2.0)
+        >>> cohort.correlations.shape, cohort.group_sizes
+        ((6, 10, 10), {'Patients': 3, 'Controls': 3})
         """
-        cleaned = tuple(_clean_series(scan, number, copy) for number, scan in enumerate(series, 1))
-        counts = sorted({scan.shape[1] for scan in cleaned})
+        cleaned = [_clean(scan, number, copy) for number, scan in enumerate(series, 1)]
+        counts = sorted({scan.values.shape[1] for scan in cleaned})
         if len(counts) != 1:
             raise InputError(f"Every subject needs the same number of regions (columns); got {counts}.")
-        correlations = np.empty((len(cleaned), counts[0], counts[0]))
-        parallel_map(lambda row: np.copyto(correlations[row], pearson(cleaned[row])), range(len(cleaned)))
-        return cls._assemble(correlations, labels, series=cleaned, **details)
+        incomplete = np.array([not np.isfinite(scan.values.sum()) for scan in cleaned])
+        for scan in cleaned:
+            zero_dead_regions(scan.values)
+        values = tuple(scan.values for scan in cleaned)
+        cohort = _assemble(
+            correlate(values), labels, subjects, persons, families, regions, covariates, columns
+        )
+        notes = _cleaning_notes(cohort.subjects, cleaned, incomplete)
+        cohort = replace(
+            cohort,
+            series=values,
+            tr=_checked_tr(tr, len(values)),
+            evenly_sampled=evenly_sampled and not any(scan.has_holes for scan in cleaned),
+            name=name,
+            positive=positive,
+            negative=negative,
+            notes=notes,
+            cautions=notes,
+        )
+        if trim:
+            cohort = equalise_lengths(cohort)
+        warn(cohort.cautions)
+        return cohort
 
     @classmethod
-    def from_matrices(cls, matrices: ArrayLike, labels: ArrayLike, **details: Any) -> "Cohort":
-        """Build a cohort from Pearson matrices. The diagonal is ignored, and NaN counts as 0."""
+    def from_matrices(
+        cls,
+        matrices: ArrayLike,
+        labels: ArrayLike,
+        *,
+        subjects: ArrayLike | None = None,
+        persons: ArrayLike | None = None,
+        families: ArrayLike | None = None,
+        regions: Regions | None = None,
+        covariates: Mapping[str, ArrayLike] | None = None,
+        columns: Mapping[str, ArrayLike] | None = None,
+        name: str = "Cohort",
+        positive: str = "Patients",
+        negative: str = "Controls",
+        tr: ArrayLike | None = None,
+    ) -> "Cohort":
+        """Build a cohort from Pearson matrices.
+
+        Parameters
+        ----------
+        matrices : array-like of shape (n_subjects, n_regions, n_regions)
+            The diagonal is ignored, and NaN counts as 0.
+        labels : array-like of shape (n_subjects,)
+            +1 for a patient, -1 for a control, 0 for unlabelled.
+        subjects : array-like of str, default="Subject 1" and so on
+        persons : array-like of str, default=subjects
+            Whose scan each is.
+        families : array-like of str, default=None
+        regions : Regions, default="Region 1" and so on
+        covariates : mapping of str to array-like, default=None
+            Nuisance variables: any of "site", "sex", "age" and "motion".
+        columns : mapping of str to array-like, default=None
+            Anything else that is known of the subjects, such as a symptom score.
+        name, positive, negative : str, default="Cohort", "Patients", "Controls"
+        tr : float or array-like of shape (n_subjects,), default=None
+            Seconds between volumes, which is checked as a nuisance variable.
+
+        Returns
+        -------
+        Cohort
+        """
         correlations = np.array(matrices, dtype=np.float64)
         if correlations.ndim != 3 or correlations.shape[1] != correlations.shape[2]:
             raise InputError(f"Matrices must be subjects x regions x regions; got {correlations.shape}.")
         for number, matrix in enumerate(correlations, 1):
-            np.fill_diagonal(matrix, 1.0)
             matrix[np.isnan(matrix)] = 0.0
+            np.fill_diagonal(matrix, 0.0)
+            if not matrix.any():
+                raise InputError(
+                    f"Matrix {number} is all NaN or zero, as for a subject that was not processed."
+                )
             if np.abs(matrix).max() > 1 + 1e-4 or np.abs(matrix - matrix.T).max() > 1e-4:
                 raise InputError(f"A Pearson matrix is symmetric and within ±1; matrix {number} is not.")
             matrix[:] = np.clip((matrix + matrix.T) / 2, -1, 1)
-        return cls._assemble(correlations, labels, **details)
-
-    @classmethod
-    def _assemble(cls, correlations: NDArray[np.float64], labels: ArrayLike, **details: Any) -> "Cohort":
-        n_subjects, n_regions, _ = correlations.shape
-        labels = np.asarray(labels)
-        if labels.shape != (n_subjects,) or not np.isin(labels, (-1, 0, 1)).all():
-            raise InputError(
-                f"Labels must be {n_subjects} values of +1 (patient), -1 (control) or 0 (unlabelled); "
-                f"got {labels.size} with the values {np.unique(labels)[:5].tolist()}."
-            )
-        if n_regions < 2:
-            raise InputError(f"A network needs at least 2 regions; got {n_regions}.")
-        numbered = [f"Subject {number}" for number in range(1, n_subjects + 1)]
-        details["subjects"] = np.asarray(details.get("subjects", numbered), dtype=str)
-        details["persons"] = np.asarray(details.get("persons", details["subjects"]), dtype=str)
-        details["covariates"] = {name: np.asarray(v) for name, v in details.get("covariates", {}).items()}
-        details.setdefault("regions", Regions.numbered(n_regions))
-        if details.get("tr") is not None:
-            details["tr"] = np.broadcast_to(np.asarray(details["tr"], dtype=float), n_subjects).copy()
-            if not (details["tr"] > 0).all():
-                raise InputError(f"TR must be a positive number of seconds; got {details['tr'].min()}.")
-        return cls(labels=labels.astype(np.int64), correlations=correlations, **details)
+            np.fill_diagonal(matrix, 1.0)
+        cohort = _assemble(correlations, labels, subjects, persons, families, regions, covariates, columns)
+        return replace(
+            cohort, tr=_checked_tr(tr, len(correlations)), name=name, positive=positive, negative=negative
+        )
 
     @property
     def n_subjects(self) -> int:
@@ -130,19 +258,58 @@ class Cohort:
         return {self.positive: int((self.labels > 0).sum()), self.negative: int((self.labels < 0).sum())}
 
     @property
-    def group_names(self) -> NDArray[np.str_]:
+    def group_names(self) -> Names:
         """Each subject's group, by name."""
         return np.array([self.negative, "Unlabelled", self.positive])[self.labels + 1]
 
+    @property
+    def sites(self) -> Names:
+        """Each subject's site, or "" if it is unknown."""
+        return self.covariates.get("site", np.full(self.n_subjects, ""))
+
+    @property
+    def volumes(self) -> Indices | None:
+        """Each scan's length, or None if only matrices were given."""
+        return None if self.series is None else np.array([len(scan) for scan in self.series])
+
+    @cached_property
+    def dead_regions(self) -> Mask:
+        """(n_subjects, n_regions): the regions that were constant or missing, and so correlate with nothing."""
+        # Only a region with a zero in the first or the second row can be one.
+        subjects, regions = np.nonzero((self.correlations[:, :2] == 0).any(axis=1))
+        dead = np.zeros(self.correlations.shape[:2], bool)
+        dead[subjects, regions] = np.count_nonzero(self.correlations[subjects, regions], axis=1) == 1
+        return dead
+
     @cached_property
     def fingerprint(self) -> str:
-        """A SHA-256 of the labels and the connectivity."""
-        digest = hashlib.sha256(self.labels.tobytes())
+        """A SHA-256 of everything that an evaluation depends on, which leaves out what things are called."""
+        by_subject = {
+            "subjects": self.subjects,
+            "persons": self.persons,
+            "families": self.families,
+            "labels": self.labels,
+            "tr": self.tr,
+            "volumes": self.volumes,
+            **{f"covariate {name}": values for name, values in self.covariates.items()},
+        }
+        facts = {name: np.asarray(values).tolist() for name, values in by_subject.items()}
+        digest = hashlib.sha256(json.dumps([facts, self.evenly_sampled], sort_keys=True).encode())
         digest.update(np.ascontiguousarray(self.correlations).data)
         return digest.hexdigest()
 
     def take(self, index: ArrayLike) -> "Cohort":
-        """The subjects at these positions, or under this mask."""
+        """Some of the subjects.
+
+        Parameters
+        ----------
+        index : array-like of int or bool
+            Their positions, or a mask.
+
+        Returns
+        -------
+        Cohort
+        """
         rows = np.arange(self.n_subjects)[np.asarray(index)]
         return replace(
             self,
@@ -158,28 +325,108 @@ class Cohort:
             source={},
         )
 
+    def take_regions(self, order: ArrayLike, regions: Regions | None = None) -> "Cohort":
+        """Some of the regions, or all of them in another order.
 
-def pearson(series: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Correlations between the columns of a finite array; a column of zeros correlates 0 with the rest."""
-    centred = series - series.mean(axis=0)
-    matrix = centred.T @ centred
-    norms = np.sqrt(matrix.diagonal())
-    scales = 1 / np.where(norms > 0, norms, 1.0)
-    matrix *= np.outer(scales, scales)
-    np.clip(matrix, -1, 1, out=matrix)
-    np.fill_diagonal(matrix, 1.0)
-    return matrix
+        Parameters
+        ----------
+        order : array-like of int
+            The present position of each region to keep.
+        regions : Regions, default=None
+            What those regions are, if not what they are called now.
+
+        Returns
+        -------
+        Cohort
+        """
+        order = np.asarray(order)
+        regions = self.regions.take(order) if regions is None else regions
+        if np.array_equal(order, np.arange(self.n_regions)):
+            return replace(self, regions=regions)
+        return replace(
+            self,
+            regions=regions,
+            correlations=self.correlations.take(order, axis=1).take(order, axis=2),
+            series=None if self.series is None else tuple(scan.take(order, axis=1) for scan in self.series),
+            planted_edges=None,
+            source={},
+        )
 
 
-def _clean_series(values: ArrayLike, number: int, copy: bool) -> NDArray[np.float64]:
+def _assemble(
+    correlations: FloatArray,
+    labels: ArrayLike,
+    subjects: ArrayLike | None,
+    persons: ArrayLike | None,
+    families: ArrayLike | None,
+    regions: Regions | None,
+    covariates: Mapping[str, ArrayLike] | None,
+    columns: Mapping[str, ArrayLike] | None,
+) -> Cohort:
+    n_subjects, n_regions, _ = correlations.shape
+    labels = np.asarray(labels)
+    if labels.shape != (n_subjects,) or not np.isin(labels, (-1, 0, 1)).all():
+        raise InputError(
+            f"Labels must be {n_subjects} values of +1 (patient), -1 (control) or 0 (unlabelled); "
+            f"got {labels.size} with the values {np.unique(labels)[:5].tolist()}."
+        )
+    if n_regions < 2:
+        raise InputError(f"A network needs at least 2 regions; got {n_regions}.")
+    if regions is not None and len(regions) != n_regions:
+        raise InputError(f"The data has {n_regions} regions, and `regions` names {len(regions)}.")
+
+    def column(name: str, values: ArrayLike, *, text: bool = False) -> NDArray[Any]:
+        if np.shape(values) != (n_subjects,):
+            raise InputError(
+                f"{name} needs one value for each of {n_subjects} subjects; got {np.shape(values)}."
+            )
+        cells = pd.Series(list(np.asarray(values, dtype=object))).infer_objects()
+        if pd.api.types.is_numeric_dtype(cells) and not text:
+            return cells.to_numpy(float)
+        return np.where(cells.isna(), "", cells.to_numpy(str))
+
+    if subjects is None:
+        subjects = [f"Subject {number}" for number in range(1, n_subjects + 1)]
+    return Cohort(
+        subjects=column("subjects", subjects, text=True),
+        persons=column("persons", subjects if persons is None else persons, text=True),
+        families=None if families is None else column("families", families, text=True),
+        labels=labels.astype(np.int64),
+        correlations=correlations,
+        regions=Regions.numbered(n_regions) if regions is None else regions,
+        covariates={
+            name: column(name, values, text=name in _CATEGORIES)
+            for name, values in ({} if covariates is None else covariates).items()
+        },
+        columns={name: column(name, values) for name, values in ({} if columns is None else columns).items()},
+    )
+
+
+def _clean(values: ArrayLike, number: int, copy: bool) -> CleanSeries:
     scan = np.array(values, dtype=np.float64, order="C", copy=copy or None)
     if scan.ndim != 2 or len(scan) < 3:
         raise InputError(
             f"A series is volumes x regions, with 3 or more volumes; series {number} is {scan.shape}."
         )
-    for region in np.flatnonzero(scan[0] == scan[1]):
-        if (scan[:, region] == scan[0, region]).all():
-            scan[:, region] = 0.0
-    if not np.isfinite(scan.sum()):
-        scan[:, ~np.isfinite(scan).all(axis=0)] = 0.0
-    return scan
+    try:
+        return clean_series(scan)
+    except InputError as error:
+        raise InputError(f"Series {number} cannot be used. {error}") from None
+
+
+def _cleaning_notes(subjects: Names, cleaned: list[CleanSeries], incomplete: Mask) -> tuple[str, ...]:
+    affected = {
+        "Volumes with no values were deleted": np.array([scan.n_deleted > 0 for scan in cleaned]),
+        "Missing values were filled with the region's mean": np.array([scan.filled for scan in cleaned]),
+        "Regions with many missing values correlate 0 with the rest": incomplete,
+    }
+    return tuple(f"{what}: {short_list(subjects[who])}." for what, who in affected.items() if who.any())
+
+
+def _checked_tr(tr: ArrayLike | None, n_subjects: int) -> FloatArray | None:
+    if tr is None:
+        return None
+    seconds = np.broadcast_to(np.asarray(tr, dtype=float), n_subjects).copy()
+    if not (seconds > 0).all():
+        raise InputError(f"TR must be a positive number of seconds; got {seconds.min()}.")
+    return seconds

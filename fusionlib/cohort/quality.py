@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fusionlib.cohort.balance import UNBALANCED_P, balance_table
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.wording import pluralise, short_list
 
 SHORT_VOLUMES = 100
 SHORT_SECONDS = 240
 OUTLIER_DEVIATIONS = 3.5
-UNBALANCED_P = 0.05
 WRONG_ORDER = "The region order looks wrong"
 
 
@@ -40,9 +40,9 @@ def check_quality(cohort: Cohort) -> Quality:
     )
     short = volumes < SHORT_VOLUMES if cohort.tr is None else volumes * cohort.tr < SHORT_SECONDS
     typicality = _typicality(cohort)
-    spread = 1.4826 * np.median(np.abs(typicality - np.median(typicality)))
-    outlier = typicality < np.median(typicality) - max(OUTLIER_DEVIATIONS * spread, 0.1)
-    dead = dead_regions(cohort)
+    deviation = 1.4826 * np.median(np.abs(typicality - np.median(typicality)))
+    outlier = typicality < np.median(typicality) - max(OUTLIER_DEVIATIONS * deviation, 0.1)
+    dead = cohort.dead_regions
     copies = np.isin(np.arange(cohort.n_subjects), find_copies(cohort))
     flags: dict[str, Any] = {
         "dead regions": dead.any(axis=1),
@@ -72,7 +72,7 @@ def check_quality(cohort: Cohort) -> Quality:
             f"{pluralise(outlier.sum(), 'outlier')}, kept though unlike the rest of the cohort: "
             f"{short_list(cohort.subjects[outlier])}."
         )
-    balance = _balance(cohort)
+    balance = balance_table(dict(cohort.covariates), cohort.labels)
     if len(uneven := balance[balance["p"] < UNBALANCED_P]):
         differences = short_list(
             f"{name} (p = {p:.2g})" for name, p in zip(uneven["Covariate"], uneven["p"], strict=True)
@@ -83,17 +83,8 @@ def check_quality(cohort: Cohort) -> Quality:
     return Quality(subjects, balance, tuple(findings))
 
 
-def dead_regions(cohort: Cohort) -> NDArray[np.bool_]:
-    """(n_subjects, n_regions): the regions that were constant or missing, and so correlate with nothing."""
-    # Only a region with a zero in the first or the second row can be one.
-    subjects, regions = np.nonzero((cohort.correlations[:, :2] == 0).any(axis=1))
-    dead = np.zeros(cohort.correlations.shape[:2], bool)
-    dead[subjects, regions] = np.count_nonzero(cohort.correlations[subjects, regions], axis=1) == 1
-    return dead
-
-
 def dead_region_note(cohort: Cohort) -> list[str]:
-    if not (dead := dead_regions(cohort)).any():
+    if not (dead := cohort.dead_regions).any():
         return []
     counts = dead.sum(axis=0)
     worst = [
@@ -155,30 +146,3 @@ def _typicality(cohort: Cohort) -> NDArray[np.float64]:
         own, others = own - own.mean(), total - own - (total - own).mean()
         typicality[row] = own @ others / (np.linalg.norm(own) * np.linalg.norm(others) or 1)
     return typicality
-
-
-def _balance(cohort: Cohort) -> pd.DataFrame:
-    rows = []
-    for name, values in cohort.covariates.items():
-        from scipy import stats
-
-        numeric = values.dtype.kind in "fiu"
-        known = np.isfinite(values) if numeric else values != ""
-        sides = [values[known & (cohort.labels == label)] for label in (1, -1)]
-        if min(map(len, sides)) < 2:
-            continue
-        levels = np.unique(np.concatenate(sides))
-        if numeric:
-            summaries = [f"{side.mean():.3g} ± {side.std(ddof=1):.2g}" for side in sides]
-            p = stats.mannwhitneyu(*sides).pvalue if len(levels) > 1 else 1.0
-        else:
-            counts = np.array([[np.sum(side == level) for level in levels] for side in sides])
-            summaries = [
-                ", ".join(f"{level}: {n}" for level, n in zip(levels, side, strict=True))
-                if len(levels) <= 4
-                else f"{np.count_nonzero(side)} of {len(levels)} values"
-                for side in counts
-            ]
-            p = stats.chi2_contingency(counts).pvalue
-        rows.append([name, *summaries, float(p), "Mann-Whitney" if numeric else "chi-squared"])
-    return pd.DataFrame(rows, columns=["Covariate", "Patients", "Controls", "p", "Test"])

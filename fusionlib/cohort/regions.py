@@ -10,13 +10,18 @@ from numpy.typing import NDArray
 class Regions:
     """Region names in the order of the data's columns, and their anatomy where it is known.
 
-    Attributes
+    Parameters
     ----------
-    names : (n_regions,) unique names.
-    coordinates : (n_regions, 3) MNI millimetres, or None: then there are no brain pictures.
-    lobes : (n_regions,) each region's lobe or network, or None.
-    atlas : the name of the bundled atlas or of the user's table, or "".
-    codes : (n_regions,) each region's number in the atlas image, by which some files name it, or None.
+    names : ndarray of str, shape (n_regions,)
+        Unique names.
+    coordinates : ndarray of shape (n_regions, 3), default=None
+        MNI millimetres. Without them there are no brain pictures.
+    lobes : ndarray of str, shape (n_regions,), default=None
+        Each region's lobe or network.
+    atlas : str, default=""
+        The name of the bundled atlas or of the user's table.
+    codes : ndarray of str, shape (n_regions,), default=None
+        Each region's number in the atlas image, by which some files name it.
     """
 
     names: NDArray[np.str_]
@@ -27,12 +32,34 @@ class Regions:
 
     @classmethod
     def numbered(cls, n_regions: int) -> "Regions":
+        """Regions that are known only by their position.
+
+        Parameters
+        ----------
+        n_regions : int
+
+        Returns
+        -------
+        Regions
+            Named "Region 1" and so on.
+        """
         return cls(np.array([f"Region {number}" for number in range(1, n_regions + 1)]))
 
     def __len__(self) -> int:
         return len(self.names)
 
     def take(self, index: NDArray[np.intp]) -> "Regions":
+        """Some of the regions.
+
+        Parameters
+        ----------
+        index : ndarray of int
+            Their positions.
+
+        Returns
+        -------
+        Regions
+        """
         return Regions(
             self.names[index],
             None if self.coordinates is None else self.coordinates[index],

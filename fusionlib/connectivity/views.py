@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fusionlib.array_types import FloatArray
-from fusionlib.cohort.cohort import Cohort, pearson
+from fusionlib.cohort.cleaning import pearson
+from fusionlib.cohort.cohort import Cohort
 from fusionlib.parallel import parallel_map
 from fusionlib.wording import Citation
 

@@ -1,6 +1,7 @@
 """Simulated cohorts, whose altered connections are known."""
 
 import threading
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -143,7 +144,7 @@ def simulate_cohort(
     }
     if site_confound:
         covariates["site"] = np.where(at_second_site, "Site B", "Site A")
-    return Cohort.from_series(
+    cohort = Cohort.from_series(
         series,
         labels,
         subjects=[f"sim-{number:03}" for number in range(1, len(labels) + 1)],
@@ -152,6 +153,9 @@ def simulate_cohort(
         name=name,
         positive=positive,
         covariates=covariates,
+    )
+    return replace(
+        cohort,
         notes=("Simulated data: no real person was scanned.",),
         simulated=True,
         planted_edges=planted if effect else planted[:0],

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from fusionlib.array_types import FloatArray
 from fusionlib.cohort.cohort import Cohort
-from fusionlib.cohort.quality import dead_regions
 from fusionlib.cohort.regions import Regions
 from fusionlib.connectivity.edges import edge_ends
 from fusionlib.diagnosis.model import Model, Predictions
@@ -85,7 +84,7 @@ def _inert(cell: Any) -> Any:
 
 def coverage_note(cohort: Cohort, ranking: pd.DataFrame) -> str:
     """The warning that these ranked edges or regions rest on a region that some scans lack, or ""."""
-    lacking = dead_regions(cohort).sum(axis=0)
+    lacking = cohort.dead_regions.sum(axis=0)
     ranked = pd.unique(ranking.filter(["i", "j"]).to_numpy().ravel())
     gaps = [
         f"{cohort.regions.names[region]} (in {lacking[region]})"

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from fusionlib.cohort.cleaning import zero_dead_regions
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.cohort.limits import check_size
 from fusionlib.cohort.regions import Regions
@@ -109,6 +110,8 @@ def read_scans(
     notes += [f"Could not read {name}: {cause}" for name, cause in sidecars.unreadable.items()]
     persons = _person_names(entries, notes)
     runs_of = ["_".join(f"{k}-{v}" for k, v in e.entities.items()) * options.separate_runs for e in entries]
+    for array in () if is_matrix else arrays:
+        zero_dead_regions(array)
     build: Any = Cohort.from_matrices if is_matrix else partial(Cohort.from_series, copy=False)
     cohort = build(
         arrays,
@@ -119,11 +122,9 @@ def read_scans(
         persons=persons,
         regions=regions,
         name=title_of(data),
-        evenly_sampled=not uneven,
         covariates={"motion": motion} if np.isfinite(motion).any() else {},
-        notes=tuple(notes),
-        source={"data": plain(data)},
     )
+    cohort = replace(cohort, evenly_sampled=not uneven, notes=tuple(notes), source={"data": plain(data)})
     order = list({entry.person: entry for entry in found}.values())
     return Scans(
         cohort, entries, [min(tr, default=np.nan) for tr in trs], order, names is not None, selection, files
