@@ -70,4 +70,4 @@ def test_the_layers_are_as_documented_and_import_only_from_above():
             if isinstance(node, ast.Import | ast.ImportFrom) and layer in layers:
                 top, *inner = (getattr(node, "module", None) or node.names[0].name).split(".")
                 assert top != "streamlit" or layer == "dashboard", path
-                assert top != "fusionlib" or layers.index(inner[0]) <= layers.index(layer), path
+                assert top != "fusionlib" or not inner or layers.index(inner[0]) <= layers.index(layer), path
