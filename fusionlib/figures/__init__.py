@@ -1,1 +1,5 @@
-"""Results to figures."""
+"""Results to plotly figures. `Sheet` redraws one for a journal."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-Points = NDArray[np.float64]
+from fusionlib.array_types import Float32Array, FloatArray, Mask
 
 VIEWS = ("left", "top", "right")
 # The scale and shift with which nilearn fits each of its drawings to the MNI template.
@@ -21,51 +21,59 @@ _TO_MNI = {"side": ((0.38, 0.38), (-108, -70)), "top": ((0.36, 0.37), (-71, -107
 _MIDLINE_MM = 3
 
 
-def project(coordinates: Points, view: str) -> Points:
+def project(coordinates: FloatArray, view: str) -> FloatArray:
     """(n, 3) coordinates as (n, 2) points, for someone who looks at the brain from one of the `VIEWS`."""
     x, y, z = coordinates.T
     return np.column_stack({"left": (-y, z), "top": (x, y), "right": (y, z)}[view])
 
 
-def visible(coordinates: Points, view: str) -> NDArray[np.bool_]:
+def visible(coordinates: FloatArray, view: str) -> Mask:
     """Which regions a view shows: a side shows its own hemisphere."""
-    return coordinates[:, 0] * {"left": -1, "top": 0, "right": 1}[view] >= -_MIDLINE_MM
+    x = coordinates[:, 0]
+    if view == "left":
+        return x <= _MIDLINE_MM
+    if view == "right":
+        return x >= -_MIDLINE_MM
+    return np.ones(len(x), dtype=bool)
 
 
 @cache
-def outline(view: str) -> tuple[Points, Points]:
+def outline(view: str) -> tuple[FloatArray, FloatArray]:
     """The glass brain's main lines and its fine ones, as projected points with NaN between strokes."""
     drawing = "top" if view == "top" else "side"
     file = _nilearn_folder() / f"plotting/glass_brain_files/brain_schematics_{drawing}.json"
-    strokes: tuple[list[Points], list[Points]] = [], []
+    main: list[FloatArray] = []
+    fine: list[FloatArray] = []
     for path in json.loads(file.read_bytes())["paths"]:
-        lines = strokes[path["edgecolor"] != "#000000"]
+        lines = main if path["edgecolor"] == "#000000" else fine
         for item in path["items"]:
             controls = np.array(item["pts"])
             if lines and np.abs(lines[-1][-1] - controls[0]).max() > 0.01:
                 lines.append(np.full((1, 2), np.nan))
             lines.append(bezier(controls, 4))
     scale, shift = _TO_MNI[drawing]
-    main, fine = ((np.vstack(lines) * scale + shift) * (-1 if view == "left" else 1, 1) for lines in strokes)
-    return main, fine
+    mirror = (-1, 1) if view == "left" else (1, 1)
+    return (np.vstack(main) * scale + shift) * mirror, (np.vstack(fine) * scale + shift) * mirror
 
 
 @cache
-def cortex() -> tuple[NDArray[np.float32], NDArray[np.int32]]:
+def cortex() -> tuple[Float32Array, NDArray[np.int32]]:
     """The vertices and triangles of the fsaverage5 pial surface, both hemispheres."""
     from nibabel.gifti import GiftiImage
 
     folder = _nilearn_folder() / "datasets/data/fsaverage5"
-    left, right = (GiftiImage.from_filename(folder / f"pial_{side}.gii.gz").agg_data() for side in VIEWS[::2])
-    return np.vstack([left[0], right[0]]), np.vstack([left[1], right[1] + len(left[0])])
+    left_vertices, left_triangles = GiftiImage.from_filename(folder / "pial_left.gii.gz").agg_data()
+    right_vertices, right_triangles = GiftiImage.from_filename(folder / "pial_right.gii.gz").agg_data()
+    triangles = np.vstack([left_triangles, right_triangles + len(left_vertices)])
+    return np.vstack([left_vertices, right_vertices]), triangles
 
 
-def bezier(controls: Points, n_points: int) -> Points:
+def bezier(controls: FloatArray, n_points: int) -> FloatArray:
     return _bernstein(len(controls) - 1, n_points) @ controls
 
 
 @cache
-def _bernstein(degree: int, n_points: int) -> Points:
+def _bernstein(degree: int, n_points: int) -> FloatArray:
     t = np.linspace(0, 1, n_points)
     return np.column_stack([comb(degree, k) * t**k * (1 - t) ** (degree - k) for k in range(degree + 1)])
 

@@ -4,9 +4,9 @@ import html
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from plotly.graph_objects import Figure
 
+from fusionlib.array_types import FloatArray
 from fusionlib.cohort.regions import Regions
 from fusionlib.figures import theme
 from fusionlib.figures.anatomy import bezier
@@ -18,7 +18,7 @@ from fusionlib.figures.lobes import lobe_members, lobe_order, lobe_sums
 _LABEL_GAP = 0.065
 
 
-def ring_angles(regions: Regions) -> NDArray[np.float64]:
+def ring_angles(regions: Regions) -> FloatArray:
     """Each region's angle, lobe by lobe from the top, with the left hemisphere on the left if known."""
     order = lobe_order(regions)
     if regions.coordinates is not None:
@@ -28,7 +28,19 @@ def ring_angles(regions: Regions) -> NDArray[np.float64]:
 
 
 def connectogram(links: Links, *, warning: str = "") -> Figure:
-    """Every region on a circle, and the edges as chords. The ends of the first edges are named first."""
+    """Every region on a circle, and the edges as chords. The ends of the first edges are named first.
+
+    Parameters
+    ----------
+    links : Links
+        The edges to draw.
+    warning : str, default=""
+        A caveat, which stays with the figure wherever it goes.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+    """
     regions = links.regions
     angles = ring_angles(regions)
     points = np.column_stack([np.cos(angles), np.sin(angles)])
@@ -55,12 +67,23 @@ def connectogram(links: Links, *, warning: str = "") -> Figure:
 
 
 def lobe_summary(links: Links, *, warning: str = "") -> Figure:
-    """How many of the edges join each pair of lobes, and whom they favour."""
-    names = theme.escape_all(lobes := list(lobe_members(links.regions)))
-    positive, negative = (
-        lobe_sums(links.regions, links.ends, chosen.astype(float))
-        for chosen in (links.values > 0, links.values < 0)
-    )
+    """How many of the edges join each pair of lobes, and whom they favour.
+
+    Parameters
+    ----------
+    links : Links
+        The edges to draw.
+    warning : str, default=""
+        A caveat, which stays with the figure wherever it goes.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+    """
+    lobes = list(lobe_members(links.regions))
+    names = theme.escape_all(lobes)
+    positive = lobe_sums(links.regions, links.ends, (links.values > 0).astype(float))
+    negative = lobe_sums(links.regions, links.ends, (links.values < 0).astype(float))
     counts = lobe_sums(links.regions, links.ends, np.ones(len(links.ends)))
     trace = {
         "type": "heatmap", "x": names, "y": names, "z": counts, "zmin": 0, "colorscale": theme.SEQUENTIAL,
@@ -87,14 +110,14 @@ def lobe_summary(links: Links, *, warning: str = "") -> Figure:
 def _radial_label(name: str, angle: float) -> dict[str, Any]:
     # plotly turns a label about its middle, so move it outward by about half its length in pixels.
     label = region_label(name)
-    reach = 10 + 2.7 * len(html.unescape(label))
+    offset = 10 + 2.7 * len(html.unescape(label))
     x, y = np.cos(angle), np.sin(angle)
     return theme.note(
         label,
         x,
         y,
-        xshift=reach * x,
-        yshift=reach * y,
+        xshift=offset * x,
+        yshift=offset * y,
         xanchor="center",
         yanchor="middle",
         textangle=(90 - np.degrees(angle)) % 180 - 90,

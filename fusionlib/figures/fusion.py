@@ -39,32 +39,78 @@ def strongest_edge(correlations: Matrix) -> tuple[int, int]:
 def subject_heatmaps(
     views: Mapping[str, Matrix], fused: Matrix, regions: Regions, *, side: int = 0
 ) -> Figure:
-    """One subject's views, by name, beside the fused network."""
+    """One subject's views, by name, beside the fused network.
+
+    Parameters
+    ----------
+    views : dict of str to array of shape (n_regions, n_regions)
+        Such as {"full": cohort.correlations[0]}.
+    fused : array of shape (n_regions, n_regions)
+        The same subject's fused network.
+    regions : Regions
+        Their names, and any lobes.
+    side : int, default=0
+        A panel's height in pixels, or 0 to suit the number of panels.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+    """
     panels = [
-        Panel(VIEWS[name].title, graph, VIEWS[name].unit, True, VIEWS[name].limit)
+        Panel(VIEWS[name].title, graph, VIEWS[name].unit, signed=True, limit=VIEWS[name].limit)
         for name, graph in views.items()
     ]
-    return network_heatmaps([*panels, Panel("Fused network", fused, "weight", False)], regions, side=side)
+    return network_heatmaps(
+        [*panels, Panel("Fused network", fused, "weight", signed=False)], regions, side=side
+    )
 
 
 def template_heatmaps(H: Matrix, G: Matrix, regions: Regions, positive: str, negative: str) -> Figure:
+    """The two groups' templates on one scale, and their difference.
+
+    Parameters
+    ----------
+    H, G : array of shape (n_regions, n_regions)
+        The controls' template and the patients'.
+    regions : Regions
+        Their names, and any lobes.
+    positive, negative : str
+        The names of the patients' group and the controls'.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+    """
     limit = colour_limit(H, G)
+    difference_limit = float(f"{np.abs(G - H).max() * 0.7:.2g}") or 1.0
     panels = [
-        Panel(f"H · {negative}", H, "weight", False, limit),
-        Panel(f"G · {positive}", G, "weight", False, limit),
-        Panel("G − H", G - H, "difference", True, float(f"{np.abs(G - H).max() * 0.7:.2g}") or 1.0),
+        Panel(f"H · {negative}", H, "weight", signed=False, limit=limit),
+        Panel(f"G · {positive}", G, "weight", signed=False, limit=limit),
+        Panel("G − H", G - H, "difference", signed=True, limit=difference_limit),
     ]
     return network_heatmaps(panels, regions)
 
 
 def connection_counts(network: Matrix, regions: Regions) -> Figure:
-    """How many connections each region's row of a fused network keeps."""
+    """How many connections each region's row of a fused network keeps.
+
+    Parameters
+    ----------
+    network : array of shape (n_regions, n_regions)
+        One subject's fused network.
+    regions : Regions
+        Their names, and any lobes.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+    """
     counts = np.count_nonzero(network, axis=1)
-    places = np.argsort(lobe_order(regions))
+    positions = np.argsort(lobe_order(regions))
     members, colours = lobe_members(regions), lobe_colours(regions)
     traces = [
         {
-            "type": "bar", "name": theme.shorten(lobe), "x": places[inside], "y": counts[inside],
+            "type": "bar", "name": theme.shorten(lobe), "x": positions[inside], "y": counts[inside],
             "marker": {"color": colours[lobe], "line": {"width": 0}},
             "hovertext": theme.escape_all(regions.names[inside]),
             "hovertemplate": "%{hovertext}: %{y} connections<extra></extra>",
@@ -78,7 +124,7 @@ def connection_counts(network: Matrix, regions: Regions) -> Figure:
         bargap=0.15 if len(regions) <= 150 else 0,
         showlegend=False,
         xaxis={
-            "tickvals": [places[inside].mean() for inside in members.values()],
+            "tickvals": [positions[inside].mean() for inside in members.values()],
             "ticktext": [theme.shorten(lobe, 16) or "Regions" for lobe in members],
             "tickfont": {"size": 11},
         },
@@ -87,9 +133,23 @@ def connection_counts(network: Matrix, regions: Regions) -> Figure:
 
 
 def convergence(history: np.recarray, tol: float) -> Figure:
-    """The step size on a log axis, then J and each of its terms on an axis of its own."""
+    """The step size on a log axis, then J and each of its terms on an axis of its own.
+
+    Parameters
+    ----------
+    history : numpy.recarray
+        A `Fusion.history`.
+    tol : float
+        The step size at which the solver stops, drawn as a dotted line unless it is 0.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+    """
     iterations = np.arange(1, len(history) + 1)
-    traces, layout = list[dict[str, Any]](), dict[str, Any](annotations=[])
+    traces: list[dict[str, Any]] = []
+    layout: dict[str, Any] = {"annotations": []}
+    last = max(len(history), 5)
     columns = theme.spans(len(_HISTORY_TITLES), 0.06)
     for number, (field, title) in enumerate(_HISTORY_TITLES.items()):
         suffix = theme.axis_suffix(number)
@@ -97,10 +157,9 @@ def convergence(history: np.recarray, tol: float) -> Figure:
             "type": "scatter", "x": iterations, "y": np.array(history[field]),
             "xaxis": f"x{suffix}", "yaxis": f"y{suffix}",
             "mode": "lines+markers" if len(history) < 30 else "lines",
-            "line": {"color": theme.NEUTRAL if number else theme.ACCENT}, "marker": {"size": 5},
+            "line": {"color": theme.ACCENT if field == "step" else theme.NEUTRAL}, "marker": {"size": 5},
             "hovertemplate": "Iteration %{x}: %{y:.5g}<extra></extra>",
         })  # fmt: skip
-        last = max(len(history), 5)
         layout[f"xaxis{suffix}"] = {
             "domain": columns[number], "anchor": f"y{suffix}", "range": (1 - last / 25, last * 1.04),
             "tickvals": (1, (last + 1) // 2, last), "fixedrange": True,

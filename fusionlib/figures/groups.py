@@ -1,12 +1,13 @@
 """Subjects, coloured by group."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from plotly.graph_objects import Figure
 
+from fusionlib.array_types import FloatArray, Mask
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.connectivity.edges import edge_features
 from fusionlib.figures import theme
@@ -16,19 +17,31 @@ from fusionlib.settings import Settings
 
 
 def edge_by_group(cohort: Cohort, first: int, second: int) -> Figure:
-    """The Pearson values of one edge. Fused values would not do: the labels are written into those."""
+    """The Pearson values of one edge. Fused values would not do: the labels are written into those.
+
+    Parameters
+    ----------
+    cohort : Cohort
+        The subjects.
+    first, second : int
+        The positions of the edge's two regions.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+    """
     values = cohort.correlations[:, first, second]
     traces = [
         {
-            "type": "box", "x": values[inside], "y0": place, "orientation": "h", "name": name,
+            "type": "box", "x": values[members], "y0": row, "orientation": "h", "name": name,
             "boxpoints": "all", "jitter": 0.7, "pointpos": 0, "boxmean": True, "hoveron": "points",
             "marker": {"color": colour, "size": 5, "opacity": 0.6}, "line": {"color": colour, "width": 1.5},
-            "fillcolor": "rgba(0,0,0,0)", "text": theme.escape_all(cohort.subjects[inside]),
+            "fillcolor": "rgba(0,0,0,0)", "text": theme.escape_all(cohort.subjects[members]),
             "hovertemplate": "%{text}: r = %{x:.2f}<extra></extra>",
         }
-        for place, (inside, name, colour) in enumerate(_groups(cohort))
+        for row, (members, name, colour) in enumerate(group_members(cohort))
     ]  # fmt: skip
-    ticks = [f"{name}<br>mean {values[inside].mean():.2f}" for inside, name, _ in _groups(cohort)]
+    ticks = [f"{name}<br>mean {values[members].mean():.2f}" for members, name, _ in group_members(cohort)]
     title = " – ".join(region_label(cohort.regions.names[region], 22) for region in (first, second))
     return theme.new_figure(
         traces,
@@ -41,7 +54,7 @@ def edge_by_group(cohort: Cohort, first: int, second: int) -> Figure:
     )
 
 
-def principal_plane(features: NDArray[np.floating]) -> NDArray[np.float64]:
+def principal_plane(features: NDArray[np.floating]) -> FloatArray:
     """Each row's (n_subjects, 2) scores on the first two principal components."""
     centred = features - features.mean(axis=0)
     variances, vectors = np.linalg.eigh((centred @ centred.T).astype(np.float64))
@@ -50,29 +63,42 @@ def principal_plane(features: NDArray[np.floating]) -> NDArray[np.float64]:
     return scores * np.where((scores**3).sum(axis=0) < 0, -1, 1)
 
 
-def pearson_plane(cohort: Cohort) -> NDArray[np.float64]:
+def pearson_plane(cohort: Cohort) -> FloatArray:
     return principal_plane(edge_features(cohort.correlations))
 
 
-def fused_plane(cohort: Cohort, settings: Settings, use_labels: bool) -> NDArray[np.float64]:
+def fused_plane(cohort: Cohort, settings: Settings, use_labels: bool) -> FloatArray:
     return principal_plane(edge_features(fuse(cohort, settings, use_labels=use_labels).networks))
 
 
-def subject_maps(cohort: Cohort, planes: Mapping[str, NDArray[np.float64]]) -> Figure:
-    """The subjects in each of several titled planes, side by side."""
-    traces, layout = [], dict[str, Any](annotations=[])
+def subject_maps(cohort: Cohort, planes: Mapping[str, FloatArray]) -> Figure:
+    """The subjects in each of several titled planes, side by side.
+
+    Parameters
+    ----------
+    cohort : Cohort
+        The subjects.
+    planes : dict of str to array of shape (n_subjects, 2)
+        Each panel's title and points.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+    """
+    traces = []
+    layout: dict[str, Any] = {"annotations": []}
     columns = theme.spans(len(planes), 0.025)
     for number, (title, points) in enumerate(planes.items()):
         suffix = theme.axis_suffix(number)
         traces += [
             {
-                "type": "scatter", "mode": "markers", "x": points[inside, 0], "y": points[inside, 1],
+                "type": "scatter", "mode": "markers", "x": points[members, 0], "y": points[members, 1],
                 "xaxis": f"x{suffix}", "yaxis": f"y{suffix}", "name": name, "legendgroup": colour,
                 "marker": {"color": colour, "size": 7 if cohort.n_subjects < 300 else 4, "opacity": 0.75},
-                "showlegend": number == 0, "text": theme.escape_all(cohort.subjects[inside]),
+                "showlegend": number == 0, "text": theme.escape_all(cohort.subjects[members]),
                 "hovertemplate": "%{text}<extra></extra>",
             }
-            for inside, name, colour in _groups(cohort)
+            for members, name, colour in group_members(cohort)
         ]  # fmt: skip
         frame = theme.FRAME | {"showticklabels": False, "zeroline": False}
         layout[f"xaxis{suffix}"] = frame | {"domain": columns[number], "anchor": f"y{suffix}"}
@@ -81,8 +107,9 @@ def subject_maps(cohort: Cohort, planes: Mapping[str, NDArray[np.float64]]) -> F
     return theme.new_figure(traces, height=320, legend=theme.LEGEND_BELOW, **layout)
 
 
-def _groups(cohort: Cohort) -> Iterator[tuple[NDArray[np.bool_], str, str]]:
+def group_members(cohort: Cohort, labels: Sequence[int] = (1, -1, 0)) -> Iterator[tuple[Mask, str, str]]:
     """The members, name and colour of each group that has members."""
-    for label, colour in theme.GROUP_COLOURS.items():
-        if (inside := cohort.labels == label).any():
-            yield inside, theme.shorten(cohort.group_names[inside][0]), colour
+    for label in labels:
+        members = cohort.labels == label
+        if members.any():
+            yield members, theme.shorten(cohort.group_names[members][0]), theme.GROUP_COLOURS[label]

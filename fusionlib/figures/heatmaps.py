@@ -1,6 +1,7 @@
 """Networks as square heatmaps that zoom together."""
 
 import html
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -43,12 +44,13 @@ def network_heatmaps(panels: Sequence[Panel], regions: Regions, *, side: int = 0
     """
     order = lobe_order(regions)
     names = theme.escape_all(regions.names[order])
-    n_rows = -(-len(panels) // 4)
-    columns = theme.spans(-(-len(panels) // n_rows), 0.025)
+    n_rows = math.ceil(len(panels) / 4)
+    columns = theme.spans(math.ceil(len(panels) / n_rows), 0.025)
     side = side or (270 if len(columns) < 4 else 205)
     height = n_rows * (_ABOVE + side + _BELOW)
     outline, ticks = _lobe_blocks(regions, names, side)
-    traces, layout = [], dict[str, Any](annotations=[], shapes=[])
+    traces = []
+    layout: dict[str, Any] = {"annotations": [], "shapes": []}
     for number, panel in enumerate(panels):
         row, column = divmod(number, len(columns))
         left, right = columns[column]
@@ -67,12 +69,16 @@ def network_heatmaps(panels: Sequence[Panel], regions: Regions, *, side: int = 0
         })  # fmt: skip
         shared = {"type": "category", "showgrid": False, "constrain": "domain", "ticks": ""}
         layout[f"xaxis{suffix}"] = shared | {"domain": (left, right), "anchor": y, "showticklabels": False}
-        layout[f"xaxis{suffix}"] |= {"range": (-0.5, len(names) - 0.5)} | ({"matches": "x"} if number else {})
+        layout[f"xaxis{suffix}"] |= {"range": (-0.5, len(names) - 0.5)}
         layout[f"yaxis{suffix}"] = shared | ticks | {
             "domain": (bottom, bottom + side / height), "anchor": x, "range": (len(names) - 0.5, -0.5),
             "showticklabels": column == 0, "tickfont": {"size": 11}, "constraintoward": "bottom",
-            **({"matches": "y"} if number else {"scaleanchor": "x"}),
         }  # fmt: skip
+        if number == 0:
+            layout["yaxis"]["scaleanchor"] = "x"
+        else:
+            layout[f"xaxis{suffix}"]["matches"] = "x"
+            layout[f"yaxis{suffix}"]["matches"] = "y"
         layout["annotations"].append(theme.panel_title(theme.shorten(panel.title, 36), number))
         line = {"color": theme.NEUTRAL, "width": 0.8}
         layout["shapes"].append({"type": "path", "path": outline, "xref": x, "yref": y, "line": line})
@@ -104,9 +110,9 @@ def _lobe_blocks(regions: Regions, names: list[str], side: int) -> tuple[str, di
         middles = (bounds[:-1] + bounds[1:]) // 2
         largest_first = np.argsort(-np.diff(bounds), kind="stable")
         candidates = {int(middles[block]): list(members)[block] for block in largest_first}
-    kept: dict[int, str] = {}
+    labels: dict[int, str] = {}
     pixels_apart = 11 if len(candidates) <= _MOST_NAMED_REGIONS else 28
     for position, label in candidates.items():
-        if all(abs(position - other) * side / len(names) >= pixels_apart for other in kept):
-            kept[position] = theme.shorten(label, 18)
-    return path, {"tickvals": [names[position] for position in kept], "ticktext": list(kept.values())}
+        if all(abs(position - other) * side / len(names) >= pixels_apart for other in labels):
+            labels[position] = theme.shorten(label, 18)
+    return path, {"tickvals": [names[position] for position in labels], "ticktext": list(labels.values())}

@@ -20,8 +20,9 @@ def region_label(name: str, length: int = 20) -> str:
         if len(name) > length:
             name = re.sub(pattern, short, name, flags=re.IGNORECASE)
     words = name.split(" ")
-    for place in sorted(range(len(words)), key=lambda place: -len(words[place])):
-        excess, word = len(" ".join(words)) - length, words[place]
+    longest_first = sorted(range(len(words)), key=lambda index: -len(words[index]))
+    for index in longest_first:
+        excess, word = len(" ".join(words)) - length, words[index]
         if excess > 0 and len(words) > 1 and word.isalpha() and len(word) > _FEWEST_LETTERS + 1:
-            words[place] = word[: max(len(word) - excess - 1, _FEWEST_LETTERS)] + "."
+            words[index] = word[: max(len(word) - excess - 1, _FEWEST_LETTERS)] + "."
     return shorten(" ".join(words), length)

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fusionlib.array_types import FloatArray, Indices, Mask
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.cohort.regions import Regions
 from fusionlib.figures import theme
-from fusionlib.figures.anatomy import Points
 from fusionlib.figures.lobes import lobe_colours, lobe_members
 
 if TYPE_CHECKING:
@@ -21,21 +21,33 @@ if TYPE_CHECKING:
 
 Trace = dict[str, Any]
 # The position of an edge among the links, and the points of a line that draws it.
-Stroke = tuple[int, Points]
+Stroke = tuple[int, FloatArray]
 
 _WIDTHS = (1.2, 2.0, 3.0, 4.2)
 
 
 @dataclass(frozen=True, eq=False)
 class Links:
-    """Edges with (n_edges, 2) `ends`. A value's size is the line's width; above 0 it favours `positive`.
+    """A few edges to draw.
 
-    `picked` is what to highlight: an edge's two regions, or one region with all its edges.
-    `marked` holds the positions of the edges that were selected more often than by chance.
+    Parameters
+    ----------
+    regions : Regions
+        All the cohort's regions.
+    ends : array of shape (n_edges, 2)
+        The positions of each edge's regions.
+    values : array of shape (n_edges,)
+        A value's size is the line's width. Above 0 it favours `positive`, and below 0 `negative`.
+    positive, negative : str
+        The names of the patients' group and the controls'.
+    picked : tuple of int, default=()
+        What to highlight: an edge's two regions, or one region with all its edges.
+    marked : tuple of int, default=()
+        The positions of the edges that were selected more often than by chance.
     """
 
     regions: Regions
-    ends: NDArray[np.intp]
+    ends: Indices
     values: NDArray[np.floating]
     positive: str
     negative: str
@@ -54,8 +66,11 @@ class Links:
         return cls(cohort.regions, ends, values, cohort.positive, cohort.negative, picked, marked)
 
     @property
-    def highlighted(self) -> NDArray[np.bool_]:
-        return np.isin(self.ends, self.picked).sum(axis=1) == (len(self.picked) or -1)
+    def highlighted(self) -> Mask:
+        """Which edges touch every picked region."""
+        if not self.picked:
+            return np.zeros(len(self.ends), dtype=bool)
+        return np.isin(self.ends, self.picked).sum(axis=1) == len(self.picked)
 
 
 def points_trace(points: NDArray[np.floating], **style: Any) -> Trace:
@@ -64,7 +79,7 @@ def points_trace(points: NDArray[np.floating], **style: Any) -> Trace:
     return {"type": "scatter3d" if "z" in axes else "scatter", "showlegend": False, **axes, **style}
 
 
-def lines_trace(lines: Sequence[Points], colour: str, width: float, **style: Any) -> Trace:
+def lines_trace(lines: Sequence[FloatArray], colour: str, width: float, **style: Any) -> Trace:
     gap = np.full((1, lines[0].shape[1]), np.nan)
     points = np.vstack([part for line in lines for part in (line, gap)])
     return points_trace(
@@ -73,7 +88,7 @@ def lines_trace(lines: Sequence[Points], colour: str, width: float, **style: Any
 
 
 def link_traces(links: Links, strokes: Sequence[Stroke], scale: float = 1.0) -> list[Trace]:
-    """The strokes in their group's colour, with a legend, a halo if picked, and a handle at each middle."""
+    """The strokes in their group's colour, with a legend, a halo if picked, and a point to click at each middle."""
     if not strokes:
         return []
     sizes = np.abs(links.values)
@@ -96,7 +111,7 @@ def link_traces(links: Links, strokes: Sequence[Stroke], scale: float = 1.0) -> 
                 in_legend = True
     ends = links.ends[[edge for edge, _ in strokes]]
     middles = np.array([(line[(len(line) - 1) // 2] + line[len(line) // 2]) / 2 for _, line in strokes])
-    handles = points_trace(
+    click_targets = points_trace(
         middles,
         mode="markers",
         marker={"size": 9, "opacity": 0.01, "color": theme.NEUTRAL},
@@ -108,13 +123,13 @@ def link_traces(links: Links, strokes: Sequence[Stroke], scale: float = 1.0) -> 
         diamond = {"symbol": "diamond", "size": 8, "color": "white", "line": {"color": "black", "width": 1.2}}
         diamonds = {"name": "above chance", "showlegend": True, "hoverinfo": "skip"}
         traces.append(points_trace(middles[marked], mode="markers", marker=diamond, **diamonds))
-    return [*traces, handles]
+    return [*traces, click_targets]
 
 
 def region_traces(
     regions: Regions,
-    shown: NDArray[np.intp],
-    points: Points,
+    shown: Indices,
+    points: FloatArray,
     sizes: NDArray[np.floating],
     picked: tuple[int, ...],
     *,
@@ -125,26 +140,26 @@ def region_traces(
     colours = lobe_colours(regions) if by_lobe else {"": theme.NEUTRAL}
     traces = [
         points_trace(
-            points[here],
+            points[members],
             mode="markers",
             name=theme.shorten(lobe),
             showlegend=bool(lobe),
-            marker={"size": sizes[here], "color": colours[lobe], "opacity": 0.9, "line": {"width": 0}},
-            customdata=shown[here, None].tolist(),
-            hovertext=theme.escape_all(regions.names[shown[here]]),
+            marker={"size": sizes[members], "color": colours[lobe], "opacity": 0.9, "line": {"width": 0}},
+            customdata=shown[members, None].tolist(),
+            hovertext=theme.escape_all(regions.names[shown[members]]),
             hoverinfo="text",
         )
         for lobe, inside in groups.items()
-        if (here := np.isin(shown, inside)).any()
+        if (members := np.isin(shown, inside)).any()
     ]
-    if (here := np.isin(shown, picked)).any():
+    if (members := np.isin(shown, picked)).any():
         ring = {
-            "size": sizes[here] + 8,
+            "size": sizes[members] + 8,
             "symbol": "circle-open",
             "color": theme.HIGHLIGHT,
             "line": {"width": 3},
         }
         traces.append(
-            points_trace(points[here], mode="markers", marker=ring, hoverinfo="skip", name="picked")
+            points_trace(points[members], mode="markers", marker=ring, hoverinfo="skip", name="picked")
         )
     return traces

@@ -3,18 +3,19 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from fusionlib.array_types import FloatArray, Indices
 from fusionlib.cohort.regions import Regions
 from fusionlib.figures.theme import PALETTE
 
 
-def lobe_members(regions: Regions) -> dict[str, NDArray[np.intp]]:
+def lobe_members(regions: Regions) -> dict[str, Indices]:
     """The regions of each lobe, in the atlas's order. Without lobes, all of them under the name ""."""
     if regions.lobes is None:
         return {"": np.arange(len(regions))}
     return {lobe: np.flatnonzero(regions.lobes == lobe) for lobe in dict.fromkeys(regions.lobes.tolist())}
 
 
-def lobe_order(regions: Regions) -> NDArray[np.intp]:
+def lobe_order(regions: Regions) -> Indices:
     return np.concatenate(list(lobe_members(regions).values()))
 
 
@@ -22,12 +23,12 @@ def lobe_colours(regions: Regions) -> dict[str, str]:
     return {lobe: PALETTE[number % len(PALETTE)] for number, lobe in enumerate(lobe_members(regions))}
 
 
-def lobe_sums(regions: Regions, ends: NDArray[np.intp], values: NDArray[np.floating]) -> NDArray[np.float64]:
+def lobe_sums(regions: Regions, ends: Indices, values: NDArray[np.floating]) -> FloatArray:
     """The edges' values summed for each pair of `lobe_members`: symmetric, each edge once on the diagonal."""
     members = lobe_members(regions)
     lobe_of = np.empty(len(regions), dtype=np.intp)
-    for number, inside in enumerate(members.values()):
-        lobe_of[inside] = number
+    for number, indices in enumerate(members.values()):
+        lobe_of[indices] = number
     sums = np.zeros((len(members), len(members)))
     np.add.at(sums, tuple(lobe_of[ends].T), values)
     return sums + sums.T - np.diag(sums.diagonal())

@@ -1,5 +1,6 @@
 """Figures that show whether a cohort was read correctly."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,42 +8,65 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from fusionlib.cohort.cohort import Cohort
-from fusionlib.figures.theme import DIVERGING, GROUP_COLOURS, HIGHLIGHT, escape, escape_all, new_figure
+from fusionlib.figures.groups import group_members
+from fusionlib.figures.theme import DIVERGING, HIGHLIGHT, escape, escape_all, new_figure
 
 MOST_VOLUMES_DRAWN = 1200
 
 
 def carpet_plot(cohort: Cohort, subject: int) -> go.Figure:
-    """One subject's standardised series, regions down and time across; or the matrix, if there are none."""
+    """One subject's standardised series, regions down and time across; or the matrix, if there are none.
+
+    Parameters
+    ----------
+    cohort : Cohort
+        The subjects.
+    subject : int
+        The subject's position.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+    """
     names = escape_all(cohort.regions.names)
-    regions = {"type": "category", "autorange": "reversed", "nticks": 14, "showgrid": False}
+    yaxis = {"type": "category", "autorange": "reversed", "nticks": 14, "showgrid": False}
     if cohort.series is None:
         trace = {"z": cohort.correlations[subject].astype(np.float32), "x": names, "zmin": -1, "zmax": 1}
         trace |= {
             "colorscale": DIVERGING,
-            "colorbar": _bar("r"),
+            "colorbar": _colour_bar("r"),
             "hovertemplate": "%{y}<br>%{x}<br>r = %{z:.2f}",
         }
-        across = {"type": "category", "showticklabels": False, "scaleanchor": "y", "constrain": "domain"}
+        xaxis = {"type": "category", "showticklabels": False, "scaleanchor": "y", "constrain": "domain"}
     else:
         scan = cohort.series[subject]
-        spread = scan.std(axis=0)
-        step = -(-len(scan) // MOST_VOLUMES_DRAWN)
-        standard = ((scan - scan.mean(axis=0)) / np.where(spread > 0, spread, np.nan))[::step]
+        deviations = scan.std(axis=0)
+        step = math.ceil(len(scan) / MOST_VOLUMES_DRAWN)
+        standard = ((scan - scan.mean(axis=0)) / np.where(deviations > 0, deviations, np.nan))[::step]
         trace = {"z": standard.T.astype(np.float32), "x0": 1, "dx": step, "zmin": -2.5, "zmax": 2.5}
-        trace |= {"colorscale": [[0, "#000"], [1, "#fff"]], "colorbar": _bar("SD")}
+        trace |= {"colorscale": [[0, "#000"], [1, "#fff"]], "colorbar": _colour_bar("SD")}
         trace["hovertemplate"] = "%{y}<br>volume %{x}: %{z:.1f} SD"
-        across = {"title": {"text": "Volume"}}
+        xaxis = {"title": {"text": "Volume"}}
     trace |= {"type": "heatmap", "y": names, "hovertemplate": f"{trace['hovertemplate']}<extra></extra>"}
     # A dead region is a gap, through which the warning colour shows.
     gaps = "rgba(0,0,0,0)" if cohort.series is None else HIGHLIGHT
-    return new_figure(
-        [trace], height=400, xaxis=across | {"showgrid": False}, yaxis=regions, plot_bgcolor=gaps
-    )
+    return new_figure([trace], height=400, xaxis=xaxis | {"showgrid": False}, yaxis=yaxis, plot_bgcolor=gaps)
 
 
 def typicality_plot(cohort: Cohort, subjects: pd.DataFrame) -> go.Figure:
-    """`subjects` is the table of `check_quality`. Outliers are drawn as crosses."""
+    """How like the others each subject is. Outliers are drawn as crosses.
+
+    Parameters
+    ----------
+    cohort : Cohort
+        The subjects.
+    subjects : pandas.DataFrame
+        The `subjects` table of `check_quality`.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+    """
     outlier = subjects["Flags"].str.contains("outlier").to_numpy()
     traces = [
         {
@@ -60,7 +84,7 @@ def typicality_plot(cohort: Cohort, subjects: pd.DataFrame) -> go.Figure:
             },
             "hovertemplate": "%{text}<br>r = %{y:.2f}<extra></extra>",
         }
-        for name, colour, members in _groups(cohort, (1, -1, 0))
+        for members, name, colour in group_members(cohort)
     ]
     return new_figure(
         traces, xaxis={"title": {"text": "Subject"}}, yaxis={"title": {"text": "Correlation with the others"}}
@@ -68,11 +92,23 @@ def typicality_plot(cohort: Cohort, subjects: pd.DataFrame) -> go.Figure:
 
 
 def balance_plot(cohort: Cohort, covariate: str) -> go.Figure:
-    """A covariate by group: boxes for numbers, and counts for categories."""
+    """A covariate by group: boxes for numbers, and counts for categories.
+
+    Parameters
+    ----------
+    cohort : Cohort
+        The subjects.
+    covariate : str
+        A key of `cohort.covariates`.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+    """
     values = cohort.covariates[covariate]
     numeric = values.dtype.kind in "fiu"
     traces = []
-    for name, colour, members in _groups(cohort, (1, -1)):
+    for members, name, colour in group_members(cohort, (1, -1)):
         trace: dict[str, Any] = {"name": name, "marker": {"color": colour}}
         if numeric:
             trace |= {"type": "box", "y": values[members], "showlegend": False}
@@ -89,12 +125,5 @@ def balance_plot(cohort: Cohort, covariate: str) -> go.Figure:
     )
 
 
-def _groups(cohort: Cohort, labels: tuple[int, ...]) -> list[tuple[str, str, Any]]:
-    masks = {label: cohort.labels == label for label in labels}
-    return [
-        (escape(cohort.group_names[m][0]), GROUP_COLOURS[label], m) for label, m in masks.items() if m.any()
-    ]
-
-
-def _bar(title: str) -> dict[str, Any]:
+def _colour_bar(title: str) -> dict[str, Any]:
     return {"title": {"text": title}, "thickness": 12, "outlinewidth": 0}

@@ -22,7 +22,7 @@ PALETTE = (
 )  # fmt: skip
 
 # Zero is transparent in both scales, so it takes the page's own colour.
-DIVERGING = [
+DIVERGING: list[list[Any]] = [
     [0.0, "rgba(22,96,190,1)"],
     [0.2, "rgba(43,131,208,0.85)"],
     [0.5, "rgba(43,131,208,0)"],
@@ -30,12 +30,14 @@ DIVERGING = [
     [0.8, "rgba(232,120,28,0.85)"],
     [1.0, "rgba(214,66,16,1)"],
 ]
-SEQUENTIAL = [
+SEQUENTIAL: list[list[Any]] = [
     [0.0, "rgba(32,190,165,0)"],
     [0.15, "rgba(32,190,165,0.5)"],
     [0.5, "rgba(18,160,165,0.95)"],
     [1.0, "rgba(128,84,232,1)"],
 ]
+# The names by which printing knows these annotations.
+CAVEAT, PANEL_TITLE = "caveat", "panel title"
 FRAME: dict[str, Any] = {"showgrid": False, "showline": True, "mirror": True, "linecolor": FAINT}
 LEGEND: dict[str, Any] = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"}
 LEGEND_BELOW = LEGEND | {"x": 0.5, "xanchor": "center", "y": 0, "yanchor": "top", "itemsizing": "constant"}
@@ -51,11 +53,7 @@ def escape_all(texts: Iterable[object]) -> list[str]:
 
 
 def new_figure(traces: Sequence[dict[str, Any]] = (), *, height: int = 320, **layout: Any) -> go.Figure:
-    """A figure in the house style, from traces and layout in plotly's nested-dictionary form.
-
-    They are not validated, which would take longer than the fusion does, so shorthand such as
-    `xaxis_title="x"` does not work: write `xaxis={"title": {"text": "x"}}`.
-    """
+    """A figure in the house style, from traces and layout in plotly's nested-dictionary form."""
     style = {
         "height": height,
         "margin": {"l": 8, "r": 8, "t": 28, "b": 8, "pad": 0},
@@ -66,7 +64,7 @@ def new_figure(traces: Sequence[dict[str, Any]] = (), *, height: int = 320, **la
         "legend": LEGEND,
         "template": {"layout": {"xaxis": {"automargin": True}, "yaxis": {"automargin": True}}},
     }
-    return go.Figure({"data": list(traces), "layout": style | layout}, _validate=False)
+    return go.Figure({"data": list(traces), "layout": style | layout})
 
 
 def shorten(text: object, length: int = 22) -> str:
@@ -82,12 +80,11 @@ def note(text: str, x: float, y: float, **placement: Any) -> dict[str, Any]:
 
 def warning_notes(warning: str) -> list[dict[str, Any]]:
     """A caveat, if any, inside the figure, so that it goes wherever the picture goes."""
+    if not warning:
+        return []
     placement = {"xref": "paper", "yref": "paper", "yanchor": "bottom"}
-    return (
-        [note(f"<b>{escape(warning)}</b>", 0.5, 1, font={"size": 13, "color": CAUTION}, **placement)]
-        if warning
-        else []
-    )
+    font = {"size": 13, "color": CAUTION}
+    return [note(f"<b>{escape(warning)}</b>", 0.5, 1, name=CAVEAT, font=font, **placement)]
 
 
 def fixed_margin(left: int, right: int, top: int, bottom: int) -> dict[str, Any]:
@@ -102,9 +99,8 @@ def axis_suffix(panel: int) -> str:
 
 def panel_title(text: str, panel: int) -> dict[str, Any]:
     suffix = axis_suffix(panel)
-    return note(
-        f"<b>{text}</b>", 0.5, 1, xref=f"x{suffix} domain", yref=f"y{suffix} domain", yanchor="bottom"
-    )
+    placement = {"xref": f"x{suffix} domain", "yref": f"y{suffix} domain", "yanchor": "bottom"}
+    return note(f"<b>{text}</b>", 0.5, 1, name=PANEL_TITLE, **placement)
 
 
 def spans(count: int, gap: float) -> list[tuple[float, float]]:

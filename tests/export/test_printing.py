@@ -17,6 +17,7 @@ from fusionlib.figures.links import Links
 from fusionlib.figures.lobes import lobe_order
 from fusionlib.figures.predictions import contribution_bars
 from fusionlib.figures.printing.sheet import Sheet
+from fusionlib.figures.printing.support import UnprintableFigure
 
 
 def texts(svg):
@@ -124,3 +125,66 @@ def test_threads_print_alike_and_leave_matplotlib_as_it_was():
     with ThreadPoolExecutor(4) as pool:
         assert len(set(pool.map(lambda _: Sheet(figure).render("png"), range(4)))) == 1
     assert (matplotlib.rcParams["svg.fonttype"], matplotlib.rcParams["font.size"]) == before
+
+
+LINE = {"type": "scatter", "x": [0, 1], "y": [1, 2]}
+BARS = {"type": "bar", "x": [0, 1], "y": [1, 2]}
+TWO_PANELS = {"xaxis": {"domain": (0, 0.4)}, "xaxis2": {"domain": (0.6, 1)}}
+SECOND = {"xaxis": "x2", "yaxis": "y2"}
+
+
+@pytest.mark.parametrize(
+    ("traces", "layout", "named"),
+    [
+        ([{"type": "pie", "values": [1, 2]}], {}, "pie"),
+        ([LINE | {"fill": "tonexty"}], {}, "fill"),
+        ([LINE | {"visible": "legendonly"}], {}, "visible"),
+        ([LINE | {"marker": {"symbol": ["circle", "hourglass"]}}], {}, "marker.symbol"),
+        ([LINE | {"error_y": {"type": "percent", "value": 5}}], {}, "error_y.type"),
+        ([BARS | {"base": 3}], {}, "base"),
+        ([BARS, BARS], {"barmode": "stack"}, "barmode"),
+        ([{"type": "histogram", "x": [1, 2], "histnorm": "percent"}], {}, "histnorm"),
+        ([{"type": "heatmap", "z": [[1, 2, 3]], "zmid": 0}], {}, "zmid"),
+        ([{"type": "heatmap", "z": [[1, 2, 3]], "x": [1, 2, 10]}], {}, "equal cells"),
+        ([{"type": "box", "x": ["a", "b"], "y": [1, 2]}], {}, "several boxes"),
+        ([LINE], {"xaxis": {"type": "date"}}, "xaxis's type"),
+        ([LINE], {"yaxis": {"ticksuffix": " mm"}}, "ticksuffix"),
+        ([LINE, LINE | {"yaxis": "y2"}], {}, "on top of each other"),
+        ([LINE], {"shapes": [{"type": "circle", "x0": 0, "x1": 1, "y0": 0, "y1": 1}]}, "shape's type"),
+        ([LINE], {"shapes": [{"type": "path", "path": "M0,0Q1,1 2,0"}]}, "path"),
+        ([LINE], {"annotations": [{"text": "Here", "x": 0, "y": 1}]}, "arrow"),
+        (
+            [LINE, LINE | SECOND],
+            TWO_PANELS | {"annotations": [theme.note("All", 1, 1, xref="paper")]},
+            "paper",
+        ),
+    ],
+)
+def test_what_cannot_be_drawn_is_refused_by_name(traces, layout, named):
+    with pytest.raises(UnprintableFigure, match=named):
+        Sheet(theme.new_figure(traces, **layout))
+
+
+def test_a_caveat_is_known_by_its_name_and_not_its_colour():
+    amber = theme.note("Amber", 0, 1, font={"color": theme.CAUTION})
+    sheet = Sheet(theme.new_figure([LINE], annotations=[amber, *theme.warning_notes("May be noise.")]))
+    assert [text.get_text() for text in sheet.figure.axes[0].texts] == ["Amber"]
+    assert [text.get_text() for text in sheet.figure.texts] == ["May be noise."]
+
+
+def test_matching_axes_get_one_range():
+    traces = [LINE, LINE | SECOND | {"y": [10, 20]}]
+    left, right = Sheet(theme.new_figure(traces, yaxis2={"matches": "y"}, **TWO_PANELS)).figure.axes
+    low, high = left.get_ylim()
+    assert right.get_ylim() == (low, high) and low < 1 and high > 20
+
+
+def test_a_diverging_scale_is_white_at_zero_and_keeps_its_ends():
+    marker = {"color": [-1, 0, 1], "colorscale": theme.DIVERGING}
+    dots = {"type": "scatter", "mode": "markers", "x": [0, 1, 2], "y": [0, 0, 0], "marker": marker}
+    colours = Sheet(theme.new_figure([dots])).figure.axes[0].collections[0].get_facecolors()
+    np.testing.assert_allclose(colours[:, :3] * 255, [[22, 96, 190], [255, 255, 255], [214, 66, 16]])
+
+
+def test_control_characters_do_not_spoil_the_svg():
+    assert "A?B" in texts(Sheet(theme.new_figure([LINE | {"name": "A\x1bB"}])).render("svg"))

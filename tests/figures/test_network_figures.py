@@ -34,7 +34,6 @@ def drawn_x(figure, name):
 
 
 def test_every_figure_is_valid_plotly(cohort, fused):
-    """They are built unvalidated, so a misspelt property would otherwise pass in silence."""
     table = template_table(cohort, fused, 30).assign(above_chance=True)
     links = Links.from_table(cohort, table, (int(table.i[0]),))
     views = fusion.subject_views(cohort, 0, fl.PRESETS["extended"].views)

@@ -1,12 +1,15 @@
 """A whole figure at a journal's width, as SVG, PDF or PNG."""
 
 import io
+import math
 import textwrap
 import threading
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import matplotlib
+import numpy as np
 import plotly.graph_objects as go
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import PathCollection
@@ -14,8 +17,9 @@ from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
 from fusionlib.figures import theme
-from fusionlib.figures.printing.panels import Panel, Spec
-from fusionlib.figures.printing.style import HOUSE_STYLE, POINTS, colour, plain
+from fusionlib.figures.printing.panels import Panel
+from fusionlib.figures.printing.style import HOUSE_STYLE, POINTS, Spec, colour, plain
+from fusionlib.figures.printing.support import UnprintableFigure, check_printable
 from fusionlib.figures.printing.traces import PAINTERS
 
 COLUMN_MM, PAGE_MM = 85, 180
@@ -27,14 +31,33 @@ _lock = threading.Lock()
 
 
 class Sheet:
-    """A plotly figure laid out for print, with a `footnote` under it.
+    """A plotly figure laid out for print.
 
     A plain single chart is one column wide (85 mm), and any other a page wide (180 mm).
+
+    Parameters
+    ----------
+    figure : plotly.graph_objects.Figure
+        Any two-dimensional figure of `fusionlib.figures`.
+    footnote : str, default=""
+        Printed under the figure, after its own caveats.
+
+    Raises
+    ------
+    UnprintableFigure
+        If the figure has a trace type or a property that cannot be drawn as plotly draws it.
+
+    Examples
+    --------
+    >>> from plotly.graph_objects import Figure, Scatter
+    >>> Sheet(Figure(Scatter(x=[0, 1], y=[1, 0]))).render("pdf")[:4]
+    b'%PDF'
     """
 
     def __init__(self, figure: go.Figure, footnote: str = "") -> None:
         traces = [trace.to_plotly_json() for trace in figure.data]
         layout = figure.layout.to_plotly_json()
+        check_printable(traces, layout)
         pairs = dict.fromkeys(map(_axes_of, traces))
         specs = {pair: {ref[0]: layout.get(f"{ref[0]}axis{ref[1:]}", {}) for ref in pair} for pair in pairs}
         is_picture = layout.get("xaxis", {}).get("visible") is False
@@ -43,16 +66,18 @@ class Sheet:
         notes = list(layout.get("annotations", ()))
         if title := layout.get("title", {}).get("text"):
             notes.append(theme.panel_title(title, 0))
-        caveats = [note for note in notes if note.get("font", {}).get("color") == theme.CAUTION]
+        caveats = [note for note in notes if note.get("name") == theme.CAVEAT]
+        notes = [note for note in notes if note.get("name") != theme.CAVEAT]
         with _lock, matplotlib.rc_context(HOUSE_STYLE):
             panels = self._arrange(specs, layout.get("height", 320) * POINTS / 72)
             legend = self._paint(panels, traces, layout)
             for shape in layout.get("shapes", ()):
-                _home(panels, shape).add_shape(shape)
-            for note in (note for note in notes if note not in caveats):
-                _home(panels, note).add_note(note)
+                _panel_of(panels, shape).add_shape(shape)
+            for note in notes:
+                _panel_of(panels, note).add_note(note)
             for panel in panels.values():
                 panel.finish()
+            _match_ranges(panels)
             # Fix the layout now, so that each format only has to draw.
             self.figure.get_layout_engine().execute(self.figure)  # type: ignore[union-attr]
             self.figure.set_layout_engine(None)
@@ -64,7 +89,17 @@ class Sheet:
         self._crop = Bbox([[0, low - 0.04], [self.figure.get_figwidth(), high + 0.04]])
 
     def render(self, suffix: str) -> bytes:
-        """The file's content, for "svg", "pdf" or "png"."""
+        """Draw the figure as a file.
+
+        Parameters
+        ----------
+        suffix : {"svg", "pdf", "png"}
+            Text stays editable in the first two. A PNG has 300 dpi.
+
+        Returns
+        -------
+        bytes
+        """
         stream = io.BytesIO()
         with _lock, matplotlib.rc_context(HOUSE_STYLE):
             self.figure.savefig(stream, format=suffix, dpi=DPI, bbox_inches=self._crop, facecolor="white")
@@ -76,6 +111,8 @@ class Sheet:
             pair: [tuple(spec[letter].get("domain", (0, 1))) for letter in "xy"]
             for pair, spec in specs.items()
         }
+        if len(set(map(tuple, domains.values()))) < len(domains):
+            raise UnprintableFigure("Cannot print axes that lie on top of each other.")
         columns = sorted({x for x, _ in domains.values()})
         rows = sorted({y for _, y in domains.values()}, reverse=True)
         anchored = {
@@ -100,12 +137,12 @@ class Sheet:
     def _paint(self, panels: Mapping[Any, Panel], traces: Sequence[Spec], layout: Spec) -> dict[str, Any]:
         """Draw the traces, and return the legend's entries."""
         legend: dict[str, Any] = {}
-        homes = [panels[_axes_of(trace)] for trace in traces]
-        for panel, trace in zip(homes, traces, strict=True):
-            panel.axes.set_facecolor(colour(layout["plot_bgcolor"]))
+        owners = [panels[_axes_of(trace)] for trace in traces]
+        for panel, trace in zip(owners, traces, strict=True):
+            panel.axes.set_facecolor(colour(layout.get("plot_bgcolor", "white")))
             if trace["type"] == "bar" and layout.get("barmode", "group") == "group":
-                panel.bars.append(id(trace))
-        for number, (panel, trace) in enumerate(zip(homes, traces, strict=True)):
+                panel.grouped_bars.append(id(trace))
+        for number, (panel, trace) in enumerate(zip(owners, traces, strict=True)):
             handle = PAINTERS[trace["type"]](panel, trace, theme.PALETTE[number % len(theme.PALETTE)])
             if handle is not None and trace.get("name") and trace.get("showlegend", True):
                 legend.setdefault(plain(trace["name"]), handle)
@@ -113,9 +150,10 @@ class Sheet:
 
     def _add_legend(self, entries: Mapping[str, Any]) -> None:
         room = self.figure.get_figwidth() * _CHARACTERS_PER_INCH
-        n_rows = -(-len(entries) // max(int(room // (max(map(len, entries)) + 6)), 1))
+        most_in_a_row = max(room // (max(map(len, entries)) + 6), 1)
+        n_rows = math.ceil(len(entries) / most_in_a_row)
         legend = self.figure.legend(
-            list(entries.values()), [""] * len(entries), ncols=-(-len(entries) // n_rows), frameon=False,
+            list(entries.values()), [""] * len(entries), ncols=math.ceil(len(entries) / n_rows), frameon=False,
             loc="upper center", bbox_to_anchor=(0.5, self._bottom()), columnspacing=1.2, handlelength=1.4,
         )  # fmt: skip
         # Set afterwards, since matplotlib leaves out a name that starts with an underscore.
@@ -141,7 +179,23 @@ def _axes_of(trace: Spec) -> tuple[str, str]:
     return trace.get("xaxis", "x"), trace.get("yaxis", "y")
 
 
-def _home(panels: Mapping[Any, Panel], item: Spec) -> Panel:
+def _match_ranges(panels: Mapping[Any, Panel]) -> None:
+    """Give one range to the panels that share an axis, or whose axes match."""
+    groups = defaultdict(list)
+    for pair, panel in panels.items():
+        for name in pair:
+            groups[panel.specs[name[0]].get("matches", name)].append(panel.axes)
+    for name, group in groups.items():
+        if len(group) > 1:
+            ranges = np.array([getattr(axes, f"get_{name[0]}lim")() for axes in group])
+            descending = bool(ranges[0, 0] > ranges[0, 1])
+            for axes in group:
+                axes.set(**{f"{name[0]}lim": sorted([ranges.min(), ranges.max()], reverse=descending)})
+
+
+def _panel_of(panels: Mapping[Any, Panel], item: Spec) -> Panel:
     """The panel that a shape or an annotation refers to, or else the first."""
+    if len(panels) > 1 and "paper" in (item.get("xref"), item.get("yref")):
+        raise UnprintableFigure('Cannot print what is placed on the "paper" of several panels: name an axis.')
     references = {item.get(key, "").split(" ")[0] for key in ("xref", "yref")}
     return max(panels.items(), key=lambda entry: len(references & set(entry[0])))[1]

@@ -5,11 +5,19 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from matplotlib.colors import LinearSegmentedColormap, to_rgba
+import numpy as np
+from matplotlib.colors import ListedColormap, to_rgba
+
+from fusionlib.figures.theme import SEQUENTIAL
+
+# A trace, an axis, a shape or an annotation, in plotly's nested-dictionary form.
+Spec = Mapping[str, Any]
 
 # Points to a pixel: a 900-pixel figure fills 180 mm, and 12-pixel text becomes 7 points.
 POINTS = 0.58
 INK = "#1f2933"
+# Control characters, and the undecodable bytes of a file's name.
+_NOT_IN_XML = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 HOUSE_STYLE: dict[Any, Any] = {
     "font.family": ["sans-serif", "DejaVu Sans"],
@@ -33,15 +41,20 @@ HOUSE_STYLE: dict[Any, Any] = {
         for part, size in (("size", 2), ("width", 0.5), ("pad", 2))
     },
 }
-_DASHES: dict[str, Any] = {"dot": ":", "dash": "--", "longdash": "--", "dashdot": "-."}
+DASHES: dict[str, Any] = {"solid": "-", "dot": ":", "dash": "--", "longdash": "--", "dashdot": "-."}
+MARKERS = {
+    "circle": "o", "diamond": "D", "square": "s", "x": "X", "cross": "P", "star": "*",
+    "triangle-up": "^", "triangle-down": "v", "triangle-left": "<", "triangle-right": ">",
+}  # fmt: skip
 
 
 def plain(text: object) -> str:
     """Text without plotly's tags, and with the user's own characters back."""
-    return html.unescape(re.sub(r"<[^>]*>", "", str(text).replace("<br>", "\n")))
+    untagged = re.sub(r"<[^>]*>", "", str(text).replace("<br>", "\n"))
+    return _NOT_IN_XML.sub("?", html.unescape(untagged))
 
 
-def lettering(text: str, font: Mapping[str, Any]) -> dict[str, Any]:
+def lettering(text: str, font: Spec) -> dict[str, Any]:
     return {
         "fontsize": font.get("size", 12) * POINTS,
         "color": colour(font.get("color", INK)),
@@ -57,16 +70,19 @@ def colour(css: str, opacity: float = 1.0) -> tuple[float, float, float, float]:
     return to_rgba(css, opacity)
 
 
-def stroke(line: Mapping[str, Any], default: str, opacity: float = 1.0) -> dict[str, Any]:
+def stroke(line: Spec, default: str, opacity: float = 1.0) -> dict[str, Any]:
     return {
         "color": colour(line.get("color", default), opacity),
         "linewidth": line.get("width", 2) * POINTS,
-        "linestyle": _DASHES.get(line.get("dash", ""), "-"),
+        "linestyle": DASHES[line.get("dash", "solid")],
     }
 
 
-def colour_map(scale: Any) -> LinearSegmentedColormap:
+def colour_map(scale: Any) -> ListedColormap:
     """A colour scale as it looks on white paper, since many journals refuse transparency."""
-    stops = [(place, colour(css)) for place, css in scale]
-    opaque = [(place, tuple(1 - rgba[3] * (1 - part) for part in rgba[:3])) for place, rgba in stops]
-    return LinearSegmentedColormap.from_list("scale", opaque, N=255)
+    stops, css_colours = zip(*(scale or SEQUENTIAL), strict=True)
+    rgba = np.array([colour(css) for css in css_colours])
+    on_white = 1 - rgba[:, 3:] * (1 - rgba[:, :3])
+    # Interpolated here, since not every matplotlib accepts two colours at one stop, as a diverging scale has.
+    levels = np.linspace(0, 1, 255)
+    return ListedColormap(np.column_stack([np.interp(levels, stops, channel) for channel in on_white.T]))

@@ -53,7 +53,7 @@ def one_region(regions: Regions, picked: int, *, height: int) -> Figure:
     # At this height the name tags would cover the brain.
     layout["annotations"] = [note for note in layout["annotations"] if "ax" not in note]
     layout["yaxis"]["range"] = (-94, 96)
-    return Figure({"data": figure["data"], "layout": layout}, _validate=False)
+    return Figure({"data": figure["data"], "layout": layout})
 
 
 def signals(series: Values, names: Sequence[str], tr: float, *, height: int = HEIGHT) -> Figure:
@@ -109,7 +109,7 @@ def readable_networks(
                 "type": "rect", "xref": x, "yref": y, "line": {"color": theme.HIGHLIGHT, "width": 2.5},
                 "x0": first - 0.5, "x1": last + 0.5, "y0": row - 0.5, "y1": row + 0.5,
             })  # fmt: skip
-    return Figure({"data": traces, "layout": layout | {"showlegend": False}}, _validate=False)
+    return Figure({"data": traces, "layout": layout | {"showlegend": False}})
 
 
 def water_level(values: Values, kept: Values, level: float, own: int) -> Figure:

@@ -1,0 +1,17 @@
+from .brain import connectome_3d as connectome_3d
+from .brain import glass_brain as glass_brain
+from .brain import region_brain as region_brain
+from .circuits import connectogram as connectogram
+from .circuits import lobe_summary as lobe_summary
+from .fusion import connection_counts as connection_counts
+from .fusion import convergence as convergence
+from .fusion import subject_heatmaps as subject_heatmaps
+from .fusion import template_heatmaps as template_heatmaps
+from .groups import edge_by_group as edge_by_group
+from .groups import subject_maps as subject_maps
+from .links import Links as Links
+from .printing.sheet import Sheet as Sheet
+from .printing.support import UnprintableFigure as UnprintableFigure
+from .quality import balance_plot as balance_plot
+from .quality import carpet_plot as carpet_plot
+from .quality import typicality_plot as typicality_plot
