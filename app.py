@@ -31,7 +31,7 @@ others = f" and {len(fusion.views) - len(views)} more" if len(fusion.views) > le
 show_figure(
     subject_heatmaps(views, fusion.networks[0], cohort.regions, side=250),
     "subject_networks",
-    f"One person's resting-state fMRI ({escape(cohort.subjects[0])}); each cell is an edge between two "
+    f"One person's fMRI ({escape(cohort.subjects[0])}); each cell is an edge between two "
     f"regions. The graphs on the left{others} are fused into one. Try a slider.",
 )
 

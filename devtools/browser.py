@@ -1,6 +1,8 @@
 """Drive the dashboard in Chromium, for the benchmarks and the tests."""
 
+import copy
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -22,7 +24,8 @@ PATIENCE_SECONDS = 120
 # True once the script has ended and all that it sent has been drawn, and has stayed so for a moment.
 _SETTLED = """() => {
     const state = document.querySelector('[data-testid=stApp]')?.dataset.testScriptState;
-    const waiting = '[data-stale=true], [data-testid=stSkeleton], [data-testid=stAppSkeleton]';
+    const waiting = '[data-stale=true], [data-testid=stSkeleton], [data-testid=stAppSkeleton],'
+        + '.st-key-asking_browser';
     const charts = [...document.querySelectorAll('[data-testid=stPlotlyChart]')];
     const idle = state === 'notRunning' && !document.querySelector(waiting)
         && document.querySelector('[data-testid=stElementContainer]')
@@ -34,8 +37,32 @@ _SETTLED = """() => {
 
 @dataclass(frozen=True)
 class Server:
+    """`folder` is where it runs, and holds its user data folder, "data", and what it printed, "printed.txt"."""
+
     url: str
     pid: int
+    folder: Path
+
+    @property
+    def secret(self) -> str:
+        """The secret in the owner's link, or "" if it has printed none."""
+        link = re.search(r"secret=(\S+)", (self.folder / "printed.txt").read_text(encoding="utf-8"))
+        return link[1] if link else ""
+
+
+_running: dict[str, Server] = {}
+
+
+def server_at(url: str) -> Server:
+    return _running[url]
+
+
+def with_secret(server: str, query: str) -> str:
+    """The query of an address on this server, with the owner's secret if there is one."""
+    secret = _running[server].secret if server in _running else ""
+    if not secret:
+        return query
+    return f"{query}&secret={secret}" if query else f"secret={secret}"
 
 
 @contextmanager
@@ -46,23 +73,31 @@ def dashboard(**options: Any) -> Iterator[Server]:
 
 
 @contextmanager
-def python_server(code: str) -> Iterator[Server]:
-    """Run code that listens on `PORT`, a free loopback port, from an empty folder."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
+def python_server(code: str, port: int = 0, **variables: str) -> Iterator[Server]:
+    """Run code that listens on `PORT`, by default a free loopback port, from an empty folder.
+
+    It never sees the real user data folder. `variables` are added to its environment.
+    """
+    with socket.create_server(("127.0.0.1", port)) as probe:
         port = probe.getsockname()[1]
     environment = os.environ | {"STREAMLIT_SERVER_HEADLESS": "true", "PYTHONPATH": str(ROOT)}
     with tempfile.TemporaryDirectory() as folder:
-        process = subprocess.Popen(
-            [sys.executable, "-c", f"PORT = {port}\n{code}"], cwd=folder, env=environment
-        )
+        environment |= {"FUSIONLIB_DATA_DIR": f"{folder}/data", "TMPDIR": folder, **variables}
+        with open(f"{folder}/printed.txt", "wb") as printed:
+            process = subprocess.Popen(
+                [sys.executable, "-c", f"PORT = {port}\n{code}"], cwd=folder, env=environment, stdout=printed
+            )
+        server = Server(f"http://127.0.0.1:{port}", process.pid, Path(folder))
+        _running[server.url] = server
         try:
             deadline = time.monotonic() + PATIENCE_SECONDS
             while not _listening(port):
                 if process.poll() is not None or time.monotonic() > deadline:
                     raise RuntimeError("The server did not start.")
                 time.sleep(0.02)
-            yield Server(f"http://127.0.0.1:{port}", process.pid)
+            yield server
         finally:
+            del _running[server.url]
             process.kill()
             process.wait()
 
@@ -83,22 +118,37 @@ def chromium() -> Iterator[Browser]:
 
 
 class Tab:
-    """A tab of 1280 x 720. Whatever is not defined here goes to its Playwright `page`."""
+    """A tab of 1280 x 720. Whatever is not defined here goes to its Playwright `page`.
 
-    def __init__(self, browser: Browser, server: str, **options: Any) -> None:
-        self.server = server
+    The `owner` opens every address with the secret that the server printed; anyone else is a guest.
+    """
+
+    def __init__(self, browser: Browser, server: str, *, owner: bool = True, **options: Any) -> None:
+        self.server, self.owner = server, owner
         self.page = browser.new_context(**{"viewport": {"width": 1280, "height": 720}, **options}).new_page()
         self.page.set_default_timeout(PATIENCE_SECONDS * 1000)
         self.requests: list[str] = []
         self.page.context.on("request", lambda request: self.requests.append(request.url))
 
     def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):  # asked by `copy` before there is a page
+            raise AttributeError(name)
         return getattr(self.page, name)
 
     def open(self, path: str = "") -> "Tab":
         """Load a page, such as "Fusion", as a new visitor would."""
-        self.page.goto(f"{self.server}/{path}")
+        page, _, query = path.partition("?")
+        if self.owner:
+            query = with_secret(self.server, query)
+        self.page.goto(f"{self.server}/{page}?{query}".removesuffix("?"))
         return self.settle()
+
+    def beside(self) -> "Tab":
+        """Another tab of the same browser, which is given no secret."""
+        other = copy.copy(self)
+        other.page, other.owner = self.page.context.new_page(), False
+        other.page.set_default_timeout(PATIENCE_SECONDS * 1000)
+        return other
 
     def visit(self, title: str) -> "Tab":
         """Follow a link in the sidebar."""

@@ -8,19 +8,20 @@ from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.sync.client import ClientConnection, connect
 
-from devtools.browser import PATIENCE_SECONDS
+from devtools.browser import PATIENCE_SECONDS, with_secret
 
 
 class Visitor:
     """`elements` is all that the last run drew, including what a closed expander or popover hides."""
 
-    def __init__(self, connection: ClientConnection) -> None:
-        self._connection = connection
+    def __init__(self, connection: ClientConnection, server: str, owner: bool) -> None:
+        self._connection, self._server, self._owner = connection, server, owner
         self._page = self._query = ""
         self.elements: list[Any] = []
 
     def open(self, page: str, query: str = "") -> "Visitor":
-        self._page, self._query = page, query
+        self._page = page
+        self._query = with_secret(self._server, query) if self._owner else query
         return self._run(BackMsg())
 
     def choose(self, key: str, option: str) -> "Visitor":
@@ -70,9 +71,10 @@ class Visitor:
 
 
 @contextmanager
-def visitor(server: str) -> Iterator[Visitor]:
+def visitor(server: str, *, owner: bool = True) -> Iterator[Visitor]:
+    """The `owner` shows the secret that the server printed, if it printed one."""
     address = f"{server.replace('http', 'ws')}/_stcore/stream"
     with connect(
         address, proxy=None, max_size=None, open_timeout=PATIENCE_SECONDS, ping_interval=None
     ) as line:
-        yield Visitor(line)
+        yield Visitor(line, server, owner)

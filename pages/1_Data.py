@@ -6,6 +6,7 @@ from fusionlib.cohort.cohort import Cohort
 from fusionlib.dashboard.data.loader import cohort_loader
 from fusionlib.dashboard.data.report import show_cohort
 from fusionlib.dashboard.shell import link_to, open_page
+from fusionlib.dashboard.widgets.controls import show_default_preset
 from fusionlib.dashboard.widgets.studies import study_opener
 from fusionlib.dashboard.widgets.text import escape
 from fusionlib.datasets.simulation import DEMOS, demo_cohort
@@ -37,4 +38,5 @@ if loaded is not None and loaded is not workspace.cohort:
 with st.container(horizontal=True, vertical_alignment="bottom"):
     st.subheader(f"In use: {escape(workspace.cohort.name)}", anchor=False, width="stretch")
     link_to("Fusion", "Next: see the fused networks")
+show_default_preset(workspace)
 show_cohort(workspace.cohort)

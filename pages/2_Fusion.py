@@ -15,11 +15,12 @@ from fusionlib.figures.fusion import (
     strongest_edge,
     subject_heatmaps,
     subject_views,
+    view_heatmaps,
 )
 
 workspace = open_page("Fusion", "What does it do to this subject's network, and did it converge?")
 cohort, settings = workspace.cohort, workspace.settings
-picker = Picker("fusion", cohort, ("subject_networks",))
+picker = Picker("fusion", cohort, ("subject_networks", "other_views"))
 final = fusion_of(cohort, settings)
 
 with st.container(horizontal=True, vertical_alignment="center"):
@@ -40,11 +41,19 @@ with st.container(horizontal=True, vertical_alignment="center"):
 
 show_notes(fusion.notes)
 network = fusion.networks[subject]
+# The paper's two views come first, and stay beside the fused network however many others there are.
+first_views, other_views = fusion.views[:2], fusion.views[2:]
 show_figure(
-    subject_heatmaps(subject_views(cohort, subject, fusion.views), network, cohort.regions),
+    subject_heatmaps(subject_views(cohort, subject, first_views), network, cohort.regions),
     "subject_networks",
     "Drag to zoom all panels; double-click to zoom out. Click a cell to see that edge by group, below.",
 )
+if other_views:
+    show_figure(
+        view_heatmaps(subject_views(cohort, subject, other_views), cohort.regions),
+        "other_views",
+        "The subject's other views, which go into the same fused network.",
+    )
 show_figure(
     convergence(fusion.history, settings.tol),
     "convergence",

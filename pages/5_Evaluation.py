@@ -5,7 +5,6 @@ import streamlit as st
 from fusionlib.dashboard.evaluation import panels
 from fusionlib.dashboard.evaluation.forms import evaluation_form, permutation_form
 from fusionlib.dashboard.shell import open_page
-from fusionlib.dashboard.state.workspace import EVALUATION, PERMUTATION
 from fusionlib.dashboard.widgets.panels import require_groups
 from fusionlib.dashboard.widgets.progress import watch_job
 
@@ -14,7 +13,7 @@ require_groups(workspace.cohort)
 
 with st.container(border=True, gap="xsmall"):
     evaluation_form(workspace)
-    watch_job(job := workspace.job(EVALUATION), panels.show_partial)
+    watch_job(job := workspace.evaluation_job, panels.show_partial)
 if workspace.evaluations:
     panels.show_evaluation(workspace, panels.pick_evaluation(workspace))
 elif job is None:
@@ -28,6 +27,6 @@ st.subheader("Could it be luck?", anchor=False)
 with st.container(border=True, gap="xsmall"):
     st.caption("The whole analysis is run again with shuffled labels, under the sidebar's settings.")
     permutation_form(workspace)
-    watch_job(workspace.job(PERMUTATION), panels.show_partial_permutation)
+    watch_job(workspace.permutation_job, panels.show_partial_permutation)
 if workspace.permutation:
     panels.show_permutation(workspace.permutation)

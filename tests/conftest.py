@@ -1,4 +1,5 @@
 import os
+import secrets
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,14 @@ import pytest
 import fusionlib as fl
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.fixture(autouse=True)
+def data_folder(tmp_path_factory, monkeypatch):
+    """Where the dashboard keeps finished runs, in place of the user's own folder. It does not exist yet."""
+    folder = tmp_path_factory.getbasetemp() / f"data-{secrets.token_hex(4)}"
+    monkeypatch.setenv("FUSIONLIB_DATA_DIR", str(folder))
+    return folder
 
 
 @pytest.fixture(scope="session")

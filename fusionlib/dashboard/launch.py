@@ -1,10 +1,21 @@
 """Start the dashboard's server."""
 
+import html
 import os
 import socket
+import tempfile
 from pathlib import Path
 
-from fusionlib.dashboard.state.policy import CLASSROOM_VARIABLE, UPLOADS_VARIABLE
+from streamlit import cli_util, net_util
+from streamlit.web import cli
+
+from fusionlib.commands.terminal import show
+from fusionlib.dashboard.state.policy import (
+    CLASSROOM_VARIABLE,
+    UPLOADS_VARIABLE,
+    owners_link,
+    print_owners_link,
+)
 from fusionlib.errors import InputError
 
 CLASSROOM_UPLOAD_MB = 200
@@ -17,9 +28,16 @@ def app_folder() -> Path:
 
 
 def serve(port: int = 8501, host: str | None = None, uploads: bool = False) -> None:
-    """Serve until interrupted: to this machine alone or, given a `host` address, to a class.
+    """Serve the dashboard until interrupted.
 
-    A class cannot read the server's disk, its jobs are capped, and it can upload only if `uploads` is set.
+    Parameters
+    ----------
+    port : int, default=8501
+    host : str or None, default=None
+        The address on which to serve a class, which cannot read the server's disk and whose jobs are capped.
+        None serves this computer alone, and opens and prints the owner's link.
+    uploads : bool, default=False
+        Whether a class may upload files.
     """
     address = host or "127.0.0.1"
     _check_free(address, port)
@@ -29,19 +47,37 @@ def serve(port: int = 8501, host: str | None = None, uploads: bool = False) -> N
     if host:
         options += ["--server.allowedHosts=*", "--server.headless=true"]
         options += [f"--server.maxUploadSize={CLASSROOM_UPLOAD_MB}"]
-    shown = socket.gethostname() if address in ("0.0.0.0", "::") else address
-    print(f"fusionlib is at http://{shown}:{port} (Ctrl-C stops it)", flush=True)
-
-    from streamlit import net_util
-    from streamlit.web import cli
+        shown = socket.gethostname() if address in ("0.0.0.0", "::") else address
+        show(f"fusionlib is at http://{shown}:{port} (Ctrl-C stops it)")
+    else:
+        print_owners_link(address, port)
 
     from fusionlib.dashboard.state.compiling import warm_up
 
     # Streamlit asks an outside service for this machine's address whenever another site's page connects,
     # and has no option against it.
     net_util.get_external_ip = net_util.get_internal_ip = lambda: None  # type: ignore[assignment]
-    warm_up()
-    cli.main(["run", str(app_folder() / "app.py"), *options], standalone_mode=False)
+    with tempfile.TemporaryDirectory(prefix="fusionlib-") as private_folder:
+        if not host:
+            _open_link_through_file(owners_link(address, port), Path(private_folder))
+        warm_up()
+        cli.main(["run", str(app_folder() / "app.py"), *options], standalone_mode=False)
+
+
+def _open_link_through_file(link: str, private_folder: Path) -> None:
+    """Make Streamlit, when it opens a browser, open a file that leads to the link.
+
+    The link itself would be among the browser's arguments, which every account on the computer can list.
+    """
+    page = private_folder / "open.html"
+    page.touch(mode=0o600)
+    page.write_text(
+        f'<meta http-equiv="refresh" content="0; url={html.escape(link)}">'
+        f'<a href="{html.escape(link)}">Open fusionlib</a>',
+        encoding="utf-8",
+    )
+    open_browser = cli_util.open_browser
+    cli_util.open_browser = lambda url: open_browser(page.as_uri())
 
 
 def _check_free(address: str, port: int) -> None:

@@ -1,16 +1,19 @@
 """The frame around every page: its workspace and its sidebar."""
 
+import warnings
 from pathlib import Path
 
 import streamlit as st
 
 from fusionlib.dashboard.launch import app_folder
-from fusionlib.dashboard.state.workspace import Workspace, recall, remember
+from fusionlib.dashboard.session import TOKEN_PARAMETER, current_workspace, open_session
+from fusionlib.dashboard.state.workspace import Workspace
 from fusionlib.dashboard.widgets.controls import draw_controls
+from fusionlib.dashboard.widgets.kept_runs import show_kept_runs
 from fusionlib.dashboard.widgets.progress import watch_briefly
 from fusionlib.dashboard.widgets.text import escape
+from fusionlib.errors import FusionlibWarning
 
-TOKEN = "workspace"
 # Title: script, icon.
 PAGES = {
     "Home": ("app.py", "home"),
@@ -38,19 +41,17 @@ def open_page(
     """
     st.set_page_config(f"{title} · fusionlib", str(_ICON), layout="wide", initial_sidebar_state=270)
     st.html(_STYLE)
-    workspace = current_workspace()
-    remember(workspace)
+    # The pages show the same notes beside the results that they concern.
+    warnings.simplefilter("ignore", FusionlibWarning)
+    workspace = open_session(token_in_url=token_in_url)
     # A page without the sliders does not show the workspace's results, so it has none to take away.
     st.session_state["downloads"] = sliders
-    if not token_in_url:
-        st.query_params.pop(TOKEN, None)
-    elif st.query_params.get(TOKEN) != workspace.token:
-        st.query_params[TOKEN] = workspace.token
     with st.sidebar:
         _navigation()
         _cohort_card(workspace)
         if sliders:
             draw_controls(workspace)
+            show_kept_runs(workspace)
     if question:
         heading(title, question, name_simulation=sliders)
     return workspace
@@ -62,17 +63,6 @@ def heading(title: str, question: str, *, name_simulation: bool = True) -> None:
         st.markdown(f":gray[{question}]", width="content")
         if name_simulation and current_workspace().cohort.simulated:
             st.badge("Simulated data", color="violet", icon=":material/science:")
-
-
-def current_workspace() -> Workspace:
-    """This tab's workspace. A token in the URL is copied, so that two tabs never share one."""
-    if "workspace" not in st.session_state:
-        token = st.query_params.get(TOKEN, "")
-        origin = recall(token)
-        if token and origin is None:
-            st.toast("The server no longer holds this link's analysis, so the demo is open.", duration="long")
-        st.session_state["workspace"] = Workspace(origin)
-    return st.session_state["workspace"]
 
 
 def link_to(page: str, label: str | None = None) -> None:
@@ -87,7 +77,7 @@ def go_to(page: str) -> None:
 
 
 def _token() -> dict[str, str]:
-    return {TOKEN: current_workspace().token}
+    return {TOKEN_PARAMETER: current_workspace().token}
 
 
 def _navigation() -> None:

@@ -56,13 +56,20 @@ def subject_heatmaps(
     -------
     plotly.graph_objects.Figure
     """
-    panels = [
+    panels = [*_view_panels(views), Panel("Fused network", fused, "weight", signed=False)]
+    return network_heatmaps(panels, regions, side=side)
+
+
+def view_heatmaps(views: Mapping[str, Matrix], regions: Regions) -> Figure:
+    """One subject's views, by name."""
+    return network_heatmaps(_view_panels(views), regions)
+
+
+def _view_panels(views: Mapping[str, Matrix]) -> list[Panel]:
+    return [
         Panel(VIEWS[name].title, graph, VIEWS[name].unit, signed=True, limit=VIEWS[name].limit)
         for name, graph in views.items()
     ]
-    return network_heatmaps(
-        [*panels, Panel("Fused network", fused, "weight", signed=False)], regions, side=side
-    )
 
 
 def template_heatmaps(H: Matrix, G: Matrix, regions: Regions, positive: str, negative: str) -> Figure:

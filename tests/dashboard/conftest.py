@@ -4,11 +4,12 @@
 or have asked anything of another host.
 """
 
+import shutil
 from contextlib import ExitStack
 
 import pytest
 
-from devtools.browser import Tab, chromium, dashboard
+from devtools.browser import Tab, chromium, dashboard, server_at
 
 
 @pytest.fixture(scope="session")
@@ -33,7 +34,7 @@ def browser():
 
 @pytest.fixture
 def new_tab(browser, server):
-    """`new_tab()` opens another tab. It takes a `url` and Playwright's options, such as `color_scheme`."""
+    """`new_tab()` opens another tab. It takes a `url`, `owner=False` and Playwright's options."""
     tabs = []
 
     def open_tab(url=server, **options):
@@ -47,6 +48,8 @@ def new_tab(browser, server):
     finally:
         for tab in tabs:
             tab.page.context.close()
+        # One test's finished runs must not return in the next.
+        shutil.rmtree(server_at(server).folder / "data", ignore_errors=True)
 
 
 @pytest.fixture

@@ -34,7 +34,7 @@ names = np.array([f"<a href='/{{number}}'>x</a>" for number in range(12)])
 regions = replace(cohort.regions, names=names, lobes=np.char.add("<a>", cohort.regions.lobes))
 subjects = np.char.add({MARKUP!r}, cohort.subjects)
 prepare("markup").set_cohort(replace(cohort, regions=regions, subjects=subjects))
-prepare("busy").start_job("counting", "Counting", endless)
+prepare("busy").start_evaluation("Counting", endless)
 serve(PORT)
 """
 

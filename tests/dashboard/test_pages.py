@@ -12,6 +12,7 @@ from fusionlib.dashboard.launch import app_folder
 from fusionlib.dashboard.shell import PAGES
 from fusionlib.dashboard.state.workspace import Workspace
 from fusionlib.dashboard.widgets import picking
+from fusionlib.study.study import Study
 
 OWN_PAGES = ["Home", "Fusion", "Templates", "Biomarkers"]
 PAPER, EXTENDED = fl.PRESETS["paper"], fl.PRESETS["extended"]
@@ -31,7 +32,7 @@ def small():
 def run(page, cohort, settings=PAPER, evaluations=(), permutations=()):
     app = AppTest.from_file(str(app_folder() / "app.py"), default_timeout=120)
     app.session_state["workspace"] = workspace = Workspace()
-    workspace.replace(cohort, settings, evaluations, permutations)
+    workspace.open_study(Study(cohort, settings, evaluations, permutations))
     if page != "Home":
         app.switch_page(PAGES[page][0])
     assert not app.run().exception

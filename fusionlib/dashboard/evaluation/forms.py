@@ -4,7 +4,8 @@ from functools import partial
 
 import streamlit as st
 
-from fusionlib.dashboard.state.workspace import EVALUATION, PERMUTATION, Workspace
+from fusionlib.dashboard.state.jobs import Job
+from fusionlib.dashboard.state.workspace import Workspace
 from fusionlib.dashboard.widgets.inputs import remembered
 from fusionlib.dashboard.widgets.text import duration, plain_errors
 from fusionlib.evaluation.experiments import Experiment, plan_experiment
@@ -67,11 +68,9 @@ def evaluation_form(workspace: Workspace) -> None:
         counts = f"Methods: {len(methods)} · splits: {sum(experiment.n_splits(cohort))}"
         forecast.markdown(f":gray[{counts} · about {duration(experiment.expected_seconds(cohort))}]")
         if start.button(
-            "Run", type="primary", icon=":material/play_arrow:", disabled=_busy(workspace, EVALUATION)
+            "Run", type="primary", icon=":material/play_arrow:", disabled=_busy(workspace.evaluation_job)
         ):
-            workspace.start_job(
-                EVALUATION, EXPERIMENT_TITLES[name], partial(experiment.run, cohort, settings)
-            )
+            workspace.start_evaluation(EXPERIMENT_TITLES[name], partial(experiment.run, cohort, settings))
             st.rerun()
 
 
@@ -93,10 +92,9 @@ def permutation_form(workspace: Workspace) -> None:
         one_round = Experiment((settings.preset,), (Design(repeats=1),)).expected_seconds(cohort)
         forecast.markdown(f":gray[About {duration((count + 1) * one_round)}]")
         if start.button(
-            "Shuffle and test", icon=":material/shuffle:", disabled=_busy(workspace, PERMUTATION)
+            "Shuffle and test", icon=":material/shuffle:", disabled=_busy(workspace.permutation_job)
         ):
-            workspace.start_job(
-                PERMUTATION,
+            workspace.start_permutation(
                 "Permutation test",
                 lambda report: permutation_test(cohort, settings, permutations=count, progress=report),
             )
@@ -120,6 +118,5 @@ def _number(label: str, lowest: int, highest: int, value: int, scope: str, unuse
     )
 
 
-def _busy(workspace: Workspace, kind: str) -> bool:
-    job = workspace.job(kind)
+def _busy(job: Job | None) -> bool:
     return job is not None and job.active

@@ -159,7 +159,7 @@ def _label_shares(workspace: Workspace, evaluation: Evaluation) -> None:
         one.design.labelled: one for one in workspace.evaluations if family(one) == family(evaluation)
     }
     show_figure(
-        figures.label_shares([by_share[share] for share in sorted(by_share)]),
+        figures.label_shares([by_share[share] for share in sorted(filter(None, by_share))]),
         "label_shares",
         "Pick a share under Result for its intervals.",
     )

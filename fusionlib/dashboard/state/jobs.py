@@ -5,18 +5,20 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any, Generic, Literal, TypeVar
 
 from fusionlib.errors import InputError
 
+Result = TypeVar("Result")
+
 # report(done, total, partial_result) raises once the job is cancelled.
 Report = Callable[..., None]
-Work = Callable[[Report], Any]
+Work = Callable[[Report], Result]
 
 CLASSROOM_JOBS = 8
 CLASSROOM_SECONDS = 600
 
-_queue: deque["Job"] = deque()
+_queue: deque["Job[Any]"] = deque()
 _queue_lock = threading.Lock()
 
 
@@ -24,17 +26,17 @@ class Cancelled(Exception):
     """Raised inside a job's work, to end it."""
 
 
-class Job:
+class Job(Generic[Result]):
     """Runs `work(report)` when its turn comes. A `capped` job needs a short queue, and has a time limit."""
 
-    def __init__(self, title: str, work: Work, *, capped: bool = False) -> None:
+    def __init__(self, title: str, work: Work[Result], *, capped: bool = False) -> None:
         self.title = title
         self.state: Literal["queued", "running", "done", "failed", "cancelled"] = "queued"
         self.done, self.total = 0, 0
         self.partial: Any = None
-        self.result: Any = None
+        self.result: Result | None = None
         self.error = ""
-        self._work: Work | None = work
+        self._work: Work[Result] | None = work
         self._capped = capped
         self._started = self._reported = 0.0
         self._ended = threading.Event()

@@ -1,10 +1,20 @@
 """A store that forgets what was used longest ago."""
 
 import threading
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from typing import Generic, TypeVar
 
 Value = TypeVar("Value")
+
+
+def array_bytes(values: Iterable[object]) -> int:
+    """The size of these arrays, or of the arrays among these objects' attributes, such as a cohort's series."""
+    total = 0
+    for value in values:
+        for part in (value, *getattr(value, "__dict__", {}).values()):
+            arrays = part if isinstance(part, tuple) else (part,)
+            total += sum(getattr(array, "nbytes", 0) for array in arrays)
+    return total
 
 
 class Recent(Generic[Value]):

@@ -2,7 +2,7 @@
 
 import threading
 import weakref
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -11,7 +11,7 @@ import streamlit as st
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.dashboard.state.compiling import spinner
 from fusionlib.dashboard.state.policy import policy
-from fusionlib.dashboard.state.recent import Recent
+from fusionlib.dashboard.state.recent import Recent, array_bytes
 from fusionlib.dashboard.widgets.text import plain_errors
 from fusionlib.diagnosis.model import Model, train
 from fusionlib.fusion.solver import Fusion, fuse
@@ -20,12 +20,7 @@ from fusionlib.settings import Settings
 Result = TypeVar("Result")
 
 
-def _array_bytes(results: Collection[Any]) -> int:
-    parts = (part for result in results for part in (result, *getattr(result, "__dict__", {}).values()))
-    return sum(getattr(part, "nbytes", 0) for part in parts)
-
-
-_cache = Recent(max_items=12, max_bytes=1e9, weigh=_array_bytes)
+_cache: Recent[Any] = Recent(max_items=12, max_bytes=1e9, weigh=array_bytes)
 # A class takes turns, so that those who ask for the same result wait for one computation.
 _class_turn = threading.RLock()
 

@@ -1,97 +1,204 @@
-"""What one browser tab is working on. It outlives a refresh, under a random token in the URL."""
+"""What one browser tab is working on. It outlives a refresh, under a random token."""
 
+import copy
 import secrets
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field, fields
+from typing import Any, Generic, TypeVar
 from weakref import WeakValueDictionary
 
 import joblib
 
 from fusionlib.cohort.cohort import Cohort
-from fusionlib.dashboard.state.jobs import Job, Work
+from fusionlib.dashboard.state.jobs import Job, Report, Work
+from fusionlib.dashboard.state.kept_runs import KeptRuns
 from fusionlib.dashboard.state.policy import policy
-from fusionlib.dashboard.state.recent import Recent
+from fusionlib.dashboard.state.recent import Recent, array_bytes
 from fusionlib.datasets.simulation import demo_cohort
 from fusionlib.errors import InputError
 from fusionlib.evaluation.permutation import PermutationTest
 from fusionlib.evaluation.results import Evaluation
-from fusionlib.settings import PRESETS, Settings
+from fusionlib.settings import PRESETS, Settings, default_settings
 from fusionlib.study.study import Study
 
-EVALUATION, PERMUTATION = "evaluation", "permutation"
 COHORTS_REMEMBERED = 16
+
+Result = TypeVar("Result", Evaluation, PermutationTest)
+
+
+class _Runs(Generic[Result]):
+    """A cohort's finished results of one type, and the latest job that makes more."""
+
+    def __init__(self) -> None:
+        self._results: tuple[Result, ...] = ()
+        self._job: Job[list[Result]] | None = None
+
+    @property
+    def results(self) -> tuple[Result, ...]:
+        self._collect()
+        return self._results
+
+    @property
+    def job(self) -> Job[list[Result]] | None:
+        """The latest job, unless it has succeeded."""
+        self._collect()
+        return self._job
+
+    def start(self, title: str, work: Work[list[Result]]) -> Job[list[Result]]:
+        if (earlier := self.job) and earlier.active:
+            raise InputError(f"{earlier.title} is still running. Wait for it, or cancel it.")
+        self._job = Job(title, work, capped=policy().classroom)
+        return self._job
+
+    def merge(self, saved: Iterable[Result]) -> list[int]:
+        """Append the saved results that are not here yet, and return the position of each."""
+        hashes = [_content_hash(result) for result in self.results]
+        positions = []
+        for result in saved:
+            if (content := _content_hash(result)) not in hashes:
+                hashes.append(content)
+                self._results += (result,)
+            positions.append(hashes.index(content))
+        return positions
+
+    def clear(self) -> None:
+        self._collect()
+        self._results = ()
+
+    def _collect(self) -> None:
+        job = self._job
+        if job and job.state == "done":
+            self._job = None
+            self._results += tuple(job.result or ())
 
 
 @dataclass
-class _Record:
-    """One cohort's finished results, and its latest job, by kind."""
+class _CohortRuns:
+    """All that was run on one cohort. `restored` says that the runs on disk have been merged in."""
 
-    results: dict[str, tuple[Any, ...]] = field(default_factory=dict)
-    jobs: dict[str, Job] = field(default_factory=dict)
+    evaluations: _Runs[Evaluation] = field(default_factory=_Runs)
+    permutations: _Runs[PermutationTest] = field(default_factory=_Runs)
+    reported: int | None = None
+    restored: bool = False
+
+    def copy(self) -> "_CohortRuns":
+        """A copy that shares the jobs under way, but nothing that is started later."""
+        evaluations, permutations = copy.copy(self.evaluations), copy.copy(self.permutations)
+        return _CohortRuns(evaluations, permutations, self.reported, self.restored)
+
+
+@dataclass(frozen=True)
+class _Choice:
+    """The user's settings, and the preset that they started from."""
+
+    settings: Settings
+    preset: str
 
 
 class Workspace:
-    """A cohort, settings, and the results and jobs of that cohort. `origin` is a workspace to copy."""
+    """A cohort, its settings, and its results and jobs.
 
-    def __init__(self, origin: "Workspace | None" = None) -> None:
+    Parameters
+    ----------
+    origin : Workspace or None, default=None
+        A workspace to copy. With None, it starts on the demo cohort.
+    kept_runs : KeptRuns or None, default=None
+        Where finished runs are written and found again. Only the owner's workspaces have one.
+    """
+
+    def __init__(self, origin: "Workspace | None" = None, kept_runs: KeptRuns | None = None) -> None:
         self.token = secrets.token_urlsafe(12)
-        self.settings: Settings = origin.settings if origin else PRESETS["paper"]
+        self.kept_runs = kept_runs
         # What a page was given and a refresh must not lose, such as a model to predict with.
-        self.held: dict[str, Any] = dict(origin.held) if origin else {}
-        self.choices: dict[str, Any] = dict(origin.choices) if origin else {}  # see `widgets.kept`
-        self._records: dict[str, _Record] = {
-            key: _Record(dict(record.results), dict(record.jobs))
-            for key, record in (list(origin._records.items()) if origin else ())
-        }
+        self.held: dict[str, Any] = {}
+        # The values of `widgets.inputs.remembered`.
+        self.choices: dict[str, Any] = {}
+        # Why a finished run could not be written to disk. Copies share the list, as they share the jobs.
+        self.save_errors: list[str] = []
+        self._choice_by_source: dict[str, _Choice] = {}
+        self._runs_by_fingerprint: dict[str, _CohortRuns] = {}
+        if origin:
+            self.held, self.choices = dict(origin.held), dict(origin.choices)
+            self.save_errors = origin.save_errors
+            self._choice_by_source = dict(origin._choice_by_source)
+            for fingerprint, runs in list(origin._runs_by_fingerprint.items()):
+                self._runs_by_fingerprint[fingerprint] = runs.copy()
         self.set_cohort(origin.cohort if origin else demo_cohort("ftd"))
 
+    @property
+    def private(self) -> bool:
+        """Whether it is the owner's, which no other visitor may open."""
+        return self.kept_runs is not None
+
     def set_cohort(self, cohort: Cohort) -> None:
-        """Switch cohort. The last one's results and jobs come back if it is loaded again."""
-        key = _identity(cohort)
-        self._record = self._records[key] = self._records.pop(key, _Record())
-        for old in list(self._records)[:-COHORTS_REMEMBERED]:
-            del self._records[old]
-        self.cohort = cohort
+        """Switch cohort. The last one's settings, results and jobs come back if it is loaded again."""
+        known = self._runs_by_fingerprint
+        runs = known.pop(cohort.fingerprint, None) or _CohortRuns()
+        known[cohort.fingerprint] = runs
+        for oldest in list(known)[:-COHORTS_REMEMBERED]:
+            del known[oldest]
+        if self.kept_runs and not runs.restored:
+            evaluations, permutations = self.kept_runs.load(cohort)
+            runs.evaluations.merge(evaluations)
+            runs.permutations.merge(permutations)
+            runs.restored = True
+        self.cohort, self._runs = cohort, runs
+
+    def open_study(self, study: Study) -> None:
+        """Take on a saved study. What was already run here on the same cohort is kept as well."""
+        self.set_cohort(study.cohort)
+        self.set_settings(study.settings)
+        self._runs.evaluations.merge(study.evaluations)
+        self._runs.permutations.merge(study.permutations)
+
+    @property
+    def settings(self) -> Settings:
+        """What the user chose for this cohort's files, or else the cohort's default."""
+        choice = self._choice
+        return choice.settings if choice else default_settings(self.cohort)
+
+    @property
+    def settings_are_chosen(self) -> bool:
+        return self._choice is not None
+
+    @property
+    def last_preset(self) -> str:
+        """The preset that was last in force for this cohort, which Reset returns to."""
+        choice = self._choice
+        return choice.preset if choice else self.settings.preset
 
     def set_settings(self, settings: Settings) -> None:
         """The sidebar follows on the next run."""
-        self.settings = settings
-
-    def replace(
-        self,
-        cohort: Cohort,
-        settings: Settings,
-        evaluations: Iterable[Any] = (),
-        permutations: Iterable[Any] = (),
-    ) -> None:
-        """Take on a saved study. What was already run here on the same cohort is kept as well."""
-        self.set_cohort(cohort)
-        self.set_settings(settings)
-        for kind, saved in ((EVALUATION, evaluations), (PERMUTATION, permutations)):
-            distinct = {_content_hash(result): result for result in (*self.results(kind), *saved)}
-            self._record.results[kind] = tuple(distinct.values())
-
-    def results(self, kind: str) -> list[Any]:
-        """What this cohort's jobs of one kind have returned, oldest first."""
-        record = self._record
-        job = record.jobs.get(kind)
-        if job and job.state == "done" and record.jobs.pop(kind, None):
-            new = job.result if isinstance(job.result, list) else [job.result]
-            record.results[kind] = (*record.results.get(kind, ()), *new)
-        return list(record.results.get(kind, ()))
+        preset = settings.preset if settings.preset in PRESETS else self.last_preset
+        self._choice_by_source[_source_of(self.cohort)] = _Choice(settings, preset)
 
     @property
-    def evaluations(self) -> list[Any]:
-        return self.results(EVALUATION)
+    def _choice(self) -> _Choice | None:
+        return self._choice_by_source.get(_source_of(self.cohort))
 
     @property
-    def permutations(self) -> list[Any]:
-        return self.results(PERMUTATION)
+    def evaluations(self) -> list[Evaluation]:
+        """This cohort's finished evaluations, oldest first."""
+        return list(self._runs.evaluations.results)
+
+    @property
+    def permutations(self) -> list[PermutationTest]:
+        """This cohort's finished permutation tests, oldest first."""
+        return list(self._runs.permutations.results)
+
+    @property
+    def reported(self) -> int | None:
+        """The position in `evaluations` of the run that the user chose to report, if any."""
+        return self._runs.reported
+
+    @reported.setter
+    def reported(self, position: int | None) -> None:
+        self._runs.reported = position
 
     @property
     def study(self) -> Study:
-        return Study(self.cohort, self.settings, tuple(self.evaluations), tuple(self.permutations))
+        evaluations, permutations = tuple(self.evaluations), tuple(self.permutations)
+        return Study(self.cohort, self.settings, evaluations, permutations)
 
     @property
     def evaluation(self) -> Evaluation | None:
@@ -101,47 +208,82 @@ class Workspace:
     def permutation(self) -> PermutationTest | None:
         return self.study.permutation
 
-    def job(self, kind: str) -> Job | None:
-        """This cohort's latest job of one kind, unless it has succeeded."""
-        self.results(kind)
-        return self._record.jobs.get(kind)
+    @property
+    def evaluation_job(self) -> Job[list[Evaluation]] | None:
+        """This cohort's latest, unless it has succeeded."""
+        return self._runs.evaluations.job
 
     @property
-    def active_jobs(self) -> list[Job]:
-        return [job for job in list(self._record.jobs.values()) if job.active]
+    def permutation_job(self) -> Job[list[PermutationTest]] | None:
+        """This cohort's latest, unless it has succeeded."""
+        return self._runs.permutations.job
 
-    def start_job(self, kind: str, title: str, work: Work) -> Job:
-        """Queue `work(report)`. What it returns (a result, or a list) joins this cohort's `results(kind)`."""
-        if (earlier := self.job(kind)) and earlier.active:
-            raise InputError(f"{earlier.title} is still running. Wait for it, or cancel it.")
-        self._record.jobs[kind] = job = Job(title, work, capped=policy().classroom)
-        return job
+    @property
+    def active_jobs(self) -> list[Job[Any]]:
+        return [job for job in (self.evaluation_job, self.permutation_job) if job and job.active]
+
+    def start_evaluation(self, title: str, work: Work[list[Evaluation]]) -> Job[list[Evaluation]]:
+        """Queue `work(report)`. What it returns joins this cohort's `evaluations`."""
+        cohort = self.cohort
+
+        def run_and_keep(report: Report) -> list[Evaluation]:
+            evaluations = work(report)
+            self._keep(cohort, evaluations, [])
+            return evaluations
+
+        return self._runs.evaluations.start(title, run_and_keep)
+
+    def start_permutation(self, title: str, work: Work[PermutationTest]) -> Job[list[PermutationTest]]:
+        """Queue `work(report)`. What it returns joins this cohort's `permutations`."""
+        cohort = self.cohort
+
+        def run_and_keep(report: Report) -> list[PermutationTest]:
+            permutations = [work(report)]
+            self._keep(cohort, [], permutations)
+            return permutations
+
+        return self._runs.permutations.start(title, run_and_keep)
+
+    def forget_runs(self, *, all_cohorts: bool = False) -> None:
+        """Drop this cohort's finished runs, or every cohort's, here and on disk."""
+        if self.kept_runs:
+            self.kept_runs.forget(None if all_cohorts else self.cohort)
+        for runs in self._runs_by_fingerprint.values() if all_cohorts else [self._runs]:
+            runs.evaluations.clear()
+            runs.permutations.clear()
+            runs.reported = None
+
+    def _keep(
+        self, cohort: Cohort, evaluations: list[Evaluation], permutations: list[PermutationTest]
+    ) -> None:
+        """Called on the job's thread, so that a run is kept even if its tab has been closed."""
+        if self.kept_runs:
+            try:
+                self.kept_runs.save(cohort, evaluations, permutations)
+            except (InputError, OSError) as error:
+                self.save_errors.append(str(error))
+            else:
+                self.save_errors.clear()
 
 
-def _content_hash(result: Any) -> str:
+def _source_of(cohort: Cohort) -> str:
+    """What stays the same when the same files are read with another option, which changes the fingerprint."""
+    return repr((cohort.simulated, cohort.source.get("data") or cohort.name))
+
+
+def _content_hash(result: Evaluation | PermutationTest) -> str:
     """Of a result's fields alone, since the tables that it has cached are not saved."""
-    return joblib.hash(vars(replace(result)) if hasattr(result, "__dataclass_fields__") else result)
+    return joblib.hash([getattr(result, one.name) for one in fields(result)])
 
 
-def _identity(cohort: Cohort) -> str:
-    """Equal for two cohorts only if every result of one holds for the other."""
-    timing = None if cohort.tr is None else cohort.tr.tolist(), cohort.evenly_sampled, cohort.series is None
-    people = [values.tolist() for values in (cohort.subjects, cohort.persons, *cohort.covariates.values())]
-    return joblib.hash(repr((cohort.fingerprint, timing, people, cohort.positive, cohort.negative)))
-
-
-def _cohort_bytes(workspaces: Collection[Workspace]) -> int:
+def _held_bytes(workspaces: Collection[Workspace]) -> int:
     held = {value for workspace in workspaces for value in (workspace.cohort, *workspace.held.values())}
-    cohorts = [value for value in held if isinstance(value, Cohort)]
-    models = sum(2 * value.networks.nbytes for value in held if hasattr(value, "networks"))
-    return models + sum(
-        array.nbytes for cohort in cohorts for array in (cohort.correlations, *(cohort.series or ()))
-    )
+    return array_bytes(held)
 
 
 # An open tab keeps its own workspace alive; closed ones last until newer ones push them out.
 _alive: WeakValueDictionary[str, Workspace] = WeakValueDictionary()
-_recent = Recent(max_items=256, max_bytes=2e9, weigh=_cohort_bytes)
+_recent: Recent[Workspace] = Recent(max_items=256, max_bytes=2e9, weigh=_held_bytes)
 
 
 def remember(workspace: Workspace) -> None:

@@ -79,13 +79,24 @@ def draw_controls(workspace: Workspace) -> None:
         )
 
 
+def show_default_preset(workspace: Workspace) -> None:
+    """Say that a user's own cohort starts on Extended, until they choose settings for it."""
+    if workspace.settings_are_chosen or workspace.settings.preset != "extended":
+        return
+    with st.container(horizontal=True, vertical_alignment="center", key="default_preset"):
+        st.markdown(
+            ":material/tune: Your cohort starts on the **Extended** preset, which fuses more views than the "
+            "paper does and uses every edge.",
+            width="content",
+        )
+        st.button("Use Paper", on_click=workspace.set_settings, args=(PRESETS["paper"],))
+
+
 def _presets(workspace: Workspace) -> None:
     def adopt(name: str | None) -> None:
-        workspace.set_settings(PRESETS[name or st.session_state.get("last_preset", "paper")])
+        workspace.set_settings(PRESETS[name or workspace.last_preset])
 
     preset = workspace.settings.preset
-    if preset in PRESETS:
-        st.session_state["last_preset"] = preset
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall", wrap=False):
         mirror(
             st.segmented_control,
@@ -97,7 +108,7 @@ def _presets(workspace: Workspace) -> None:
             format_func=str.capitalize,
             width="stretch",
             help="**Paper** is the method as published: two views and a few selected edges. "
-            "**Extended** adds views and uses every edge.",
+            "**Extended** adds views and uses every edge. It is the default for your own data.",
         )
         st.button("Reset", on_click=adopt, args=(None,), disabled=preset in PRESETS, type="tertiary")
 
@@ -113,7 +124,7 @@ def _slider(workspace: Workspace, name: str) -> None:
         f"setting_{name}",
         AUTOMATIC if value is None else value,
         lambda chosen: _change(workspace, **{name: None if chosen == AUTOMATIC else chosen}),
-        options=[AUTOMATIC] * (None in stops) + numbers,
+        options=[AUTOMATIC, *numbers] if None in stops else numbers,
         format_func=lambda stop: stop if stop == AUTOMATIC else f"{stop:.4g}",
         help=explanation,
     )

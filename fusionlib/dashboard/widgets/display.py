@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import streamlit as st
 
+from fusionlib.cohort.cohort import Cohort
 from fusionlib.dashboard.widgets.downloads import figure_downloads, table_download
 
 if TYPE_CHECKING:
@@ -21,17 +22,21 @@ def show_figure(
     caption: str = "",
     *,
     still: "Callable[[], Figure] | None" = None,
+    cohort: Cohort | None = None,
     **options: Any,
 ) -> Any:
     """Draw a figure, and return what `st.plotly_chart` does with these `options`.
 
     `name` is unique on the page and fit for a file name. `caption` is Markdown.
     `still` draws what is downloaded instead of a figure that paper cannot show.
+    `cohort` is whose data the figure shows, if not the workspace's. A download's caption describes that cohort,
+    and it is stamped "Simulated data" if that cohort is.
     """
+    shown = cohort or st.session_state["workspace"].cohort
     config = _TOOLBAR | {"toImageButtonOptions": {"filename": name, "scale": 3}}
     with st.container(gap="xsmall", key=f"figure_{name}"):
         event = st.plotly_chart(figure, key=name, config=config, **options)
-        _footer(caption, lambda: figure_downloads(still or (lambda: figure), name, caption))
+        _footer(caption, lambda: figure_downloads(still or (lambda: figure), name, caption, shown))
     return event
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import streamlit as st
 
+from fusionlib.cohort.cohort import Cohort
 from fusionlib.export.captions import CAPTIONS, cohort_sentence
 
 if TYPE_CHECKING:
@@ -27,8 +28,8 @@ def download(label: str, path: str, make: Callable[[], bytes | str], **options: 
     st.download_button(label, make, PurePosixPath(path).name, **defaults | options)
 
 
-def figure_downloads(draw: Callable[[], "Figure"], name: str, page_caption: str) -> None:
-    cohort = st.session_state["workspace"].cohort
+def figure_downloads(draw: Callable[[], "Figure"], name: str, page_caption: str, cohort: Cohort) -> None:
+    """The Save menu of a figure that shows this cohort's data."""
 
     def printed(suffix: str) -> bytes:
         from fusionlib.export.print_figures import PrintFigure

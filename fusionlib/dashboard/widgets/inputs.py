@@ -39,16 +39,28 @@ def mirror(
         options["default"] = default
     else:
         options["value"] = default
-    widget(label, key=key, on_change=lambda: changed(st.session_state[key]), **options)
+
+    def pass_on() -> None:
+        # Streamlit calls back before it checks a choice. Text that was never offered could be taken for a path.
+        choice = st.session_state[key]
+        if choice is None or _is_offered(choice, options):
+            changed(choice)
+
+    widget(label, key=key, on_change=pass_on, **options)
 
 
 def remembered(widget: Callable[..., Any], label: str, name: str, default: Any, **options: Any) -> Any:
     """Draw a widget, and return the user's last choice under this `name`, if it is still on offer."""
     choices = st.session_state["workspace"].choices
     value = choices.get(name, default)
-    if "options" in options:
-        chosen = value if isinstance(value, list) else [value]
-        if any(choice not in options["options"] for choice in chosen):
-            value = default
+    if not _is_offered(value, options):
+        value = default
     mirror(widget, label, name, value, lambda choice: choices.update({name: choice}), **options)
     return value
+
+
+def _is_offered(value: Any, options: dict[str, Any]) -> bool:
+    if "options" not in options or options.get("accept_new_options"):
+        return True
+    chosen = value if isinstance(value, list) else [value]
+    return all(choice in options["options"] for choice in chosen)

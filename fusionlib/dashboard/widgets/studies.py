@@ -19,6 +19,6 @@ def study_opener(workspace: Workspace) -> None:
     if file := st.file_uploader("Open a saved .study file", key=f"study_file_{opened}"):
         with plain_errors(stop=False):
             study = load_study(file)
-            workspace.replace(study.cohort, study.settings, study.evaluations, study.permutations)
+            workspace.open_study(study)
             st.session_state.update(studies_opened=opened + 1, study_just_opened=study.cohort.name)
             st.rerun()

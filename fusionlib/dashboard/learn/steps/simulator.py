@@ -9,7 +9,8 @@ from fusionlib.cohort.cohort import Cohort
 from fusionlib.dashboard.learn.compute.cohorts import group_difference, with_plain_names
 from fusionlib.dashboard.learn.figures.networks import readable_networks
 from fusionlib.dashboard.learn.layout import EFFECT_LABEL, EFFECTS, slider, takeaway
-from fusionlib.dashboard.shell import current_workspace, go_to
+from fusionlib.dashboard.session import current_workspace
+from fusionlib.dashboard.shell import go_to
 from fusionlib.dashboard.state.policy import policy
 from fusionlib.dashboard.widgets.display import show_figure
 from fusionlib.datasets.simulation import simulate_cohort
