@@ -34,8 +34,17 @@ def test_scp_recovers_planted_overlapping_patterns():
     assert np.abs(patterns).max() <= 1 and np.abs(patterns).sum(axis=1).max() <= 6 + 1e-9
 
 
+def test_scp_patterns_are_sparse_and_reach_1_even_when_every_region_is_correlated():
+    rng = np.random.default_rng(0)
+    series = rng.normal(size=(20, 60, 100)) + rng.normal(size=(20, 1, 100))
+    sizes = np.abs(scp.learn_patterns(np.array([np.corrcoef(scan) for scan in series])))
+    assert (sizes.max(axis=1) == 1).all() and sizes.sum(axis=1).max() <= 6 + 1e-9
+    assert np.count_nonzero(sizes, axis=1).max() < 45  # without the rescaling, each uses all 60
+
+
 def test_scp_loads_are_non_negative_least_squares(cobre):
     patterns = scp.learn_patterns(cobre.correlations[:30])
+    assert np.count_nonzero(patterns, axis=1).max() < 116 / 2
     squares = np.array([np.outer(pattern, pattern).ravel() for pattern in patterns]).T
     matrices = cobre.correlations[30:34] - 0.4
     expected = [nnls(squares, matrix.ravel())[0] for matrix in matrices]

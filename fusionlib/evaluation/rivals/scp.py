@@ -10,21 +10,23 @@ from fusionlib.classifiers.classifier import C_GRID, Classifier
 from fusionlib.compiling import compiled
 
 N_PATTERNS = 10
+_N_ROUNDS = 25
 
 
 def learn_patterns(correlations: FloatArray, n_patterns: int = N_PATTERNS) -> FloatArray:
-    """The (n_patterns, n_regions) bₖ that minimise Σ ‖R - Σ cₖ bₖ bₖᵀ‖² with ‖bₖ‖₁ <= n / 10, |bₖ| <= 1, c >= 0."""
+    """The (n_patterns, n_regions) bₖ that fit each R as Σ cₖ bₖ bₖᵀ, with ‖bₖ‖₁ <= n / 10, max |bₖ| = 1, c >= 0.
+
+    Each round fits the loads, then the patterns, and rescales those. Without the rescaling a dense pattern
+    would meet the budget by shrinking, and its loads would make up the scale.
+    """
     n_subjects, n_regions, _ = correlations.shape
-    budget = n_regions / 10
+    budget = max(n_regions / 10, 2)  # a pattern needs two regions to hold an edge
     flat = correlations.reshape(n_subjects, -1)
     patterns = _first_guess(correlations.mean(axis=0), n_patterns, budget)
-    explained = 0.0
-    for _ in range(100):
+    for _ in range(_N_ROUNDS):
         loads = pattern_loads(correlations, patterns)
         targets = (loads.T @ flat).reshape(n_patterns, n_regions, n_regions)
-        before, explained = explained, _improve(patterns, targets, loads.T @ loads, budget)
-        if explained - before <= 1e-4 * explained:
-            break
+        patterns = _sparsify(_improve(patterns, targets, loads.T @ loads, budget), budget)
     return patterns
 
 
@@ -40,7 +42,7 @@ def _first_guess(mean: FloatArray, n_patterns: int, budget: float) -> FloatArray
     """Greedily, the region's neighbourhood that explains most of what is left of the mean network."""
     rest, patterns = mean.copy(), []
     for _ in range(n_patterns):
-        candidates = _constrain(3 * rest, budget)
+        candidates = _sparsify(rest, budget)
         sizes = np.maximum((candidates**2).sum(axis=1), 1e-12)
         fits = ((candidates @ rest) * candidates).sum(axis=1) / sizes
         best = fits.argmax()
@@ -49,28 +51,29 @@ def _first_guess(mean: FloatArray, n_patterns: int, budget: float) -> FloatArray
     return np.array(patterns)
 
 
-def _improve(patterns: FloatArray, targets: FloatArray, overlap: FloatArray, budget: float) -> float:
-    """Projected gradient steps on the patterns, in place. Returns the sum of squares that they explain."""
+def _improve(patterns: FloatArray, targets: FloatArray, overlap: FloatArray, budget: float) -> FloatArray:
+    """The patterns after a few projected gradient steps, with the loads held fixed."""
 
     def assess(trial: FloatArray) -> tuple[float, FloatArray]:
-        pulled = (targets @ trial[:, :, None])[:, :, 0]
-        modelled = (overlap * (trial @ trial.T)) @ trial
-        return float((trial * (2 * pulled - modelled)).sum()), pulled - modelled
+        """The sum of squares that these patterns explain, and the direction in which it rises."""
+        data_term = (targets @ trial[:, :, None])[:, :, 0]
+        model_term = (overlap * (trial @ trial.T)) @ trial
+        return float((trial * (2 * data_term - model_term)).sum()), data_term - model_term
 
     explained, ascent = assess(patterns)
     rates = 1 / np.maximum(overlap.diagonal() * (patterns**2).sum(axis=1), 1e-12)[:, None]
     for _ in range(10):
-        trial = _constrain(patterns + rates * ascent, budget)
+        trial = _project(patterns + rates * ascent, budget)
         gain, slope = assess(trial)
         if gain > explained:
-            patterns[:], explained, ascent = trial, gain, slope
+            patterns, explained, ascent = trial, gain, slope
         else:
             rates /= 2
-    return explained
+    return patterns
 
 
 @compiled()
-def _constrain(rows: FloatArray, budget: float) -> FloatArray:
+def _project(rows: FloatArray, budget: float) -> FloatArray:
     """The nearest rows within ±1 whose absolute values sum to at most the budget."""
     result = np.empty(rows.shape)
     for k, row in enumerate(rows):
@@ -79,9 +82,36 @@ def _constrain(rows: FloatArray, budget: float) -> FloatArray:
             middle, used = (low + high) / 2, 0.0
             for value in row:
                 used += min(max(abs(value) - middle, 0.0), 1.0)
-            low, high = (middle, high) if used > budget else (low, middle)
+            if used > budget:
+                low = middle
+            else:
+                high = middle
         for j, value in enumerate(row):
             result[k, j] = np.sign(value) * min(max(abs(value) - high, 0.0), 1.0)
+    return result
+
+
+@compiled()
+def _sparsify(rows: FloatArray, budget: float) -> FloatArray:
+    """Each row soft-thresholded and rescaled to a largest value of 1, by the least threshold within the budget."""
+    result = np.zeros(rows.shape)
+    for k, row in enumerate(rows):
+        sizes = np.abs(row)
+        peak = sizes.argmax()
+        low, high = 0.0, sizes[peak]
+        for _ in range(50):
+            middle, total = (low + high) / 2, 0.0
+            for size in sizes:
+                total += max(size - middle, 0.0)
+            if total > budget * (sizes[peak] - middle):
+                low = middle
+            else:
+                high = middle
+        for j, size in enumerate(sizes):
+            if size > high:
+                result[k, j] = np.sign(row[j]) * (size - high) / (sizes[peak] - high)
+        # Also where too many values tie for the largest, or all are 0, so that the threshold leaves none.
+        result[k, peak] = -1.0 if row[peak] < 0 else 1.0
     return result
 
 
