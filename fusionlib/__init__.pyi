@@ -17,7 +17,7 @@ from .evaluation.metrics import Estimate as Estimate
 from .evaluation.permutation import PermutationTest as PermutationTest
 from .evaluation.permutation import permutation_test as permutation_test
 from .evaluation.results import Evaluation as Evaluation
-from .export.bundle import write_results as write_results
+from .export.folder import write_results as write_results
 from .export.saving import load_model as load_model
 from .export.saving import load_study as load_study
 from .export.saving import save_model as save_model

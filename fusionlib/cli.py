@@ -73,8 +73,9 @@ def main(words: Sequence[str] | None = None) -> int:
     except (InputError, OSError) as error:
         show(f"fusionlib: {error}", stderr=True)
         return 1
-    except MemoryError:
-        show("fusionlib: There is not enough memory. Use fewer subjects or regions.", stderr=True)
+    except MemoryError as error:
+        message = "fusionlib: There is not enough memory. Use fewer subjects or regions."
+        show("\n".join([message, *getattr(error, "__notes__", ())]), stderr=True)
         return 1
     except KeyboardInterrupt:
         show("\nStopped.", stderr=True)

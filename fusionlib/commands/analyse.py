@@ -42,7 +42,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fusionlib.export.bundle import check_folder, write_results
+    from fusionlib.export.folder import check_folder, write_results
     from fusionlib.export.report import headline
     from fusionlib.study.analysis import Analysis
 

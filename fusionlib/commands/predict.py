@@ -1,18 +1,16 @@
 """Apply a saved model to the subjects in DATA."""
 
 import argparse
-from pathlib import Path
 
 from fusionlib.commands.cohort_options import add_cohort_options, cohort_from_options
 from fusionlib.commands.terminal import show, show_json
-from fusionlib.errors import InputError
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a model.npz, from analyse or the dashboard")
     add_cohort_options(parser)
     parser.add_argument("--out", metavar="FILE", help="also write the predictions to this CSV file")
-    parser.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
+    parser.add_argument("--overwrite", action="store_true", help="replace the predictions in FILE")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
@@ -25,10 +23,10 @@ def run(args: argparse.Namespace) -> None:
         prediction_table,
         training_note,
     )
-    from fusionlib.export.writing import atomic
+    from fusionlib.export.writing import atomic, check_predictions_file
 
-    if args.out and Path(args.out).expanduser().exists() and not args.overwrite:
-        raise InputError(f"{args.out} exists. Choose another name, or give --overwrite.")
+    if args.out:
+        check_predictions_file(args.out, args.overwrite)
     model = load_model(args.model)
     cohort = cohort_from_options(args, labelled=False, like=model.regions)
     predictions = model.predict(cohort)

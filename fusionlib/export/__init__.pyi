@@ -1,4 +1,4 @@
-from .bundle import write_results as write_results
+from .folder import write_results as write_results
 from .saving import load_model as load_model
 from .saving import load_study as load_study
 from .saving import save_model as save_model

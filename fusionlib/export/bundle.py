@@ -1,33 +1,47 @@
-"""Every result file of an analysis, in a folder or a zip."""
+"""Every result file of an analysis, by its name in a folder or a zip."""
 
 import io
-import os
-import shutil
-import tempfile
 import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
-from pathlib import Path
 from typing import IO, Any
 
 import pandas as pd
 
-from fusionlib.errors import InputError
 from fusionlib.evaluation.results import Evaluation
 from fusionlib.export import networks
-from fusionlib.export.captions import cohort_sentence
+from fusionlib.export.captions import CAPTIONS, cohort_sentence
 from fusionlib.export.print_figures import FORMATS, PrintFigure, main_figures, top_links
 from fusionlib.export.report import report_html
 from fusionlib.export.saving import MODEL_CONTENTS, STUDY_CONTENTS, save_model, save_study
 from fusionlib.export.script import python_script
 from fusionlib.export.tables import csv_bytes, prediction_table
 from fusionlib.study.analysis import TOP_EDGES, Analysis
-from fusionlib.study.study import STUDY_FILE, Study
+from fusionlib.study.study import STUDY_FILE
 
 CONTENTS = "contents.csv"
+CONTENTS_COLUMNS = ["file", "holds"]
 NETWORKS = "networks/fused_without_labels"
 TEMPLATES = "networks/templates_label_fused_not_for_tests"
+# Every name that an analysis might write, so that a folder can be checked before there is an analysis.
+POSSIBLE_FILES = (
+    "report.html",
+    "edges.csv",
+    "regions.csv",
+    "fold_scores.csv",
+    "out_of_fold_predictions.csv",
+    "unlabelled_predictions.csv",
+    *(f"{stem}.{suffix}" for stem in (NETWORKS, TEMPLATES) for suffix in ("npz", "mat")),
+    "brainnet/regions.node",
+    "brainnet/top_edges.edge",
+    "model.npz",
+    STUDY_FILE,
+    "analysis.py",
+    *(f"figures/{name}.{suffix}" for name in CAPTIONS for suffix in FORMATS),
+    "figures/captions.txt",
+    CONTENTS,
+)
 
 
 @dataclass(frozen=True)
@@ -40,20 +54,21 @@ class Item:
 
 def result_files(analysis: Analysis) -> dict[str, Item]:
     """Each file by its path in the bundle, ending with a list of them all."""
-    plates = main_figures(analysis)
+    figures = main_figures(analysis)
     files = {
         "report.html": Item(
-            "The report. Its quality notes may name subjects.", lambda: report_html(analysis, plates).encode()
+            "The report. Its quality notes may name subjects.",
+            lambda: report_html(analysis, figures).encode(),
         ),
         **data_files(analysis),
         STUDY_FILE: Item(STUDY_CONTENTS, partial(as_bytes, save_study, analysis.study)),
         "analysis.py": Item(
             "A script that repeats the analysis.", lambda: python_script(analysis.study).encode()
         ),
-        **_figures(analysis, plates),
+        **_figures(analysis, figures),
     }
     contents = pd.DataFrame(
-        [(name, item.description) for name, item in files.items()], columns=["file", "holds"]
+        [(name, item.description) for name, item in files.items()], columns=CONTENTS_COLUMNS
     )
     return files | {CONTENTS: Item("What each file holds.", partial(csv_bytes, contents))}
 
@@ -78,56 +93,6 @@ def zip_bytes(analysis: Analysis) -> bytes:
             raw = name.endswith((".png", ".pdf", STUDY_FILE, "model.npz"))
             archive.writestr(name, item.make(), zipfile.ZIP_STORED if raw else None)
     return stream.getvalue()
-
-
-def check_folder(folder: str | os.PathLike[str], overwrite: bool, option: str = "overwrite=True") -> None:
-    """Refuse a folder that results would spoil, or that cannot take them."""
-    path = Path(folder).expanduser().absolute()
-    nearest = next(place for place in (path, *path.parents) if place.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise InputError(f"Cannot write to {folder}: {nearest} is not a folder that you can write in.")
-    if nearest == path and not overwrite and any(not file.name.startswith(".") for file in path.iterdir()):
-        raise InputError(
-            f"{folder} is not empty. Choose another folder, or give {option} to replace its results."
-        )
-
-
-def write_results(
-    study: Study | Analysis, folder: str | os.PathLike[str], *, overwrite: bool = False
-) -> list[Path]:
-    """Write the report, figures, tables, networks, model and study, and return their paths.
-
-    Earlier results stay whole until every new file is ready. With `overwrite`, those that the new ones do
-    not replace are then removed, so that two runs never mix. Other files in the folder are left alone.
-    """
-    check_folder(folder, overwrite)
-    files = result_files(study if isinstance(study, Analysis) else Analysis(study))
-    folder = Path(folder).expanduser()
-    folder.mkdir(parents=True, exist_ok=True)
-    stale = _listed_in(folder) - set(files)
-    drafts = Path(tempfile.mkdtemp(prefix=".fusionlib-", dir=folder))
-    try:
-        for number, item in enumerate(files.values()):
-            (drafts / str(number)).write_bytes(item.make())
-        for number, name in enumerate(files):
-            (folder / name).parent.mkdir(exist_ok=True)
-            (drafts / str(number)).replace(folder / name)
-    finally:
-        shutil.rmtree(drafts)
-    for name in stale:
-        (folder / name).unlink()
-    return [folder / name for name in files]
-
-
-def _listed_in(folder: Path) -> set[str]:
-    """The files that an earlier run left in this folder, by its own list."""
-    if not (folder / CONTENTS).is_file():
-        return set()
-    header, *rows = (folder / CONTENTS).read_text("utf-8-sig", errors="replace").splitlines() or [""]
-    present = {
-        path.relative_to(folder).as_posix() for pattern in ("*.*", "*/*.*") for path in folder.glob(pattern)
-    }
-    return {row.partition(",")[0] for row in rows} & present if header == "file,holds" else set()
 
 
 def _tables(analysis: Analysis) -> dict[str, Item]:
@@ -165,22 +130,22 @@ def _tables(analysis: Analysis) -> dict[str, Item]:
     return files
 
 
-def _figures(analysis: Analysis, plates: list[PrintFigure]) -> dict[str, Item]:
+def _figures(analysis: Analysis, figures: list[PrintFigure]) -> dict[str, Item]:
     captions = "\n\n".join(
-        f"{plate.name}\n{plate.caption} {cohort_sentence(analysis.cohort)}" for plate in plates
+        f"{figure.name}\n{figure.caption} {cohort_sentence(analysis.cohort)}" for figure in figures
     )
     return {
-        f"figures/{plate.name}.{suffix}": Item(
-            f"Figure {number} of the report.", partial(plate.render, suffix)
+        f"figures/{figure.name}.{suffix}": Item(
+            f"Figure {number} of the report.", partial(figure.render, suffix)
         )
-        for number, plate in enumerate(plates, 1)
+        for number, figure in enumerate(figures, 1)
         for suffix in FORMATS
     } | {"figures/captions.txt": Item("A draft caption for each figure.", f"{captions}\n".encode)}
 
 
 def _networks(analysis: Analysis) -> dict[str, Item]:
     cohort = analysis.cohort
-    stacks = {
+    stacks: dict[str, tuple[str, Callable[[], networks.Arrays]]] = {
         NETWORKS: (
             "Each subject's ID and network. No label was used to fuse them, so they are fit for group tests.",
             cache(partial(networks.network_arrays, cohort, analysis.settings)),
@@ -191,8 +156,12 @@ def _networks(analysis: Analysis) -> dict[str, Item]:
         ),
     }
     writers = {"npz": networks.npz_bytes, "mat": networks.mat_bytes}
+
+    def encode(write: Callable[[networks.Arrays], bytes], arrays: Callable[[], networks.Arrays]) -> bytes:
+        return write(arrays())
+
     files = {
-        f"{stem}.{suffix}": Item(description, partial(lambda write, arrays: write(arrays()), write, arrays))
+        f"{stem}.{suffix}": Item(description, partial(encode, write, arrays))
         for stem, (description, arrays) in stacks.items()
         for suffix, write in writers.items()
     }

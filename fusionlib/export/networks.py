@@ -65,8 +65,8 @@ def node_bytes(regions: Regions, ranked: pd.DataFrame) -> bytes:
     sizes, lobes = np.zeros(len(regions)), np.zeros(len(regions), dtype=int)
     sizes[ranked["i"].to_numpy(int)] = ranked["importance"]
     sizes /= sizes.max() or 1
-    for number, inside in enumerate(lobe_members(regions).values(), 1):
-        lobes[inside] = number
+    for number, members in enumerate(lobe_members(regions).values(), 1):
+        lobes[members] = number
     rows = zip(regions.coordinates, lobes, sizes, regions.names, strict=True)
     # BrainNet Viewer splits a row at any space.
     return "".join(

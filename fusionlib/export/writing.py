@@ -1,16 +1,56 @@
-"""Writing a file so that it is either whole or untouched."""
+"""Writing a file so that it is either whole or untouched, and saying what to do if that fails."""
 
+import codecs
+import errno
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
+
+from platformdirs import user_data_path
 
 from fusionlib.errors import InputError
 
 # A path, or an open binary file such as an upload.
 Place = str | os.PathLike[str] | IO[bytes]
+
+_NO_PERMISSION = (
+    "you have no permission, or a file is open in another program. Close it, or choose another folder."
+)
+_CAUSES = {
+    errno.ENOSPC: "the disk is full. Free some space, or choose a folder on another disk.",
+    errno.EDQUOT: "your disk quota is used up. Free some space, or choose a folder on another disk.",
+    errno.EFBIG: "a file is larger than this disk or account allows. Choose a folder on another disk.",
+    errno.EROFS: "the disk is read-only. Choose a folder on another disk.",
+    errno.ENAMETOOLONG: "the name is too long. Choose a shorter one.",
+    errno.EACCES: _NO_PERMISSION,
+    errno.EPERM: _NO_PERMISSION,
+}
+
+
+class WriteError(InputError, OSError):
+    """The system refused a write. The message gives the cause and the remedy."""
+
+
+def user_data_folder() -> Path:
+    """The user's private folder for results that have no other place. It may not exist yet."""
+    return Path(os.environ.get("FUSIONLIB_DATA_DIR") or user_data_path("fusionlib", appauthor=False))
+
+
+@contextmanager
+def explained(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Turn a system error, met while writing to `path`, into a `WriteError`."""
+    try:
+        yield
+    except WriteError:
+        raise
+    except OSError as error:
+        cause = _CAUSES.get(
+            error.errno or 0, f"{error.strerror or error}. Try again, or choose another folder."
+        )
+        raise WriteError(f"Cannot write to {path}: {cause}") from error
 
 
 @contextmanager
@@ -20,14 +60,42 @@ def atomic(place: Place) -> Iterator[IO[bytes]]:
         yield place
         return
     path = Path(place).expanduser()
+    draft = path.parent / f".{secrets.token_hex(6)}.part"
+    with explained(path):
+        _check_file_name(path)
+        try:
+            with draft.open("xb") as stream:
+                yield stream
+                stream.flush()
+                os.fsync(stream.fileno())
+            draft.replace(path)
+        finally:
+            with suppress(OSError):
+                draft.unlink()
+
+
+def check_predictions_file(file: str | os.PathLike[str], overwrite: bool) -> None:
+    """Refuse a path that cannot take a table of predictions, or that holds anything but an earlier one."""
+    path = Path(file).expanduser()
+    with explained(path):
+        _check_file_name(path)
+        if not os.access(path.parent, os.W_OK):
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+        if not os.path.lexists(path):
+            return
+        header = b""
+        if path.is_file():
+            with path.open("rb") as stream:
+                header = stream.read(100).removeprefix(codecs.BOM_UTF8)
+    if not header.startswith(b"subject,label,score,probability,unusual,"):
+        raise InputError(
+            f"{file} exists, and is not a table of predictions, which is all that --overwrite replaces. "
+            "Choose another name."
+        )
+    if not overwrite:
+        raise InputError(f"{file} exists. Choose another name, or give --overwrite.")
+
+
+def _check_file_name(path: Path) -> None:
     if path.is_dir() or not path.parent.is_dir():
         raise InputError(f"Cannot write {path}: give the name of a file, in a folder that exists.")
-    draft = path.with_name(f".{secrets.token_hex(6)}.part")
-    try:
-        with draft.open("xb") as stream:
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

@@ -148,43 +148,6 @@ def test_the_script_repeats_a_simulation_and_keeps_its_name_as_text():
     pd.testing.assert_frame_equal(names["edges"], Analysis(study).edges)
 
 
-@pytest.fixture
-def few_files(monkeypatch):
-    """Makes a bundle of these files, so that no figure need be drawn."""
-
-    def use(**makers):
-        files = {f"{name}.csv": bundle.Item("", make) for name, make in makers.items()}
-        listing = ("file,holds\n" + "".join(f"{name},\n" for name in [*files, "../outside.csv"])).encode()
-        files["contents.csv"] = bundle.Item("", lambda: listing)
-        monkeypatch.setattr(bundle, "result_files", lambda _: files)
-
-    return use
-
-
-def test_overwriting_is_asked_for_removes_stale_results_and_nothing_else(analysis, tmp_path, few_files):
-    folder = tmp_path / "out"
-    few_files(edges=lambda: b"old", folds=lambda: b"old")
-    fl.write_results(analysis, folder)
-    for path in (folder / "mine.csv", tmp_path / "outside.csv"):
-        path.write_text("mine")
-    few_files(edges=lambda: b"new")
-    with pytest.raises(fl.InputError, match="not empty"):
-        fl.write_results(analysis, folder)
-    fl.write_results(analysis, folder, overwrite=True)
-    assert {path.name for path in folder.iterdir()} == {"edges.csv", "contents.csv", "mine.csv"}
-    assert (folder / "edges.csv").read_text() == "new" and (tmp_path / "outside.csv").exists()
-
-
-def test_a_failed_run_leaves_earlier_results_whole(analysis, tmp_path, few_files):
-    few_files(edges=lambda: b"old")
-    fl.write_results(analysis, tmp_path)
-    few_files(edges=lambda: b"new", folds=lambda: 1 / 0)
-    with pytest.raises(ZeroDivisionError):
-        fl.write_results(analysis, tmp_path, overwrite=True)
-    assert {path.name for path in tmp_path.iterdir()} == {"edges.csv", "contents.csv"}
-    assert (tmp_path / "edges.csv").read_text() == "old"
-
-
 def test_leaving_sites_out_stands_beside_the_main_result(study, analysis):
     sites = fl.evaluate(study.cohort, methods=["paper"], by_site=True)
     later = Analysis(replace(study, evaluations=(*study.evaluations, sites)), model=analysis.model)

@@ -8,15 +8,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from platformdirs import user_data_path
-
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.errors import InputError
 from fusionlib.evaluation.permutation import PermutationTest
 from fusionlib.evaluation.results import Evaluation
 from fusionlib.export.saving import load_runs, save_runs
+from fusionlib.export.writing import user_data_folder
 
-FOLDER_VARIABLE = "FUSIONLIB_DATA_DIR"
 MAX_BYTES = 500_000_000
 
 
@@ -27,8 +25,7 @@ class KeptRuns:
     """
 
     def __init__(self, max_bytes: int = MAX_BYTES) -> None:
-        data_folder = os.environ.get(FOLDER_VARIABLE) or user_data_path("fusionlib", appauthor=False)
-        self.folder = Path(data_folder) / "runs"
+        self.folder = user_data_folder() / "runs"
         self._max_bytes = max_bytes
 
     def files(self, cohort: Cohort | None = None) -> list[Path]:
