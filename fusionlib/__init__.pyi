@@ -1,5 +1,10 @@
 from .biomarkers.classifier_edges import edge_table as edge_table
 from .biomarkers.classifier_edges import region_table as region_table
+from .biomarkers.finding import edge_statistics as edge_statistics
+from .biomarkers.finding import find_biomarkers as find_biomarkers
+from .biomarkers.finding import rank_edges as rank_edges
+from .biomarkers.results import Biomarkers as Biomarkers
+from .biomarkers.results import filter_edges as filter_edges
 from .classifiers.svm import l1_svm_path as l1_svm_path
 from .cohort.cohort import Cohort as Cohort
 from .cohort.regions import Regions as Regions

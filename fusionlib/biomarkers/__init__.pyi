@@ -1,2 +1,9 @@
 from .classifier_edges import edge_table as edge_table
 from .classifier_edges import region_table as region_table
+from .finding import edge_statistics as edge_statistics
+from .finding import find_biomarkers as find_biomarkers
+from .finding import rank_edges as rank_edges
+from .replication import Expectation as Expectation
+from .results import SIGNIFICANCE as SIGNIFICANCE
+from .results import Biomarkers as Biomarkers
+from .results import filter_edges as filter_edges

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fusionlib.array_types import FloatArray
+from fusionlib.array_types import FloatArray, Indices
+from fusionlib.classifiers.classifier import balanced_weights
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.connectivity.edges import as_matrix, edge_ends, edge_features
 from fusionlib.diagnosis.model import Model
@@ -13,7 +14,11 @@ from fusionlib.evaluation.effects import group_effects
 from fusionlib.evaluation.permutation import PermutationTest
 from fusionlib.evaluation.results import Evaluation
 from fusionlib.evaluation.runner import selected_signs
-from fusionlib.fusion.solver import Fusion
+from fusionlib.fusion.prepared import prepare
+from fusionlib.fusion.solver import Fusion, fuse_members
+
+# The values of C along the path, as multiples of that at which the first edge enters.
+_PATH_STEPS = np.geomspace(1.01, 1000, 160)
 
 
 def edge_table(
@@ -84,6 +89,31 @@ def template_table(cohort: Cohort, fusion: Fusion, top: int = 200) -> pd.DataFra
     (difference,) = edge_features((fusion.positive_template - fusion.negative_template)[None])
     order = np.argsort(-np.abs(difference), kind="stable")[:top]
     return _describe(cohort, order[difference[order] != 0], difference, {"difference": difference})
+
+
+def edge_order(cohort: Cohort, model: Model) -> Indices:
+    """The model's edges by importance. For a sparse model, then the others as they enter its path."""
+    order = np.argsort(-np.abs(model.importance), kind="stable")[: np.count_nonzero(model.importance)]
+    if not model.settings.estimator.sparse:
+        return order
+    entering = _entry_order(cohort, model)
+    return np.concatenate([order, entering[~np.isin(entering, order)]])
+
+
+def _entry_order(cohort: Cohort, model: Model) -> Indices:
+    """The edges that the L1-SVM takes up as C grows, in that order."""
+    members = np.flatnonzero(cohort.labels)
+    labels = cohort.labels[members]
+    views = prepare(cohort, model.settings.views)
+    features = edge_features(fuse_members(views, members, labels, model.settings).networks)
+    # With no edge in the model, this is the loss's steepest slope, and so gives the C at which one enters.
+    steepest = 2 * np.abs((balanced_weights(labels) * labels) @ features).max()
+    if steepest < 1e-9:
+        return np.empty(0, dtype=np.intp)
+    weights, _ = model.settings.estimator.fit(features, labels, (_PATH_STEPS / steepest).tolist())
+    edges = np.flatnonzero(weights.any(axis=0))
+    steps = (weights[:, edges] != 0).argmax(axis=0)
+    return edges[np.lexsort((-np.abs(weights[steps, edges]), steps))]
 
 
 def _selections(

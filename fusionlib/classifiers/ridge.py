@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fusionlib.array_types import Float32Array, FloatArray
-from fusionlib.connectivity.edges import as_matrix, edge_ends
+from fusionlib.connectivity.edges import as_matrix, edge_ends, sandwich
 from fusionlib.connectivity.views import map_eigenvalues
 from fusionlib.parallel import chunks
 
@@ -38,10 +38,10 @@ def ridge_path(
     rows *= roots.astype(np.float32)[:, None]
     if by_region:
         damper = _damper(rows)
-        rows = _sandwich(damper, rows)
+        rows = sandwich(damper, rows)
         factors = _region_factors(rows, targets)
         rows *= factors
-        weights = _sandwich(damper, _solve(rows, targets, Cs) * factors)
+        weights = sandwich(damper, _solve(rows, targets, Cs) * factors)
     else:
         weights = _solve(rows, targets, Cs)
     coefs = weights / scales
@@ -65,17 +65,6 @@ def _damper(rows: Float32Array) -> Float32Array:
         scatter, lambda values: (values / (values.mean() or 1)).clip(DAMPED_ABOVE) ** -DAMPING
     )
     return damper.astype(np.float32)
-
-
-def _sandwich(matrix: Float32Array, rows: Float32Array) -> Float32Array:
-    """The edges of P X P, for each row's network X. The map is symmetric, so it also takes weights back."""
-    upper = edge_ends(len(matrix)) @ [len(matrix), 1]
-    result = np.empty_like(rows)
-    for batch in chunks(len(rows), 32):
-        result[batch] = (
-            (matrix @ as_matrix(rows[batch]) @ matrix).reshape(-1, matrix.size).take(upper, axis=1)
-        )
-    return result
 
 
 def _region_factors(rows: Float32Array, targets: FloatArray) -> Float32Array:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fusionlib.compiling import compiled
+from fusionlib.parallel import chunks
 
 
 def edge_ends(n_regions: int) -> NDArray[np.intp]:
@@ -20,6 +21,16 @@ def as_matrix(edges: NDArray[Any]) -> NDArray[Any]:
     matrices = edges.take(_edge_numbers(n_regions), axis=-1)
     matrices[..., range(n_regions), range(n_regions)] = 0
     return matrices
+
+
+def sandwich(matrix: NDArray[Any], rows: NDArray[Any]) -> NDArray[Any]:
+    """The edges of P X Pᵀ, for each row's network X. For a symmetric P, the map also takes weights back."""
+    upper = edge_ends(len(matrix)) @ [len(matrix), 1]
+    result = np.empty_like(rows)
+    for batch in chunks(len(rows), 32):
+        products = matrix @ as_matrix(rows[batch]) @ np.ascontiguousarray(matrix.T)
+        result[batch] = products.reshape(-1, matrix.size).take(upper, axis=1)
+    return result
 
 
 @lru_cache(maxsize=4)

@@ -1,0 +1,321 @@
+"""Who is analysed: a row of Fisher z for each person, and the design that goes with those rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fusionlib.array_types import FloatArray, Indices, Labels, Mask
+from fusionlib.biomarkers.covariates import (
+    DEFAULT_COVARIATES,
+    Variables,
+    design_columns,
+    determined_by,
+    find_variable,
+    is_numeric,
+)
+from fusionlib.biomarkers.linear_model import Design, column_basis, remove_covariates
+from fusionlib.cohort.balance import is_known
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.connectivity.edges import edge_ends, edge_features
+from fusionlib.connectivity.relatedness import relatedness
+from fusionlib.errors import InputError
+from fusionlib.wording import full_list, pluralise, short_list
+
+MIN_GROUP = 3
+MAX_R = 1 - 1e-7  # keeps Fisher z finite
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Sample:
+    """The people in an analysis, in an order that depends on their data and not on the order of the files.
+
+    Attributes
+    ----------
+    z : (n_people, n_edges) Fisher z, averaged over a person's scans; NaN where a region was dead.
+    scans : for each person, the positions of their scans in the cohort.
+    labels : each person's group.
+    adjust : the covariates that were asked for, or None for the default ones.
+    adjusted, against, within : the covariates in the model, the score or None, and the one group or None.
+    shuffled_within : "site", "group", both or neither.
+    left_out : the `subject` and the `reason`, for everyone who is not analysed.
+    notes, surprises : what the user should know; the surprises changed the result unasked.
+    """
+
+    z: FloatArray
+    design: Design
+    scans: list[Indices]
+    labels: Labels
+    adjust: tuple[str, ...] | None
+    adjusted: tuple[str, ...]
+    against: str | None
+    within: str | None
+    shuffled_within: tuple[str, ...]
+    motion_known: bool
+    left_out: pd.DataFrame
+    notes: tuple[str, ...]
+    surprises: tuple[str, ...]
+
+    @cached_property
+    def residuals(self) -> FloatArray:
+        """`z` without the covariates' fit."""
+        return remove_covariates(self.z, self.design)
+
+
+def select_sample(
+    cohort: Cohort, adjust: str | Sequence[str] | None, against: str | None, within: str | None
+) -> Sample:
+    """Choose the people and the covariates, or raise an `InputError` that says why they cannot be tested."""
+    reasons = np.full(cohort.n_subjects, "", dtype=object)
+    if against is None:
+        if within is not None:
+            raise InputError("One group has no group difference to test: with `within`, give `against` too.")
+        target = (cohort.labels > 0).astype(float)
+        reasons[cohort.labels == 0] = "no group"
+    else:
+        against, target = find_variable(cohort, against)
+        if not is_numeric(target):
+            examples = short_list(np.unique(target[is_known(target)]), 3)
+            raise InputError(f"Edges can only be tested against numbers; {against} holds text ({examples}).")
+        reasons[~is_known(target)] = f"no {against}"
+        if within is not None:
+            within = _group_name(cohort, within)
+            reasons[cohort.group_names != within] = f"not in {within}"
+
+    if adjust is None:
+        covariates, surprises = _default_covariates(cohort, reasons == "", target, against)
+    else:
+        adjust = (adjust,) if isinstance(adjust, str) else tuple(adjust)
+        covariates, surprises = dict(find_variable(cohort, name) for name in adjust), []
+    for name, values in covariates.items():
+        if (lacking := (reasons == "") & ~is_known(values)).any():
+            reasons[lacking] = f"no {name}"
+            who = f"{pluralise(lacking.sum(), 'subject')} ({short_list(cohort.subjects[lacking])})"
+            surprises.append(f"Left out of the tests for lack of {name}: {who}.")
+    _check_sizes(cohort, cohort.labels[reasons == ""], against, surprises)
+
+    related = relatedness(cohort)
+    if (conflicting := _in_both_groups_by_mistake(cohort, related.persons) & (reasons == "")).any():
+        reasons[conflicting] = "one person in both groups"
+        surprises.append(
+            "Left out of the tests, as they look like one person under two IDs, in both groups: "
+            f"{short_list(np.sort(cohort.subjects[conflicting]))}."
+        )
+    z = _fisher_z(cohort)
+    scans = _scans_by_person(z, related.persons, cohort.labels, reasons == "")
+    first = np.array([own[0] for own in scans])
+    labels = cohort.labels[first]
+    _check_sizes(cohort, labels, against, [*surprises, "A person with several scans counts once."])
+    target = by_person(target, scans)
+    covariates = {
+        name: by_person(values, scans) if is_numeric(values) else values[first]
+        for name, values in covariates.items()
+    }
+    blocks: dict[str, NDArray[Any]] = {}
+    if against is not None and len(np.unique(labels)) > 1:
+        # Otherwise any score that differs between the groups would echo the group difference.
+        blocks["group"] = cohort.group_names[first]
+        if not determined_by(blocks["group"], covariates):
+            covariates["group" if "group" not in covariates else "diagnosis"] = blocks["group"]
+    covariates, dropped = _independent(covariates, strict=adjust is not None)
+    nuisance = design_columns(covariates, len(scans))
+    _check_testable(target, against, covariates, nuisance)
+
+    notes = _unadjusted_notes(cohort, first, covariates, against)
+    motion_known = "motion" in cohort.covariates and bool(is_known(cohort.covariates["motion"]).any())
+    if not motion_known:
+        notes.append("Head motion is unknown, so it could not be adjusted for. It can mimic an effect.")
+    if "site" in cohort.covariates and determined_by(
+        sites := cohort.covariates["site"][first].astype(str), covariates
+    ):
+        blocks["site"] = sites
+    if len(scans) < (n_scans := sum(map(len, scans))):
+        notes.append(f"The {n_scans:,} scans are of {len(scans):,} people; each person's scans are averaged.")
+    design = Design(
+        target=target if against is None else (target - target.mean()) / target.std(),
+        nuisance=nuisance,
+        families=pd.factorize(related.clusters[first])[0],
+        blocks=pd.MultiIndex.from_arrays([np.zeros(len(scans)), *blocks.values()]).factorize()[0],
+        two_groups=against is None,
+    )
+    if design.has_relatives:
+        notes.append("Relatives, and scans that are unusually alike, are shuffled and held out together.")
+    z = by_person(z, scans)
+    notes += _drop_unmeasured(z, design)
+    return Sample(
+        z=z,
+        design=design,
+        scans=scans,
+        labels=labels,
+        adjust=adjust,
+        adjusted=tuple(covariates),
+        against=against,
+        within=within,
+        shuffled_within=tuple(blocks),
+        motion_known=motion_known,
+        left_out=pd.DataFrame({"subject": cohort.subjects, "reason": reasons.astype(str)})
+        .query("reason != ''")
+        .reset_index(drop=True),
+        notes=(*surprises, *dropped, *notes),
+        surprises=(*surprises, *dropped),
+    )
+
+
+def by_person(values: NDArray[Any], scans: list[Indices]) -> NDArray[Any]:
+    """The mean of each person's rows, without the NaNs."""
+    means = values[[own[0] for own in scans]]
+    for person, own in enumerate(scans):
+        if len(own) > 1:
+            means[person] = measured_mean(values[own])
+    return means
+
+
+def measured_mean(values: NDArray[Any]) -> NDArray[Any]:
+    """The mean along the first axis without the NaNs, or NaN if there is nothing else."""
+    measured = ~np.isnan(values)
+    with np.errstate(invalid="ignore"):
+        return values.sum(axis=0, where=measured) / measured.sum(axis=0)
+
+
+def _fisher_z(cohort: Cohort) -> FloatArray:
+    z = edge_features(cohort.correlations)
+    np.arctanh(np.clip(z, -MAX_R, MAX_R, out=z), out=z)
+    dead, ends = cohort.dead_regions, edge_ends(cohort.n_regions)
+    for subject in np.flatnonzero(dead.any(axis=1)):
+        z[subject, dead[subject][ends].any(axis=1)] = np.nan
+    return z
+
+
+def _scans_by_person(z: FloatArray, persons: NDArray[Any], labels: Labels, included: Mask) -> list[Indices]:
+    """Someone who is in both groups, as before and after a treatment, has a row in each."""
+    order = np.argsort(z.sum(axis=1, where=~np.isnan(z)), kind="stable")
+    scans: dict[tuple[Any, int], list[int]] = {}
+    for scan in order[included[order]]:
+        scans.setdefault((persons[scan], labels[scan]), []).append(scan)
+    return [np.array(own) for own in scans.values()]
+
+
+def _in_both_groups_by_mistake(cohort: Cohort, persons: NDArray[Any]) -> Mask:
+    """The scans of anyone who was found under two IDs with opposite labels. One of the labels is wrong."""
+    in_both = np.intersect1d(persons[cohort.labels > 0], persons[cohort.labels < 0])
+    return np.isin(persons, [name for name in in_both if len(set(cohort.persons[persons == name])) > 1])
+
+
+def _group_name(cohort: Cohort, name: str) -> str:
+    groups = [cohort.positive, cohort.negative]
+    matches = [group for group in groups if group == name]
+    matches = matches or [group for group in groups if group.casefold() == str(name).casefold()]
+    if not matches:
+        raise InputError(f"There is no group {name!r}. The groups are {full_list(groups)}.")
+    return matches[0]
+
+
+def _default_covariates(
+    cohort: Cohort, included: Mask, target: FloatArray, against: str | None
+) -> tuple[dict[str, NDArray[Any]], list[str]]:
+    """Those of site, age, sex and motion that most of each group has, and a note for each that it has not."""
+    covariates, notes = {}, []
+    groups = [included & (cohort.labels == label) for label in np.unique(cohort.labels[included])]
+    for name in DEFAULT_COVARIATES:
+        if name not in cohort.covariates:
+            continue
+        _, values = find_variable(cohort, name)
+        known = is_known(values) & included
+        if len(np.unique(values[known])) < 2:
+            continue
+        if any(known[group].mean() < 0.5 for group in groups):
+            notes.append(
+                f"The tests are not adjusted for {name}, which is missing for most of a group "
+                f"({(included & ~known).sum():,} of {included.sum():,} subjects in all)."
+            )
+        elif against is None or not _is_same_variable(values[known], target[known]):
+            covariates[name] = values
+    return covariates, notes
+
+
+def _is_same_variable(values: NDArray[Any], target: FloatArray) -> bool:
+    return bool(determined_by(target, {"covariate": values}) and determined_by(values, {"target": target}))
+
+
+def _independent(covariates: Variables, *, strict: bool) -> tuple[dict[str, NDArray[Any]], list[str]]:
+    """The covariates that each add something. One that repeats the others is an error if `strict`."""
+    independent: dict[str, NDArray[Any]] = {}
+    notes = []
+    for name, values in covariates.items():
+        if len(np.unique(values)) < 2:
+            notes.append(f"Everyone has the same {name}, so there is no need to adjust for it.")
+        elif not (others := determined_by(values, independent)):
+            independent[name] = values
+        elif strict:
+            raise InputError(
+                f"The covariates are collinear: {name} follows exactly from {others}. Leave one of them out."
+            )
+        else:
+            notes.append(f"Adjusting for {others} also adjusts for {name}, which follows exactly from that.")
+    return independent, notes
+
+
+def _check_sizes(cohort: Cohort, labels: Labels, against: str | None, causes: Sequence[str]) -> None:
+    patients, controls = np.sum(labels > 0), np.sum(labels < 0)
+    if against is None and min(patients, controls) < MIN_GROUP:
+        problem = (
+            f"Comparing groups needs at least {MIN_GROUP} people in each; "
+            f"{cohort.positive} has {patients} and {cohort.negative} has {controls}."
+        )
+    elif len(labels) < 2 * MIN_GROUP:
+        problem = f"Testing against {against} needs at least {2 * MIN_GROUP} people; got {len(labels)}."
+    else:
+        return
+    raise InputError(" ".join([problem, *causes]))
+
+
+def _check_testable(
+    target: FloatArray, against: str | None, covariates: Variables, nuisance: FloatArray
+) -> None:
+    if np.ptp(target) == 0:
+        raise InputError(f"Everyone has the same {against}, so there is nothing to test.")
+    if (n_terms := column_basis(nuisance).shape[1] + 1) > len(target) - 2:
+        raise InputError(
+            f"Adjusting for {full_list(covariates)} takes {n_terms:,} terms, which is too many for "
+            f"{len(target):,} people. Adjust for fewer columns; text takes a term for each of its values."
+        )
+    if others := determined_by(target, covariates):
+        raise InputError(
+            f"{against or 'The group'} is collinear with {others}: it follows exactly from that, so their "
+            f"effects cannot be told apart. Without adjusting for {others}, a finding could be due to either."
+        )
+
+
+def _unadjusted_notes(
+    cohort: Cohort, first: Indices, covariates: Variables, against: str | None
+) -> list[str]:
+    """A note for each of the two strongest confounds that the model leaves in."""
+    notes = []
+    for name in ("site", "motion"):
+        if name in cohort.covariates and name != against:
+            values = find_variable(cohort, name)[1][first]
+            known = is_known(values)
+            model = {key: column[known] for key, column in covariates.items()}
+            if len(np.unique(values[known])) > 1 and not determined_by(values[known], model):
+                notes.append(f"The tests are not adjusted for {name}, which can mimic an effect.")
+    return notes
+
+
+def _drop_unmeasured(z: FloatArray, design: Design) -> list[str]:
+    """Blank the edges that too few people have, and say how dead regions were treated."""
+    measured = ~np.isnan(z)
+    if measured.all():
+        return []
+    too_few = measured.mean(axis=0) < 0.5
+    if design.two_groups:
+        for group in (0, 1):
+            too_few |= measured[design.target == group].sum(axis=0) < MIN_GROUP
+    z[:, too_few] = np.nan
+    note = "Each edge is tested on the people in whom both of its regions have a signal."
+    if too_few.any():
+        note += f" That leaves too few people for {pluralise(too_few.sum(), 'edge')}, which went untested."
+    return [note]
