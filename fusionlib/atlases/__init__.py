@@ -1,1 +1,5 @@
 """The bundled atlases, and matching an atlas to the data's columns."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fusionlib.array_types import FloatArray, Names
+from fusionlib.atlases.bundled import bundled_regions
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.errors import InputError
-from fusionlib.io.atlases import load_atlas
 
 TR = 2.0
 
@@ -64,7 +65,24 @@ _demo_lock = threading.Lock()
 
 
 def demo_cohort(key: str = "ftd") -> Cohort:
-    """One of the `DEMOS`. The first two have the sizes of the paper's cohorts, which are not public."""
+    """A simulated cohort to try things on.
+
+    Parameters
+    ----------
+    key : {"ftd", "ocd", "null"}, default="ftd"
+        The first two have planted differences and the sizes of the paper's cohorts, which are not public.
+        In the third, the groups do not differ.
+
+    Returns
+    -------
+    Cohort
+        The same object on every call.
+
+    Examples
+    --------
+    >>> demo_cohort("ocd").group_sizes
+    {'OCD': 62, 'Controls': 20}
+    """
     if key not in DEMOS:
         raise InputError(f"The demo cohorts are {', '.join(DEMOS)}; got {key!r}.")
     # Without the lock, callers who arrive together would each simulate, and keep, a copy of their own.
@@ -95,11 +113,39 @@ def simulate_cohort(
 
     Parameters
     ----------
-    effect : the groups' difference in each planted coupling, in between-subject standard deviations.
-    noise : the amplitude of each region's own fluctuation; 1 gives realistic correlations.
-    site_confound : from 0 (one site) to 1 (two scanners that differ, one for each group).
-    circuit : "frontotemporal" or "striatal".
-    small : 12 regions in place of 90.
+    n_patients : int, default=40
+        The size of the patient group.
+    n_controls : int, default=40
+        The size of the control group.
+    effect : float, default=1.0
+        The groups' difference in each planted coupling, in between-subject standard deviations.
+    noise : float, default=1.0
+        The amplitude of each region's own fluctuation; 1 gives realistic correlations.
+    site_confound : float, default=0.0
+        From 0 (one site) to 1 (two scanners that differ, one for each group).
+    circuit : {"frontotemporal", "striatal"}, default="frontotemporal"
+        The connections that are planted. Patients lose the first, and gain the second.
+    small : bool, default=False
+        12 regions in place of 90.
+    n_volumes : int, default=150
+        The length of each scan, at a TR of 2 s.
+    seed : int, default=0
+        The same seed gives the same cohort.
+    name : str, default="Simulated cohort"
+        The cohort's name.
+    positive : str, default="Patients"
+        The patient group's name.
+
+    Returns
+    -------
+    Cohort
+        Its `planted_edges` are the pairs of regions that truly differ.
+
+    Examples
+    --------
+    >>> cohort = simulate_cohort(n_patients=10, n_controls=12, small=True)
+    >>> cohort.correlations.shape, len(cohort.planted_edges)
+    ((22, 12, 12), 4)
     """
     source = dict(locals())
     if circuit not in CIRCUITS:
@@ -110,7 +156,7 @@ def simulate_cohort(
             f"got {n_patients} patients, {n_controls} controls and {site_confound}."
         )
     rng = np.random.default_rng(seed)
-    regions = load_atlas("aal90")
+    regions = bundled_regions("aal90")
     if small:
         regions = regions.take(
             np.flatnonzero([region[:-2] in SMALL_BRAIN[circuit] for region in regions.names])
@@ -163,7 +209,7 @@ def simulate_cohort(
     )
 
 
-def _shared_sources(lobes: NDArray[np.str_], coordinates: NDArray[np.float64]) -> NDArray[np.float64]:
+def _shared_sources(lobes: Names, coordinates: FloatArray) -> FloatArray:
     """How strongly each region follows a global signal, its lobe's, and those of nearby or mirrored regions."""
     folded = np.column_stack([np.abs(coordinates[:, 0]), coordinates[:, 1:]])
     local = np.exp(-((folded[:, None] - folded) ** 2).sum(axis=2) / (2 * 11.0**2))
@@ -171,7 +217,7 @@ def _shared_sources(lobes: NDArray[np.str_], coordinates: NDArray[np.float64]) -
     return np.vstack([np.full(len(lobes), 0.45), 0.55 * modules, 0.7 * local / np.linalg.norm(local, axis=0)])
 
 
-def _slow_noise(rng: np.random.Generator, n_volumes: int, n_sources: int) -> NDArray[np.float64]:
+def _slow_noise(rng: np.random.Generator, n_volumes: int, n_sources: int) -> FloatArray:
     """Independent signals with most of their power below 0.1 Hz, as after the haemodynamic response."""
     gain = 1 / np.sqrt(1 + (np.fft.rfftfreq(n_volumes, TR) / 0.09) ** 4)
     white = np.fft.rfft(rng.standard_normal((n_sources, n_volumes), dtype=np.float32))

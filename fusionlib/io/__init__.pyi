@@ -1,1 +1,5 @@
+from .formats.record import Format as Format
+from .formats.registry import FORMATS as FORMATS
 from .loading import load_cohort as load_cohort
+from .options import BadFiles as BadFiles
+from .regions.loading import load_atlas as load_atlas

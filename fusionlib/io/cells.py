@@ -9,37 +9,41 @@ from collections.abc import Sequence
 from unicodedata import normalize
 
 import numpy as np
-from numpy.typing import NDArray
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from fusionlib.array_types import FloatArray
 from fusionlib.errors import InputError
-from fusionlib.io.files import File
+from fusionlib.io.files import SourceFile
 
 Row = tuple[int, list[str]]  # a line number and its cells
 SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#num!", "#value!", "#ref!", "#name?", "#null!")
 MISSING = {"", "n/a", "na", "n.a.", "nan", "<na>", "null", "-", "–", "—", ".", "?", *SPREADSHEET_ERRORS}
 NUMBER = re.compile(r"[-+−]?((\d[\d.,'’ ]*|[.,]\d+)(e[-+]?\d+)?|inf(inity)?)", re.I)
+PLAIN_NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?)", re.I | re.ASCII)
+GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 GROUP_HEADER = re.compile(r"(\w+[ _])?(group|dx|diagnosis)", re.I)
 SPACED_DECIMAL_COMMAS = re.compile(r"[-+]?\d+,\d+(e[-+]?\d+)? +[-+]?\d+,\d+(e[-+]?\d+)? ", re.I)
 
 
-def read_rows(file: File) -> list[Row]:
+def read_rows(file: SourceFile) -> list[Row]:
     """The lines that are not blank, split and trimmed."""
     content = file.read()
-    rows = _sheet_rows(content) if file.suffix == ".xlsx" else split_rows(_decode(content))
+    rows = _sheet_rows(content) if file.suffix == ".xlsx" else _split_rows(_decode(content))
     if not any(any(cells) for _, cells in rows):
         raise InputError("The file is empty. Export it again.")
     return rows
 
 
-def split_rows(text: str, separator: str | None = None) -> list[Row]:
+def _split_rows(text: str) -> list[Row]:
     lines = io.StringIO(text, newline=None).readlines()
-    separator = separator or find_separator(lines)
+    separator = find_separator(lines)
     if separator == " ":
         rows = [(number, _split_on_spaces(line)) for number, line in enumerate(lines, 1)]
     else:
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         try:
-            rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+            rows = [(reader.line_num, list(map(str.strip, cells))) for cells in reader]
         except csv.Error as error:
             raise InputError(f"Line {reader.line_num} cannot be split into cells ({error}).") from None
     return [(number, cells) for number, cells in rows if len(cells) > 1 or any(cells)]
@@ -72,41 +76,39 @@ def is_text(cell: str) -> bool:
     return not is_missing(cell) and not NUMBER.fullmatch(cell)
 
 
-def to_numbers(cells: Sequence[str]) -> tuple[NDArray[np.float64], list[int]]:
-    """Numbers, with NaN for the rest, and the positions of the cells that hold text.
+def parse_numbers(cells: Sequence[str]) -> FloatArray:
+    """Numbers, with NaN for a missing value. Any other text is a ValueError."""
+    strings = pc.ascii_lower(pa.array(_with_decimal_points(cells), pa.string()))
+    strings = pc.if_else(pc.is_in(strings, pa.array(MISSING)), "nan", pc.ascii_ltrim(strings, "+"))
+    return np.array(strings.cast(pa.float64()))
 
-    The cells share one decimal mark, and the other mark may group thousands.
-    """
-    try:
-        return np.array([cell if cell.casefold() not in MISSING else "nan" for cell in cells], float), []
-    except ValueError:
-        pass
-    numeric = [cell for cell in cells if NUMBER.fullmatch(cell)]
-    groups_thousands = re.compile(r"[-+−]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?").fullmatch
-    commas = [cell for cell in numeric if "," in cell]
-    decimal_comma = bool(commas) and (
-        not all(map(groups_thousands, commas)) or not any("." in cell for cell in numeric)
-    )
+
+def to_numbers(cells: Sequence[str]) -> tuple[FloatArray, list[int]]:
+    """Numbers, with NaN for the rest, and the positions of the cells that hold text."""
+    spelled = _with_decimal_points([cell if NUMBER.fullmatch(cell) else "" for cell in cells])
+    numbers = [cell if PLAIN_NUMBER.fullmatch(cell) else "" for cell in spelled]
+    text = [index for index, cell in enumerate(cells) if not numbers[index] and not is_missing(cell)]
+    return parse_numbers(numbers), text
+
+
+def _with_decimal_points(cells: Sequence[str]) -> Sequence[str]:
+    """Numbers as programs write them. The cells share one decimal mark, and the other may group thousands."""
+    everything = "".join(cells)
+    if not any(mark in everything for mark in ",'’ −"):
+        return cells
+    with_commas = [cell for cell in cells if "," in cell]
+    has_points = any("." in cell and not is_missing(cell) for cell in cells)
+    decimal_comma = bool(with_commas) and not (has_points and all(map(GROUPED.fullmatch, with_commas)))
     mark = re.escape("." if decimal_comma else ",")
     thousands = re.compile(rf"(?<=\d)(?<![-+−]0)(?<!^0)[{mark}'’ ](?=\d{{3}}(\D|$))")
-    values, text = np.full(len(cells), np.nan), []
-    for index, cell in enumerate(cells):
-        if not is_missing(cell):
-            try:
-                values[index] = float(thousands.sub("", cell).replace(",", ".").replace("−", "-"))
-            except ValueError:
-                text.append(index)
-    return values, text
+    return [thousands.sub("", cell).replace(",", ".").replace("−", "-") for cell in cells]
 
 
 def _decode(content: bytes) -> str:
-    from charset_normalizer import from_bytes
+    from bs4 import UnicodeDammit
 
-    # The first that fits, not the library's favourite, which can read valid UTF-8 as Windows text.
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    fitting = from_bytes(content, cp_isolation=encodings, threshold=10)
-    text = str(min(fitting, key=lambda match: encodings.index(match.encoding), default=""))
-    if "\0" in text or (content.strip() and not text):
+    text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup if content else ""
+    if text is None or "\0" in text:
         raise InputError("It is not a text file. Save it as CSV (UTF-8).")
     return normalize("NFKC", text.rstrip("\x1a"))
 

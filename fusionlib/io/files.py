@@ -12,20 +12,18 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import IO, Any
 
-from isal import isal_zlib
-
 from fusionlib.cohort.limits import TooLarge, check_bytes
 from fusionlib.errors import InputError
 
 CLUTTER = re.compile(
     r"(^|/)(__MACOSX/|\.(?!\.?/)|~\$)|(^|/)(read_?me|licen[sc]e|changes|notes?\.)[^/]*$", re.I
 )
-UNREADABLE: Any = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, isal_zlib.error)
+UNREADABLE = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 
 @dataclass(frozen=True)
-class File:
-    """`name` is the path within the data, with forward slashes, and `size` is unpacked."""
+class SourceFile:
+    """One file of the data, wherever it lies. `name` is its path within the data, and `size` is unpacked."""
 
     name: str
     size: int
@@ -52,7 +50,7 @@ class File:
 
 
 @contextmanager
-def about(file: File) -> Iterator[None]:
+def errors_naming(file: SourceFile) -> Iterator[None]:
     """Put the file's name before any complaint about it."""
     try:
         yield
@@ -62,33 +60,33 @@ def about(file: File) -> Iterator[None]:
         raise type(error)(f"{file.name}: {error}") from None
 
 
-def one_file(source: Any) -> File:
+def as_source_file(source: Any) -> SourceFile:
     """A path, or an in-memory file with a `name`, such as an upload."""
-    if isinstance(source, File):
+    if isinstance(source, SourceFile):
         return source
     if hasattr(source, "getvalue"):
         content = source.getvalue()
-        return File(source.name.replace("\\", "/"), len(content), partial(io.BytesIO, content))
+        return SourceFile(source.name.replace("\\", "/"), len(content), partial(io.BytesIO, content))
     if not os.path.isfile(path := _path(source)):
         raise InputError(f"There is no file or folder at {source}. Check the path.")
     return _on_disk(path, os.path.basename(path))
 
 
-def inside(files: list[File], source: Any) -> Any:
+def find_in_data(files: list[SourceFile], source: Any) -> Any:
     """The file within the data that `source` names, unless it is a path; otherwise `source` itself."""
     elsewhere = not isinstance(source, str) or os.path.isfile(source)
     named = [] if elsewhere else [file for file in files if source in (file.name, file.base)]
     return named[0] if len(named) == 1 else source
 
 
-def list_files(data: Any) -> list[File]:
+def list_files(data: Any) -> list[SourceFile]:
     """Everything in a folder, a zip, one file or a list of these, in natural order and without clutter."""
     sources = list(data) if isinstance(data, list | tuple) else [data]
-    files: list[File] = []
+    files: list[SourceFile] = []
     for source, prefix in zip(sources, _prefixes(sources), strict=True):
         if not hasattr(source, "getvalue") and os.path.isdir(folder := _path(source)):
             files += _walk(folder, prefix)
-        elif (file := one_file(source)).suffix == ".zip":
+        elif (file := as_source_file(source)).suffix == ".zip":
             files += [replace(member, name=prefix + member.name) for member in _members(file, source)]
         else:
             files.append(replace(file, name=prefix.rstrip("/") or file.name))
@@ -122,12 +120,14 @@ def _path(source: Any) -> str:
     return os.path.expanduser(source)
 
 
-def _on_disk(path: str, name: str) -> File:
+def _on_disk(path: str, name: str) -> SourceFile:
     # A broken link is listed, so that it is reported as a bad file and not silently missed.
-    return File(name, os.path.getsize(path) if os.path.exists(path) else 0, lambda: Path(path).open("rb"))
+    return SourceFile(
+        name, os.path.getsize(path) if os.path.exists(path) else 0, lambda: Path(path).open("rb")
+    )
 
 
-def _walk(root: str, prefix: str) -> Iterator[File]:
+def _walk(root: str, prefix: str) -> Iterator[SourceFile]:
     seen = set()
     for folder, subfolders, names in os.walk(root, followlinks=True):
         if (real := os.path.realpath(folder)) in seen:
@@ -139,30 +139,22 @@ def _walk(root: str, prefix: str) -> Iterator[File]:
         yield from (_on_disk(os.path.join(folder, name), within + name) for name in names)
 
 
-def _members(file: File, source: Any) -> list[File]:
+def _members(file: SourceFile, source: Any) -> list[SourceFile]:
     try:
         archive = zipfile.ZipFile(file.open() if hasattr(source, "getvalue") else os.path.expanduser(source))
     except (zipfile.BadZipFile, OSError) as error:
         raise InputError(f"{file.name} is not a whole zip file ({error}). Copy or zip it again.") from None
     return [
-        File(
+        SourceFile(
             member.filename.replace("\\", "/").removeprefix("./"),
             member.file_size,
-            partial(_open_member, archive, member),
+            partial(archive.open, member),
         )
         for member in archive.infolist()
         if not member.is_dir()
     ]
 
 
-def _open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
-    stream: Any = archive.open(member)
-    if member.compress_type == zipfile.ZIP_DEFLATED:
-        # ISA-L inflates faster than zlib. zipfile has no public hook for it, and still checks the CRC.
-        stream._decompressor = isal_zlib.decompressobj(-zlib.MAX_WBITS)
-    return stream
-
-
-def _natural_order(file: File) -> list[Any]:
+def _natural_order(file: SourceFile) -> list[Any]:
     """Subject 2 comes before subject 10."""
     return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", file.name))]

@@ -81,18 +81,26 @@ class LoadOptions:
 
 
 class BadFiles(Question):
-    """Some files cannot be used. `problems` gives the cause for each, and `n_good` counts the others."""
+    """Some files cannot be used. `skip_bad=True` goes on without them.
+
+    Parameters
+    ----------
+    problems : dict of str to str
+        The cause and remedy for each file.
+    n_good : int
+        The number of scans that can be used.
+    """
 
     def __init__(self, problems: Mapping[str, str], n_good: int) -> None:
         self.problems, self.n_good = dict(problems), n_good
         super().__init__(f"{pluralise(len(problems), 'file')} cannot be used.", "skip_bad")
 
     def worded(self, flag: str) -> str:
-        lines = [f"  {name}: {cause}" for name, cause in self.problems.items()]
-        remedy = [f"Put them right, or go on with the other {self.n_good} by giving {flag}."]
-        return "\n".join([self.prompt, *lines, *remedy * bool(self.n_good)]).replace(
-            "skip_bad=", "skip_bad=True"
-        )
+        lines = [self.prompt, *(f"  {name}: {cause}" for name, cause in self.problems.items())]
+        if self.n_good:
+            answer = f"{flag}True" if flag.endswith("=") else flag
+            lines.append(f"Put them right, or go on with the other {self.n_good} by giving {answer}.")
+        return "\n".join(lines)
 
 
 def plain(value: Any) -> Any:

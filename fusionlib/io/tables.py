@@ -4,14 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-import numpy as np
 import pandas as pd
 
+from fusionlib.atlases.spelling import simplified
 from fusionlib.errors import InputError, Question
-from fusionlib.io.arrays import ARRAY_SUFFIXES, choose_variable, read_variables
 from fusionlib.io.cells import MISSING, Row, is_text, read_rows
-from fusionlib.io.files import File, about
-from fusionlib.wording import short_list
+from fusionlib.io.files import SourceFile, errors_naming
 
 FSL_KEYWORD = re.compile(r"/[A-Za-z]+(\s|$)")
 FOOTER = re.compile(r"(grand |sub)?totals?:?|sum|mean|average", re.I)
@@ -20,50 +18,52 @@ ID_COLUMN = (
 )
 
 
-def read_table(file: File) -> pd.DataFrame:
+def read_table(file: SourceFile) -> pd.DataFrame:
     """Text cells, with "" for a missing value, indexed by line number.
 
     A table without a header has the columns "column 1", "column 2"... and `attrs["headed"]` False.
     """
-    with about(file):
+    with errors_naming(file):
         if file.suffix in (".xls", ".ods", ".sav"):
             raise InputError("This format is not read. Save the table as .xlsx or .csv.")
-        # FSL's design.mat is text.
-        binary = file.suffix in ARRAY_SUFFIXES and file.read(1) != b"/"
-        rows = _array_rows(file) if binary else read_rows(file)
-        rows = [(n, cells) for n, cells in rows if any(cells) and not FSL_KEYWORD.match(cells[0])]
-        if not rows:
-            raise InputError("The table is empty.")
-        filled = [sum(map(bool, cells)) for _, cells in rows]
-        # A title fills fewer cells than the header, which fills about as many as any row.
-        typical = sorted(filled)[len(filled) * 3 // 4]
-        start = next(
-            index
-            for index, (_, cells) in enumerate(rows)
-            if filled[index] >= min(typical, max(2, 0.6 * typical))
-            and (filled[index] >= max(filled[index : index + 2]) or not _is_heading(rows[index + 1 :]))
-            and not (cells[0].startswith("#") and _is_heading(rows[index + 1 :]))
-        )
-        headed = _is_heading(rows[start:])
-        header, body = rows[start][1], rows[start + headed :]
-        body = [row for row in body if _is_record(row[1], header if headed else [])]
-        if not body:
-            raise InputError("The table has a header and no rows.")
-        if headed and all(len(cells) == len(header) + 1 and cells[-1] for _, cells in body):
-            header = ["", *header]  # R leaves out the cell above the row names
-        for number, cells in body:
-            if any(cells[len(header) :]):
-                raise InputError(
-                    f"Line {number} has {len(cells)} cells where the first has {len(header)}. "
-                    "Put quotes around a value that holds the separator."
-                )
+        return table_from_rows(read_rows(file))
+
+
+def table_from_rows(rows: list[Row]) -> pd.DataFrame:
+    """The table in these rows, without titles, totals and notes. See `read_table`."""
+    rows = [(n, cells) for n, cells in rows if any(cells) and not FSL_KEYWORD.match(cells[0])]
+    if not rows:
+        raise InputError("The table is empty.")
+    filled = [sum(map(bool, cells)) for _, cells in rows]
+    # A title fills fewer cells than the header, which fills about as many as any row.
+    typical = sorted(filled)[len(filled) * 3 // 4]
+    start = next(
+        index
+        for index, (_, cells) in enumerate(rows)
+        if filled[index] >= min(typical, max(2, 0.6 * typical))
+        and (filled[index] >= max(filled[index : index + 2]) or not _is_heading(rows[index + 1 :]))
+        and not (cells[0].startswith("#") and _is_heading(rows[index + 1 :]))
+    )
+    headed = _is_heading(rows[start:])
+    header, body = rows[start][1], rows[start + headed :]
+    body = [row for row in body if _is_record(row[1], header if headed else [])]
+    if not body:
+        raise InputError("The table has a header and no rows.")
+    if headed and all(len(cells) == len(header) + 1 and cells[-1] for _, cells in body):
+        header = ["", *header]  # R leaves out the cell above the row names
+    for number, cells in body:
+        if any(cells[len(header) :]):
+            raise InputError(
+                f"Line {number} has {len(cells)} cells where the first has {len(header)}. "
+                "Put quotes around a value that holds the separator."
+            )
     width = len(header)
     names = [" ".join(name.lstrip("#").split()) if headed else "" for name in header]
     records = [
         ["" if cell.casefold() in MISSING else cell for cell in (row + [""] * width)[:width]]
         for _, row in body
     ]
-    columns = distinct(name or f"column {number}" for number, name in enumerate(names, 1))
+    columns = make_unique(name or f"column {number}" for number, name in enumerate(names, 1))
     table = pd.DataFrame(records, [number for number, _ in body], columns, dtype=object)
     table = table.drop(
         columns=[c for c, name in zip(columns, names, strict=True) if not (name or table[c].any())]
@@ -72,26 +72,21 @@ def read_table(file: File) -> pd.DataFrame:
     return table
 
 
-def squeezed(name: object) -> str:
-    """A name without case, spaces or punctuation."""
-    return re.sub(r"[\W_]+", "", str(name).casefold())
-
-
 def find_column(table: pd.DataFrame, *patterns: str) -> str | None:
-    """The first column whose squeezed name matches, trying the patterns in turn."""
-    names = {column: squeezed(column) for column in table.columns}
+    """The first column whose simplified name matches, trying the patterns in turn."""
+    names = {column: simplified(column) for column in table.columns}
     return next((c for pattern in patterns for c, name in names.items() if re.fullmatch(pattern, name)), None)
 
 
 def named_column(table: pd.DataFrame, name: str, option: str) -> str:
     """The column that the user named, in any letter case."""
-    column = name if name in table else find_column(table, re.escape(squeezed(name)))
+    column = name if name in table else find_column(table, re.escape(simplified(name)))
     if column is None:
         raise Question(f"There is no column named {name!r}.", option, table.columns)
     return column
 
 
-def distinct(names: Iterable[str]) -> list[str]:
+def make_unique(names: Iterable[str]) -> list[str]:
     """Number the repeats of a name."""
     seen: Counter[str] = Counter()
     unique = []
@@ -129,22 +124,3 @@ def _is_record(cells: list[str], header: list[str]) -> bool:
     first, *others = [cell for cell in cells if cell]
     note = len(header) > 1 and not others and (" " in first or first.startswith("#"))
     return cells != header and not note and not cells[0].startswith("# ") and not FOOTER.fullmatch(first)
-
-
-def _array_rows(file: File) -> list[Row]:
-    variables = read_variables(file)
-    if len(variables) == 1 and np.ndim(vector := next(iter(variables.values()))) == 1:
-        values = np.array(vector)[:, None]
-    else:
-        try:
-            values = np.array(choose_variable(variables, "design" if "design" in variables else None))
-        except Question as question:
-            raise InputError(
-                f"It holds {short_list(question.choices)}. Save the design matrix alone."
-            ) from None
-    if values.ndim != 2:
-        raise InputError("A design matrix has two axes, with a row for each subject.")
-    return [
-        (n, [f"{v:g}" if isinstance(v, float) else str(v) for v in row])
-        for n, row in enumerate(values.tolist(), 1)
-    ]

@@ -17,7 +17,7 @@ from fusionlib.export.print_figures import main_figures
 from fusionlib.export.report import headline, report_html
 from fusionlib.export.script import python_script
 from fusionlib.export.tables import coverage_note, csv_bytes, strongest
-from fusionlib.io.atlases import load_atlas
+from fusionlib.io import load_atlas
 from fusionlib.study.analysis import Analysis
 
 

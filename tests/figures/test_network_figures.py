@@ -10,7 +10,7 @@ from fusionlib.figures import anatomy, brain, circuits, fusion, groups, theme
 from fusionlib.figures.labels import region_label
 from fusionlib.figures.links import Links
 from fusionlib.figures.lobes import lobe_sums
-from fusionlib.io.atlases import load_atlas
+from fusionlib.io import load_atlas
 
 
 @pytest.fixture(scope="module")

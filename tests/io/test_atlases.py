@@ -6,8 +6,9 @@ from nilearn import datasets
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fusionlib import InputError, load_cohort
+from fusionlib.atlases import ATLASES
 from fusionlib.cohort.quality import WRONG_ORDER
-from fusionlib.io.atlases import ATLASES, load_atlas
+from fusionlib.io import load_atlas
 from tests.io.writers import put, scans, text, write_cohort
 
 

@@ -12,9 +12,9 @@ from scipy.io import loadmat, savemat
 
 from fusionlib import load_cohort
 from fusionlib.errors import Question
-from fusionlib.io.arrays import read_variables
-from fusionlib.io.decimals import parse_decimals
-from fusionlib.io.files import one_file
+from fusionlib.io.cells import parse_numbers, to_numbers
+from fusionlib.io.files import as_source_file
+from fusionlib.io.formats.matlab import read_variables
 from tests.io.writers import TABLE, cell, fisher, pearsons, put, save_v73, scans, text, write_cohort
 
 NAMES = ["Insula L", "Insula R", "PCC", "mPFC", "V1", "Thalamus", "Pons"]
@@ -85,19 +85,21 @@ def test_series(tmp_path, form):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_the_fast_parser_agrees_with_python(seed):
+def test_numbers_are_read_exactly_as_python_reads_them(seed):
     rng = np.random.default_rng(seed)
-    numbers = rng.normal(size=(30, 9)) * 10.0 ** rng.integers(-6, 7, (30, 9))
-    for style, tolerance in (("{:.6f}", 0), ("{:+.7E}", 0), ("{:g}", 0), ("{:.18e}", 5e-16), ("{}", 5e-16)):
-        cells = [[style.format(number) for number in row] for row in numbers.tolist()]
-        assert_allclose(parse_decimals(text(cells).encode(), 0, ","), np.array(cells, float), rtol=tolerance)
+    numbers = rng.normal(size=200) * 10.0 ** rng.integers(-6, 7, 200)
+    for style in ("{:.6f}", "{:+.7E}", "{:g}", "{:.18e}", "{}"):
+        cells = [style.format(number) for number in numbers.tolist()]
+        assert parse_numbers(cells).tolist() == list(map(float, cells))
+        assert parse_numbers([cell.replace(".", ",") for cell in cells]).tolist() == list(map(float, cells))
 
 
-@pytest.mark.parametrize(
-    "line", ["1,,3", "1,2", "1,2,3,4", "1,-,3", "1,.,3", "1,2e,3", "1,2.2.2,3", "1,2 2,3"]
-)
-def test_the_fast_parser_declines_anything_odd(line):
-    assert parse_decimals(f"1,2,3\n{line}\n4,5,6".encode(), 0, ",") is None
+@pytest.mark.parametrize("cell", ["2e", "2.2.2", "2 2", "0x10", "1_0", "--1", "two"])
+def test_what_is_no_number_is_text(cell):
+    with pytest.raises(ValueError):
+        parse_numbers(["1.5", cell])
+    values, words = to_numbers(["1.5", cell, "N/A"])
+    assert (values[0], np.isnan(values[1:]).all(), words) == (1.5, True, [1])
 
 
 @pytest.mark.parametrize("diagonal", [1.0, 0.0, np.nan])
@@ -236,7 +238,7 @@ def test_real_samples(shared):
     assert_allclose(np.triu(read, 1), np.triu(loadmat(graphvar)["CorrMatrix"], 1), atol=1e-12)
 
     comet = shared / "formats/matlab_v73/simulation.mat"
-    assert read_variables(one_file(comet))["R"].shape == (10, 10, 2)
+    assert read_variables(as_source_file(comet))["R"].shape == (10, 10, 2)
     assert load_cohort(comet, labelled=False, variable="ts_sim", regions_in="columns").series[0].shape == (
         1040,
         10,

@@ -14,8 +14,8 @@ from streamlit.testing.v1 import AppTest
 from fusionlib import InputError, load_cohort
 from fusionlib.datasets.abide import download_abide
 from fusionlib.errors import Question
-from fusionlib.io.atlases import load_atlas
 from fusionlib.io.options import BadFiles
+from fusionlib.io.regions.loading import load_atlas
 from tests.io.writers import GROUPS, TABLE, cell, fisher, pearsons, put, save_v73, scans, text
 
 SERIES = scans(lengths=[20] * 6)

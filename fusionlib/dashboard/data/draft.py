@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.cohort.regions import Regions
 from fusionlib.errors import InputError, Question
-from fusionlib.io.loading import build_cohort
+from fusionlib.io.building import build_cohort
 from fusionlib.io.options import LoadOptions
-from fusionlib.io.participants import Roster, make_roster
-from fusionlib.io.reading import Progress
-from fusionlib.io.scans import Scans, read_scans
+from fusionlib.io.participants.joining import SubjectTable, join_participants
+from fusionlib.io.scans.networks import UnlabelledCohort, read_scans
+from fusionlib.io.scans.reading import Progress
 
 Result = TypeVar("Result")
 
@@ -53,7 +53,7 @@ class Draft:
             self.answers.pop(dependent, None)
             self.asked.pop(dependent, None)
 
-    def scans(self, like: Regions | None, progress: Progress) -> Scans:
+    def scans(self, like: Regions | None, progress: Progress) -> UnlabelledCohort:
         options = self.options
         # A table or an atlas can settle a failed reading, but does not change one that worked.
         failed = isinstance(self._done.get("scans", (None, None))[1], InputError)
@@ -63,18 +63,20 @@ class Draft:
         key = options.given(reading=True), like
         return self._once("scans", key, lambda: read_scans(self.data, options, like, progress))
 
-    def roster(self, scans: Scans, labelled: bool) -> Roster:
+    def participants(self, scans: UnlabelledCohort, labelled: bool) -> SubjectTable:
         options = self.options
         key = scans, options.participants, options.id_column, options.label
-        return self._once("roster", key, lambda: make_roster(scans, options, labelled))
+        return self._once("participants", key, lambda: join_participants(scans, options, labelled))
 
-    def cohort(self, scans: Scans, roster: Roster, labelled: bool, like: Regions | None) -> Cohort:
+    def cohort(
+        self, scans: UnlabelledCohort, participants: SubjectTable, labelled: bool, like: Regions | None
+    ) -> Cohort:
         """The same object until an answer changes."""
         options = self.options
         return self._once(
             "cohort",
-            (roster, options),
-            lambda: build_cohort(scans, roster, options, labelled=labelled, like=like),
+            (participants, options),
+            lambda: build_cohort(scans, participants, options, labelled=labelled, like=like),
         )
 
     def _once(self, step: str, key: Any, work: Callable[[], Result]) -> Result:

@@ -17,8 +17,8 @@ from fusionlib.dashboard.widgets.inputs import remembered
 from fusionlib.dashboard.widgets.text import escape, plain_errors
 from fusionlib.errors import InputError, Question
 from fusionlib.io.files import title_of
-from fusionlib.io.participants import Roster
-from fusionlib.io.scans import Scans
+from fusionlib.io.participants.joining import SubjectTable
+from fusionlib.io.scans.networks import UnlabelledCohort
 from fusionlib.wording import pluralise
 
 
@@ -35,7 +35,9 @@ def cohort_loader(
     `extras` are further sources, each a title and a function that draws it.
     """
     extras = extras or {}
-    sources = [*allowed_sources(), *extras, *[ABIDE] * (labelled and policy().local_paths)]
+    sources = [*allowed_sources(), *extras]
+    if labelled and policy().local_paths:
+        sources.append(ABIDE)
     if not allowed_sources():
         st.caption("This server takes no uploads. Run fusionlib on your own computer to load your own data.")
     if not sources:
@@ -61,7 +63,7 @@ def cohort_loader(
 
 def _complete(draft: Draft, labelled: bool, like: Regions | None) -> Cohort | None:
     status = st.empty()
-    scans = roster = cohort = None
+    scans = participants = cohort = None
     problem: InputError | None = None
 
     def progress(done: int, total: int) -> None:
@@ -69,7 +71,7 @@ def _complete(draft: Draft, labelled: bool, like: Regions | None) -> Cohort | No
 
     try:
         scans = draft.scans(like, progress)
-        roster = draft.roster(scans, labelled)
+        participants = draft.participants(scans, labelled)
     except InputError as error:
         problem = error
     status.markdown(_found(scans) if scans else f"**{escape(title_of(draft.data))}**")
@@ -80,17 +82,19 @@ def _complete(draft: Draft, labelled: bool, like: Regions | None) -> Cohort | No
         st.error(escape(problem), icon=":material/error:")
 
     needs_table = (
-        scans is not None and labelled and (roster is None or not (roster.file or roster.likely_labels))
+        scans is not None
+        and labelled
+        and (participants is None or not (participants.file or participants.likely_labels))
     )
     # Groups such as 1 and 2 need names before they reach a figure.
     coded = not re.search(r"[^\W\d]", draft.answers.get("positive") or "none")
-    if roster and roster.file is None:
-        for note in roster.notes:
+    if participants and participants.file is None:
+        for note in participants.notes:
             st.warning(escape(note), icon=":material/warning:")
-    if scans and roster:
+    if scans and participants:
         with plain_errors(stop=False):
             with st.container(horizontal=True):
-                ready = not labelled or needs_table or questions.ask_groups(draft, roster)
+                ready = not labelled or needs_table or questions.ask_groups(draft, participants)
                 ready = questions.ask_atlas(draft, scans) and ready if like is None else ready
             questions.ask_own_atlas(draft)
             if coded:
@@ -98,7 +102,7 @@ def _complete(draft: Draft, labelled: bool, like: Regions | None) -> Cohort | No
                     questions.ask_group_names(draft)
             if ready or needs_table:
                 with suppress(Question):
-                    cohort = draft.cohort(scans, roster, labelled, like)
+                    cohort = draft.cohort(scans, participants, labelled, like)
                 if draft.asked.keys() - shown.keys():
                     st.rerun()  # the new question belongs with the others, above
     # A table that the user gave stays in view, where it can be replaced.
@@ -106,32 +110,32 @@ def _complete(draft: Draft, labelled: bool, like: Regions | None) -> Cohort | No
     if table_in_view:
         questions.ask_table(draft)
     with st.expander("Filters, TR and other options"):
-        questions.ask_details(draft, scans, roster, names=labelled and not coded)
+        questions.ask_details(draft, scans, participants, names=labelled and not coded)
         if labelled and not table_in_view:
             questions.ask_table(draft)
-    if roster:
-        _pairing(roster)
+    if participants:
+        _pairing(participants)
     return cohort
 
 
-def _found(scans: Scans) -> str:
+def _found(scans: UnlabelledCohort) -> str:
     cohort = scans.cohort
     form = "time series" if cohort.series else "connectivity matrices"
     return f"**{escape(cohort.name)}** holds {form} of {pluralise(cohort.n_subjects, 'subject')}."
 
 
-def _pairing(roster: Roster) -> None:
-    if roster.pairing is None or roster.file is None:
+def _pairing(participants: SubjectTable) -> None:
+    if participants.pairing is None or participants.file is None:
         return
-    lone_files, lone_rows = roster.files_without_row, roster.rows_without_file
+    lone_files, lone_rows = participants.files_without_row, participants.rows_without_file
     title = (
-        f"Paired with {escape(roster.file.base)} by row order: check this"
-        if roster.by_position
-        else f"Joined to {escape(roster.file.base)}: {pluralise(len(lone_files), 'file')} with no row, "
+        f"Paired with {escape(participants.file.base)} by row order: check this"
+        if participants.by_position
+        else f"Joined to {escape(participants.file.base)}: {pluralise(len(lone_files), 'file')} with no row, "
         f"{pluralise(len(lone_rows), 'row')} with no file"
     )
-    with st.expander(title, expanded=roster.by_position):
-        show_table(roster.pairing, "pairing", height=220)
+    with st.expander(title, expanded=participants.by_position):
+        show_table(participants.pairing, "pairing", height=220)
         with st.container(horizontal=True):
             for heading, names in (("Files with no row", lone_files), ("Rows with no file", lone_rows)):
                 if names:

@@ -6,24 +6,25 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from fusionlib.atlases.bundled import ATLASES, suggest_atlases
 from fusionlib.dashboard.data.draft import Draft
 from fusionlib.dashboard.state.policy import policy
+from fusionlib.dashboard.widgets.inputs import mirror
 from fusionlib.dashboard.widgets.text import escape
 from fusionlib.errors import Question
-from fusionlib.io.atlases import ATLASES, suggest_atlases
-from fusionlib.io.files import File
-from fusionlib.io.groups import choose_label, group_sizes, groups_of, label_columns
+from fusionlib.io.files import SourceFile
 from fusionlib.io.options import BadFiles, LoadOptions
-from fusionlib.io.orientation import VALUES
-from fusionlib.io.participants import Roster
-from fusionlib.io.scans import Scans
+from fusionlib.io.participants.groups import choose_label, group_sizes, groups_of, label_columns
+from fusionlib.io.participants.joining import SubjectTable
+from fusionlib.io.scans.networks import UnlabelledCohort
+from fusionlib.io.scans.orientation import VALUES
 
 NO_ATLAS, OWN_ATLAS = "none", "own"
 # These have a place of their own in the form.
 ALWAYS_SHOWN = ("label", "positive", "negative", "atlas")
 
 
-def ask(draft: Draft, question: Question, files: list[File]) -> None:
+def ask(draft: Draft, question: Question, files: list[SourceFile]) -> None:
     """A question that the files raised. It stays on the page, so that the answer can be changed."""
     if isinstance(question, BadFiles):
         _bad_files(draft, question)
@@ -37,17 +38,17 @@ def ask(draft: Draft, question: Question, files: list[File]) -> None:
         _select(draft, question.option, question.prompt, question.choices)
 
 
-def ask_groups(draft: Draft, roster: Roster) -> bool:
+def ask_groups(draft: Draft, participants: SubjectTable) -> bool:
     """The label column and the two groups. Says whether they are all known."""
     try:
-        column: str | None = choose_label(roster, LoadOptions(label=draft.answers.get("label")))
+        column: str | None = choose_label(participants, LoadOptions(label=draft.answers.get("label")))
     except Question:
         column = None
-    columns = label_columns(roster) or dict.fromkeys(roster.table, "")
+    columns = label_columns(participants) or dict.fromkeys(participants.table, "")
     _select(draft, "label", "Groups are in", columns, shown=column)
     if column is None:
         return False
-    sizes = group_sizes(groups_of(roster, column))
+    sizes = group_sizes(groups_of(participants, column))
     if len(sizes) < 2:
         return True  # building the cohort explains what is wrong
     if (positive := _select(draft, "positive", "Patient group", sizes)) is None:
@@ -61,7 +62,7 @@ def ask_group_names(draft: Draft) -> None:
     _text(draft, "negative_name", "Call the controls", "Optional, such as Control")
 
 
-def ask_atlas(draft: Draft, scans: Scans) -> bool:
+def ask_atlas(draft: Draft, scans: UnlabelledCohort) -> bool:
     """Says whether the atlas is settled. One that fits by its size alone waits for the user."""
     regions = scans.cohort.regions
     suggested = suggest_atlases(len(regions))
@@ -75,7 +76,7 @@ def ask_atlas(draft: Draft, scans: Scans) -> bool:
     else:
         known = {**{key: key for key in suggested}, **found, NO_ATLAS: None}
         state = next((key for key, value in known.items() if value == atlas), OWN_ATLAS)
-    _mirror(
+    _answer_with(
         draft,
         "atlas",
         st.selectbox,
@@ -102,10 +103,12 @@ def ask_table(draft: Draft) -> None:
     _upload(draft, "participants", "Participants table (csv, tsv, xlsx) or design matrix")
 
 
-def ask_details(draft: Draft, scans: Scans | None, roster: Roster | None, names: bool) -> None:
+def ask_details(
+    draft: Draft, scans: UnlabelledCohort | None, participants: SubjectTable | None, names: bool
+) -> None:
     """What most cohorts do not need."""
     with st.container(horizontal=True):
-        _mirror(
+        _answer_with(
             draft,
             "tr",
             st.number_input,
@@ -114,7 +117,7 @@ def ask_details(draft: Draft, scans: Scans | None, roster: Roster | None, names:
             min_value=0.05,
             max_value=20.0,
             step=0.1,
-            value=None,
+            clearable=True,
             format="%g",
             placeholder="From the files",
             help="The time between volumes. Only the frequency-band views need it.",
@@ -140,31 +143,31 @@ def ask_details(draft: Draft, scans: Scans | None, roster: Roster | None, names:
             _select(
                 draft, "regions_in", "Regions are in", {"columns": "", "rows": ""}, placeholder="Automatic"
             )
-        if roster and roster.file and "id_column" not in draft.asked:
+        if participants and participants.file and "id_column" not in draft.asked:
             _select(
                 draft,
                 "id_column",
                 "Subject IDs are in",
-                dict.fromkeys(roster.table, ""),
-                shown=roster.id_column,
+                dict.fromkeys(participants.table, ""),
+                shown=participants.id_column,
             )
-    if scans and any(entry.entities for entry in scans.selection.entries):
+    if scans and any(scan_name.entities for scan_name in scans.selection.scan_names):
         with st.container(horizontal=True, vertical_alignment="bottom"):
             for option in ("session", "task"):
                 if option not in draft.asked:
                     _text(draft, option, f"Only this {option}", "All")
-            _mirror(
+            _answer_with(
                 draft,
                 "separate_runs",
                 st.checkbox,
                 "One network a run",
                 bool(draft.answers.get("separate_runs")),
             )
-    if roster and len(roster.table.columns):
-        _filters(draft, roster)
+    if participants and len(participants.table.columns):
+        _filters(draft, participants)
 
 
-def _filters(draft: Draft, roster: Roster) -> None:
+def _filters(draft: Draft, participants: SubjectTable) -> None:
     rules = list(draft.answers.get("keep") or ())
     key = f"filter_{draft.id}"
     with (
@@ -172,7 +175,11 @@ def _filters(draft: Draft, roster: Roster) -> None:
         st.container(horizontal=True, vertical_alignment="bottom"),
     ):
         st.selectbox(
-            "Keep only subjects whose", list(roster.table), None, key=f"{key}_column", placeholder="Column"
+            "Keep only subjects whose",
+            list(participants.table),
+            None,
+            key=f"{key}_column",
+            placeholder="Column",
         )
         st.selectbox("is", ["<", "<=", ">", ">=", "=", "!="], key=f"{key}_comparison", width=90)
         st.text_input("this value", key=f"{key}_value", placeholder="0.2, or NYU,USM")
@@ -184,7 +191,7 @@ def _filters(draft: Draft, roster: Roster) -> None:
 
         st.form_submit_button("Add filter", on_click=add)
     if rules:
-        _mirror(draft, "keep", st.multiselect, "Filters in use", rules, options=rules)
+        _answer_with(draft, "keep", st.multiselect, "Filters in use", rules, options=rules)
 
 
 def _bad_files(draft: Draft, question: BadFiles) -> None:
@@ -202,7 +209,7 @@ def _bad_files(draft: Draft, question: BadFiles) -> None:
             st.dataframe(causes, hide_index=True, height=250)
         if question.n_good:
             label = f"Go on without them, with the {question.n_good} that can be read"
-            _mirror(draft, "skip_bad", st.checkbox, label, bool(draft.answers.get("skip_bad")))
+            _answer_with(draft, "skip_bad", st.checkbox, label, bool(draft.answers.get("skip_bad")))
 
 
 def _select(
@@ -225,8 +232,10 @@ def _select(
         words = choices.get(value)
         return words if words and titles else f"{value} ({words})" if words else value
 
-    options = list(dict.fromkeys([*choices, *[answer] * (answer is not None)]))
-    _mirror(
+    options = list(choices)
+    if answer is not None and answer not in choices:
+        options.append(answer)
+    _answer_with(
         draft,
         option,
         st.selectbox,
@@ -234,7 +243,7 @@ def _select(
         answer,
         convert,
         options=options,
-        index=None,
+        clearable=True,
         format_func=title,
         placeholder=placeholder,
         **details,
@@ -244,7 +253,7 @@ def _select(
 
 def _text(draft: Draft, option: str, label: str, placeholder: str) -> None:
     value = draft.answers.get(option) or ""
-    _mirror(
+    _answer_with(
         draft, option, st.text_input, label, value, lambda text: text.strip() or None, placeholder=placeholder
     )
 
@@ -257,7 +266,7 @@ def _upload(draft: Draft, option: str, label: str, nothing: Any = None) -> None:
         )
 
 
-def _mirror(
+def _answer_with(
     draft: Draft,
     option: str,
     widget: Callable[..., Any],
@@ -266,11 +275,9 @@ def _mirror(
     convert: Callable[[Any], Any] | None = None,
     **details: Any,
 ) -> None:
-    key = f"answer_{option}_{draft.id}"
-    if st.session_state.get(key, ...) != current:
-        st.session_state[key] = current
+    """Draw a widget whose value, after `convert`, answers `option`."""
 
-    def changed() -> None:
-        draft.answer(option, convert(st.session_state[key]) if convert else st.session_state[key])
+    def changed(value: Any) -> None:
+        draft.answer(option, convert(value) if convert else value)
 
-    widget(label, key=key, on_change=changed, **details)
+    mirror(widget, label, f"answer_{option}_{draft.id}", current, changed, **details)

@@ -13,7 +13,10 @@ FILES, FOLDER, PATH, ABIDE = "Upload files", "Upload a folder", "Local path", "D
 
 
 def allowed_sources() -> list[str]:
-    return [FILES, FOLDER] * policy().uploads + [PATH] * policy().local_paths
+    sources = [FILES, FOLDER] if policy().uploads else []
+    if policy().local_paths:
+        sources.append(PATH)
+    return sources
 
 
 def current_draft(key: str) -> Draft | None:

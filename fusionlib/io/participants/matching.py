@@ -8,11 +8,12 @@ from itertools import combinations
 
 import pandas as pd
 
+from fusionlib.atlases.spelling import simplified
 from fusionlib.errors import InputError, Question
 from fusionlib.io.cells import is_text
-from fusionlib.io.naming import Entry
-from fusionlib.io.selection import folder_choices
-from fusionlib.io.tables import ID_COLUMN, find_column, squeezed
+from fusionlib.io.records import ScanName
+from fusionlib.io.scans.selection import folder_choices
+from fusionlib.io.tables import ID_COLUMN, find_column
 from fusionlib.wording import pluralise, short_list
 
 FILE_PATH = re.compile(r"^.*[/\\](?=.*\.[a-z])|\.(nii(\.gz)?|csv|tsv|txt|1d|netts|mat|np[yz])$")
@@ -21,14 +22,14 @@ Rows = list[list[int]]  # for each scan, the rows that bear its ID
 
 
 def match_ids(
-    entries: Sequence[Entry], table: pd.DataFrame, given: str | None, name: str
+    scan_names: Sequence[ScanName], table: pd.DataFrame, given: str | None, name: str
 ) -> tuple[str, Rows] | None:
     """The column that identifies the most scans, and their rows. `name` is the table's, for messages."""
-    n_people = len({entry.person for entry in entries})
-    spell = cache(lambda way: [way(entry) for entry in entries])
+    n_people = len({scan_name.person for scan_name in scan_names})
+    spell = cache(lambda way: [way(scan_name) for scan_name in scan_names])
 
     def look_up(column: str) -> Rows:
-        best: Rows = [[] for _ in entries]
+        best: Rows = [[] for _ in scan_names]
         for key, way in (
             (str.casefold, _literal_names),
             (_tolerant, _whole_name),
@@ -36,10 +37,10 @@ def match_ids(
         ):
             if _n_found(best) < n_people:
                 rows = _look_up(spell(way), table[column].tolist(), key)
-                best = max(best, _narrowed(entries, rows, table), key=_n_found)
+                best = max(best, _narrowed(scan_names, rows, table), key=_n_found)
         return best
 
-    named = [given] if given else [column for column in table if re.fullmatch(ID_COLUMN, squeezed(column))]
+    named = [given] if given else [column for column in table if re.fullmatch(ID_COLUMN, simplified(column))]
     others = (
         c for c in table if not given and c not in named and could_be_ids(table[c], c == table.columns[0])
     )
@@ -55,14 +56,16 @@ def match_ids(
             if any(found[column] != found[best[0]] for column in best):
                 prompt = f"Several columns of {name} match the subjects' names. Which holds their IDs?"
                 raise Question(prompt, "id_column", best)
-            _refuse_shared_rows(entries, found[best[0]], table[best[0]], name)
+            _refuse_shared_rows(scan_names, found[best[0]], table[best[0]], name)
             return best[0], found[best[0]]
     return None
 
 
-def match_positions(entries: Sequence[Entry], everyone: Sequence[Entry], n_rows: int, name: str) -> Rows:
+def match_positions(
+    scan_names: Sequence[ScanName], everyone: Sequence[ScanName], n_rows: int, name: str
+) -> Rows:
     """`everyone` includes those whose files were left out, who still have their rows."""
-    places = {entry.person: entry.position or place for place, entry in enumerate(everyone, 1)}
+    places = {scan_name.person: scan_name.position or place for place, scan_name in enumerate(everyone, 1)}
     if n_rows != len(places):
         raise InputError(
             f"The data has {pluralise(len(places), 'subject')} and {name} has {pluralise(n_rows, 'row')}. "
@@ -73,7 +76,7 @@ def match_positions(entries: Sequence[Entry], everyone: Sequence[Entry], n_rows:
             f"The subjects are not numbered 1 to {n_rows}, so they cannot be paired with the rows of "
             f"{name}. Select the files of one project, with none missing."
         )
-    return [[places[entry.person] - 1] for entry in entries]
+    return [[places[scan_name.person] - 1] for scan_name in scan_names]
 
 
 def could_be_ids(cells: pd.Series, is_first: bool) -> bool:
@@ -109,23 +112,29 @@ def _tolerant(name: str) -> str:
     return "-".join(part.lstrip("0") or "0" for part in re.findall(r"\d+|[^\W\d_]+", name))
 
 
-def _literal_names(entry: Entry) -> list[str]:
-    base = entry.file.base
-    names = entry.file.name, "/".join(entry.person[-2:]), entry.subject, base, base.rpartition(".")[0]
+def _literal_names(scan_name: ScanName) -> list[str]:
+    base = scan_name.file.base
+    names = (
+        scan_name.file.name,
+        "/".join(scan_name.person[-2:]),
+        scan_name.subject,
+        base,
+        base.rpartition(".")[0],
+    )
     return [name.casefold() for name in names]
 
 
-def _whole_name(entry: Entry) -> list[str]:
-    return [_tolerant(entry.subject)]
+def _whole_name(scan_name: ScanName) -> list[str]:
+    return [_tolerant(scan_name.subject)]
 
 
-def _parts_of_name(entry: Entry) -> list[str]:
+def _parts_of_name(scan_name: ScanName) -> list[str]:
     """Pieces of a name that could be its ID, longest first: "CorrMatrix_sample_01" holds "sample_01"."""
-    words = re.findall(r"[^\W_]+", entry.subject)
+    words = re.findall(r"[^\W_]+", scan_name.subject)
     spans = sorted(combinations(range(len(words) + 1), 2), key=lambda span: span[0] - span[1])
     # A bare number counts only at the end, and not as the 1 of "UCLA_1_0051265".
     pieces = ["_".join(words[a:b]) for a, b in spans if b == len(words) or not "".join(words[a:b]).isdigit()]
-    return [_tolerant(piece) for piece in pieces + re.findall(r"\d+$", entry.subject)]
+    return [_tolerant(piece) for piece in pieces + re.findall(r"\d+$", scan_name.subject)]
 
 
 def _look_up(spellings: list[list[str]], cells: list[str], key: Callable[[str], str]) -> Rows:
@@ -136,21 +145,24 @@ def _look_up(spellings: list[list[str]], cells: list[str], key: Callable[[str], 
     return [next((rows[name] for name in names if name in rows), []) for names in spellings]
 
 
-def _narrowed(entries: Sequence[Entry], rows: Rows, table: pd.DataFrame) -> Rows:
+def _narrowed(scan_names: Sequence[ScanName], rows: Rows, table: pd.DataFrame) -> Rows:
     """Of several rows with one ID, those that name the scan's folder, and its own session first."""
     visits = find_column(table, "(ses|session|visit)(id|no|number)?")
 
-    def narrow(entry: Entry, own: list[int]) -> list[int]:
-        folders = {folder.casefold() for folder in entry.folders}
+    def narrow(scan_name: ScanName, own: list[int]) -> list[int]:
+        folders = {folder.casefold() for folder in scan_name.folders}
         shared = {row: len(folders & {cell.casefold() for cell in cells[row]}) for row in own}
         own = [row for row in own if shared[row] == max(shared.values())]
-        if visits is None or (session := entry.entities.get("ses")) is None:
+        if visits is None or (session := scan_name.entities.get("ses")) is None:
             return own
         spellings = {_tolerant(prefix + session) for prefix in ("", "ses-", "session-", "visit-")}
         return sorted(own, key=lambda row: _tolerant(table[visits].iloc[row]) not in spellings)
 
     cells = table.to_numpy()
-    return [narrow(entry, own) if len(own) > 1 else own for entry, own in zip(entries, rows, strict=True)]
+    return [
+        narrow(scan_name, own) if len(own) > 1 else own
+        for scan_name, own in zip(scan_names, rows, strict=True)
+    ]
 
 
 def _counts_rows(cells: Iterable[str], start: int) -> bool:
@@ -161,13 +173,13 @@ def _n_found(rows: Rows) -> int:
     return len({own[0] for own in rows if own})
 
 
-def _refuse_shared_rows(entries: Sequence[Entry], rows: Rows, ids: pd.Series, name: str) -> None:
-    owners: dict[int, Entry] = {}
-    for entry, own in zip(entries, rows, strict=True):
-        if own and (owner := owners.setdefault(own[0], entry)).person != entry.person:
+def _refuse_shared_rows(scan_names: Sequence[ScanName], rows: Rows, ids: pd.Series, name: str) -> None:
+    owners: dict[int, ScanName] = {}
+    for scan_name, own in zip(scan_names, rows, strict=True):
+        if own and (owner := owners.setdefault(own[0], scan_name)).person != scan_name.person:
             prompt = (
-                f"{owner.file.name} and {entry.file.name} both match the ID {ids.iloc[own[0]]} in {name}. "
+                f"{owner.file.name} and {scan_name.file.name} both match the ID {ids.iloc[own[0]]} in {name}. "
                 "Rename or leave out one."
             )
-            choices = folder_choices(entries)
+            choices = folder_choices(scan_names)
             raise Question(prompt, "pattern", choices) if len(choices) > 1 else InputError(prompt)

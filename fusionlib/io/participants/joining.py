@@ -8,10 +8,12 @@ from itertools import chain, combinations, repeat, zip_longest
 import numpy as np
 import pandas as pd
 
+from fusionlib.atlases.spelling import simplified
 from fusionlib.errors import InputError, Question
 from fusionlib.io.cells import to_numbers
-from fusionlib.io.files import File, inside, one_file
-from fusionlib.io.matching import (
+from fusionlib.io.files import SourceFile, as_source_file, find_in_data
+from fusionlib.io.options import LoadOptions
+from fusionlib.io.participants.matching import (
     Rows,
     could_be_ids,
     is_shuffled_count,
@@ -19,10 +21,10 @@ from fusionlib.io.matching import (
     match_positions,
     refuse_conflicts,
 )
-from fusionlib.io.options import LoadOptions
-from fusionlib.io.scans import Scans
-from fusionlib.io.selection import SURELY_A_TABLE
-from fusionlib.io.tables import ID_COLUMN, distinct, find_column, named_column, read_table, squeezed
+from fusionlib.io.participants.tables import read_participants
+from fusionlib.io.scans.networks import UnlabelledCohort
+from fusionlib.io.scans.selection import SURELY_A_TABLE
+from fusionlib.io.tables import ID_COLUMN, find_column, make_unique, named_column
 from fusionlib.wording import pluralise, short_list
 
 LABEL_COLUMN = (
@@ -31,7 +33,7 @@ LABEL_COLUMN = (
 
 
 @dataclass(frozen=True, eq=False)
-class Roster:
+class SubjectTable:
     """What is known of each network, from its folders and its row.
 
     Attributes
@@ -44,7 +46,7 @@ class Roster:
 
     table: pd.DataFrame
     likely_labels: list[str]
-    file: File | None = None
+    file: SourceFile | None = None
     id_column: str | None = None
     pairing: pd.DataFrame | None = None
     by_position: bool = False
@@ -53,24 +55,26 @@ class Roster:
     notes: list[str] = field(default_factory=list)
 
 
-def make_roster(scans: Scans, options: LoadOptions, labelled: bool = True) -> Roster:
-    levels = zip_longest(*(entry.folders for entry in scans.entries), fillvalue="")
+def join_participants(scans: UnlabelledCohort, options: LoadOptions, labelled: bool = True) -> SubjectTable:
+    levels = zip_longest(*(scan_name.folders for scan_name in scans.scan_names), fillvalue="")
     varying = [level for level in levels if 1 < len(set(level)) < max(len(level), 3)]
-    folders = pd.DataFrame(dict(zip(distinct(["folder"] * len(varying)), varying, strict=True)), dtype=object)
+    folders = pd.DataFrame(
+        dict(zip(make_unique(["folder"] * len(varying)), varying, strict=True)), dtype=object
+    )
     # Names such as patient01 and control01 give groups too, if nothing else does.
-    starts = [re.sub(r"^sub-|[\W_]*\d.*", "", entry.subject) for entry in scans.entries]
+    starts = [re.sub(r"^sub-|[\W_]*\d.*", "", scan_name.subject) for scan_name in scans.scan_names]
     if (
         not (varying or scans.selection.tables or options.participants)
         and 1 < len(set(starts)) <= len(starts) / 3
     ):
         folders["file name"] = pd.Series(starts, dtype=object)
-    facts = pd.DataFrame([entry.facts for entry in scans.entries], dtype=object).fillna("")
+    facts = pd.DataFrame([scan_name.facts for scan_name in scans.scan_names], dtype=object).fillna("")
     known = folders.reindex(facts.index).assign(**facts)
     if (motion := scans.cohort.covariates.get("motion")) is not None:
         known["motion"] = pd.Series(["" if np.isnan(value) else str(value) for value in motion], dtype=object)
-    alone = Roster(known, [*folders, *_named_as_labels(facts)])
+    alone = SubjectTable(known, [*folders, *_named_as_labels(facts)])
     if options.participants is not None:
-        return _join(scans, alone, one_file(inside(scans.files, options.participants)), options)
+        return _join(scans, alone, as_source_file(find_in_data(scans.files, options.participants)), options)
     joined, failures = [], []
     for file in scans.selection.tables:
         try:
@@ -79,7 +83,7 @@ def make_roster(scans: Scans, options: LoadOptions, labelled: bool = True) -> Ro
             failures.append(error)
     joined = _most_telling(joined, alone, options.label)
     if len(joined) > 1 and labelled:
-        names = [roster.file.name for roster in joined if roster.file]
+        names = [join.file.name for join in joined if join.file]
         raise Question("Several tables describe these subjects. Which one?", "participants", names)
     if len(joined) == 1:
         return joined[0]
@@ -93,35 +97,35 @@ def make_roster(scans: Scans, options: LoadOptions, labelled: bool = True) -> Ro
 
 
 def _named_as_labels(columns: Iterable[str]) -> list[str]:
-    return [c for c in columns if squeezed(c) and re.fullmatch(LABEL_COLUMN, squeezed(c))]
+    return [c for c in columns if simplified(c) and re.fullmatch(LABEL_COLUMN, simplified(c))]
 
 
-def _most_telling(rosters: list[Roster], alone: Roster, label: str | None) -> list[Roster]:
+def _most_telling(joins: list[SubjectTable], alone: SubjectTable, label: str | None) -> list[SubjectTable]:
     """Without bare lists of IDs, and without other tables when the participants table alone has groups."""
-    if any(roster.by_position for roster in rosters):
-        return rosters
-    rosters = [roster for roster in rosters if roster.table.shape[1] > alone.table.shape[1] + 1]
+    if any(join.by_position for join in joins):
+        return joins
+    joins = [join for join in joins if join.table.shape[1] > alone.table.shape[1] + 1]
     labelled = [
-        roster
-        for roster in rosters
-        if (
-            find_column(roster.table, re.escape(squeezed(label))) if label else _named_as_labels(roster.table)
-        )
+        join
+        for join in joins
+        if (find_column(join.table, re.escape(simplified(label))) if label else _named_as_labels(join.table))
     ]
     if len(labelled) == 1 and (file := labelled[0].file) and (label or SURELY_A_TABLE.match(file.base)):
         return labelled
-    return rosters
+    return joins
 
 
-def _join(scans: Scans, alone: Roster, file: File, options: LoadOptions) -> Roster:
-    table = read_table(file)
+def _join(
+    scans: UnlabelledCohort, alone: SubjectTable, file: SourceFile, options: LoadOptions
+) -> SubjectTable:
+    table = read_participants(file)
     ids, matches, by_position = _pair(scans, table, file, options.id_column)
     designs = {} if table.attrs["headed"] else _design_groups(table)
     table = table.assign(**designs)
     # Row -1, for a file without a row, is a blank one.
     rows = [own[0] if own else -1 for own in matches]
     cells = np.vstack([table.to_numpy(), [""] * table.shape[1]])[rows]
-    columns = distinct([*table, *alone.table])
+    columns = make_unique([*table, *alone.table])
     joined = pd.DataFrame(np.hstack([cells, alone.table.to_numpy(object)]), columns=columns, dtype=object)
 
     others = [column for column in table if column != ids]
@@ -129,11 +133,11 @@ def _join(scans: Scans, alone: Roster, file: File, options: LoadOptions) -> Rost
     renamed = dict(zip(alone.table, columns[table.shape[1] :], strict=True))
     likely = named or list(designs) or [renamed[column] for column in alone.likely_labels]
     likely = likely or (others if len(others) == 1 else [])
-    label = options.label and find_column(table, re.escape(squeezed(options.label)))
+    label = options.label and find_column(table, re.escape(simplified(options.label)))
     refuse_conflicts(table, matches, [label] if label else [c for c in likely if c in table], file.name)
 
     lines = np.array([*map(str, table.index), ""])[rows]
-    files = [entry.file.name for entry in scans.entries]
+    files = [scan_name.file.name for scan_name in scans.scan_names]
     pairing = pd.DataFrame({"Subject": scans.cohort.subjects, "File": files, "Line": lines})
     if ids:
         pairing["ID"] = joined[ids]
@@ -145,7 +149,7 @@ def _join(scans: Scans, alone: Roster, file: File, options: LoadOptions) -> Rost
     no_file = [name for row, name in enumerate(names) if row not in used]
     no_row = [name for name, own in zip(files, matches, strict=True) if not own]
     notes = [
-        f"The data and {file.base} share no IDs, so they were paired by order: {scans.entries[0].subject} "
+        f"The data and {file.base} share no IDs, so they were paired by order: {scans.scan_names[0].subject} "
         f"with {names[rows[0]]}, and so on. Check the pairing."
         if by_position
         else f"Joined {file.base} on its {ids} column."
@@ -159,26 +163,26 @@ def _join(scans: Scans, alone: Roster, file: File, options: LoadOptions) -> Rost
         notes.append(f"No row for {pluralise(len(no_row), 'file')}: {short_list(no_row)}.")
     if no_file:
         notes.append(f"No file for {pluralise(len(no_file), 'row')}: {short_list(dict.fromkeys(no_file))}.")
-    return Roster(joined, likely, file, ids, pairing, by_position, no_row, no_file, notes)
+    return SubjectTable(joined, likely, file, ids, pairing, by_position, no_row, no_file, notes)
 
 
 def _pair(
-    scans: Scans, table: pd.DataFrame, file: File, id_column: str | None
+    scans: UnlabelledCohort, table: pd.DataFrame, file: SourceFile, id_column: str | None
 ) -> tuple[str | None, Rows, bool]:
     """The ID column, each scan's rows, and whether they were paired by position."""
     given = named_column(table, id_column, "id_column") if id_column else None
-    positions = all(entry.position for entry in scans.entries)
+    positions = all(scan_name.position for scan_name in scans.scan_names)
     # "Subject001" is only a position, unless the table spells it the same way.
-    numbered = {e.subject for e in scans.entries if positions and re.fullmatch(r"Subject ?\d+", e.subject)}
+    numbered = {e.subject for e in scans.scan_names if positions and re.fullmatch(r"Subject ?\d+", e.subject)}
     named = not numbered or numbered.issubset(table.to_numpy().flat)
-    if named and (match := match_ids(scans.entries, table, given, file.name)):
+    if named and (match := match_ids(scans.scan_names, table, given, file.name)):
         return *match, False
     if positions or not (table.attrs["headed"] or could_be_ids(table.iloc[:, 0], is_first=True)):
-        rows = match_positions(scans.entries, scans.order, len(table), file.name)
+        rows = match_positions(scans.scan_names, scans.order, len(table), file.name)
         return given or find_column(table, ID_COLUMN), rows, True
     raise Question(
         f"No column of {file.name} matches the subjects' names, such as "
-        f"{short_list(entry.subject for entry in scans.entries[:3])}. Which column holds their IDs? "
+        f"{short_list(scan_name.subject for scan_name in scans.scan_names[:3])}. Which column holds their IDs? "
         "If none does, add one with these names.",
         "id_column",
         {column: f"such as {table[column].iloc[0]}" for column in table},

@@ -4,22 +4,22 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fusionlib.array_types import FloatArray
+from fusionlib.atlases.bundled import ATLASES
 from fusionlib.errors import Question
-from fusionlib.io.atlases import ATLASES
-from fusionlib.io.grids import Grid
+from fusionlib.io.records import RegionArray
 
 TOLERANCE = 1e-4
 VALUES = {"series": "region time series", "r": "Pearson correlations", "z": "Fisher z"}
 
 
-def is_symmetric(values: NDArray[np.float64]) -> bool:
+def is_symmetric(values: FloatArray) -> bool:
     square = values.shape[0] == values.shape[1]
     return square and np.allclose(values, values.T, rtol=TOLERANCE, atol=TOLERANCE, equal_nan=True)
 
 
-def subject_axis(stack: NDArray[np.float64], sizes: Collection[int], n_rows: Collection[int]) -> str:
+def subject_axis(stack: FloatArray, sizes: Collection[int], n_rows: Collection[int]) -> str:
     """`sizes` are the expected numbers of regions, and `n_rows` the lengths of the participants tables."""
     first, middle, last = stack.shape
     clues = (
@@ -37,14 +37,14 @@ def subject_axis(stack: NDArray[np.float64], sizes: Collection[int], n_rows: Col
     )
 
 
-def what_values(grids: Sequence[Grid]) -> str:
-    """Whether the grids hold "series", Pearson "r" or Fisher "z"."""
-    if grids[0].holds:
-        return grids[0].holds
-    squares = [grid.values for grid in grids if grid.values.shape[0] == grid.values.shape[1]]
+def what_values(arrays: Sequence[RegionArray]) -> str:
+    """Whether the arrays hold "series", Pearson "r" or Fisher "z"."""
+    if arrays[0].holds:
+        return arrays[0].holds
+    squares = [array.values for array in arrays if array.values.shape[0] == array.values.shape[1]]
     matrices = [values for values in squares if _has_flat_diagonal(values) or is_symmetric(values)]
-    if 2 * len(matrices) < len(grids):
-        if len(squares) == len(grids):
+    if 2 * len(matrices) < len(arrays):
+        if len(squares) == len(arrays):
             raise Question("The arrays are square but not symmetric. What do they hold?", "values", VALUES)
         return "series"
     beyond = np.array([np.abs(off_diagonal(values)).max(initial=0) > 1 + TOLERANCE for values in matrices])
@@ -58,19 +58,19 @@ def what_values(grids: Sequence[Grid]) -> str:
     return "z"
 
 
-def regions_axis(grids: Sequence[Grid], sizes: Collection[int]) -> tuple[str, str]:
+def regions_axis(arrays: Sequence[RegionArray], sizes: Collection[int]) -> tuple[str, str]:
     """Whether regions are in "columns" or "rows", and how that is known."""
-    rows, columns = (Counter(grid.values.shape[axis] for grid in grids) for axis in (0, 1))
+    rows, columns = (Counter(array.values.shape[axis] for array in arrays) for axis in (0, 1))
     n_rows, n_columns = rows.most_common(1)[0][0], columns.most_common(1)[0][0]
 
     def most(test: list[bool]) -> bool:
         return 2 * sum(test) > len(test)
 
     clues = {
-        "the file format": [most([g.regions_in == way for g in grids]) for way in ("columns", "rows")],
+        "the file format": [most([g.regions_in == way for g in arrays]) for way in ("columns", "rows")],
         "the names in the files": [
-            most([g.column_names is not None for g in grids]) and not _varies(columns),
-            most([g.row_names is not None for g in grids]) and not _varies(rows),
+            most([g.column_names is not None for g in arrays]) and not _varies(columns),
+            most([g.row_names is not None for g in arrays]) and not _varies(rows),
         ],
         "the axis that is the same for all": [_varies(rows), _varies(columns)],
         "the size of the atlas": [n_columns in sizes, n_rows in sizes],
@@ -86,7 +86,7 @@ def regions_axis(grids: Sequence[Grid], sizes: Collection[int]) -> tuple[str, st
     raise Question(prompt, "regions_in", choices)
 
 
-def off_diagonal(matrix: NDArray[np.float64]) -> NDArray[np.float64]:
+def off_diagonal(matrix: FloatArray) -> FloatArray:
     """The values off the diagonal that are not NaN."""
     return matrix[~np.eye(len(matrix), dtype=bool) & ~np.isnan(matrix)]
 
@@ -98,9 +98,9 @@ def _varies(lengths: Counter[int]) -> bool:
     return odd >= 2 and (len(lengths) > 3 or 3 * odd >= lengths.total()) and not lengths.keys() <= atlas_sizes
 
 
-def _has_flat_diagonal(values: NDArray[np.float64]) -> bool:
+def _has_flat_diagonal(values: FloatArray) -> bool:
     return len(np.unique(np.diag(values).round(4))) == 1
 
 
-def _has_symmetric_slice(stack: NDArray[np.float64]) -> bool:
+def _has_symmetric_slice(stack: FloatArray) -> bool:
     return any(is_symmetric(values) and np.isfinite(values).any() for values in stack[:5])

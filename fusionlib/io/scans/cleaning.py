@@ -4,39 +4,25 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fusionlib.array_types import FloatArray
 from fusionlib.errors import InputError
-from fusionlib.io.grids import Grid
-from fusionlib.io.orientation import TOLERANCE, is_symmetric, off_diagonal
+from fusionlib.io.records import RegionArray
+from fusionlib.io.scans.orientation import TOLERANCE, is_symmetric, off_diagonal
 
-MOST_MISSING = 0.1
 LARGEST_Z = 5.0  # r = 0.9999
 
 
-def clean_series(grid: Grid) -> tuple[Grid, bool]:
-    """Delete volumes with no values, and fill small gaps with the region's mean. Says whether it filled."""
-    values, filled = grid.values, False
-    if not (present := np.isfinite(values)).all():
-        kept = np.flatnonzero(present.any(axis=1))
-        values, present = values[kept], present[kept]
-        mendable = ~present & (present.sum(axis=0) >= (1 - MOST_MISSING) * len(values))
-        means = np.where(present, values, 0).sum(axis=0) / np.maximum(present.sum(axis=0), 1)
-        values, filled = np.where(mendable, means, values), bool(mendable.any())
-        grid = replace(grid, values=values, deleted=grid.deleted or bool((np.diff(kept) > 1).any()))
-    if len(values) < 3:
-        raise InputError(f"It has {len(values)} volumes with values, too few for a correlation.")
+def refuse_matrix(values: FloatArray) -> None:
+    """Refuse an array that is read as a series, but is symmetric."""
     side = min(values.shape)
     if max(values.shape) <= side + 2 and side > 2 and is_symmetric(values[:side, :side]):
         raise InputError("It is a connectivity matrix among series, or one with a row or column to spare.")
-    if (values[0] > values[1]).sum() < 2 and (values.max(axis=0) > values.min(axis=0)).sum() < 2:
-        raise InputError("Its regions are constant or missing. Extract the series again.")
-    return grid, filled
 
 
-def clean_matrix(grid: Grid, holds: str) -> Grid:
+def clean_matrix(array: RegionArray, holds: str) -> RegionArray:
     """Pearson values, with NaN where there is none."""
-    values = grid.values
+    values = array.values
     if values.shape[0] != values.shape[1]:
         raise InputError(f"It is {values.shape[0]} x {values.shape[1]}, and a connectivity matrix is square.")
     edges = np.abs(off_diagonal(values))
@@ -55,10 +41,10 @@ def clean_matrix(grid: Grid, holds: str) -> Grid:
     if holds == "r" and edges.max() > 1 + TOLERANCE:
         raise InputError(f"It holds {edges.max():.3g}, and Pearson r lies within ±1. Is it Fisher z?")
     values = np.tanh(values) if holds == "z" else np.clip(values, -1, 1)
-    return replace(grid, values=(values + values.T) / 2)
+    return replace(array, values=(values + values.T) / 2)
 
 
-def combine_series(runs: Sequence[NDArray[np.float64]]) -> NDArray[np.float64]:
+def combine_series(runs: Sequence[FloatArray]) -> FloatArray:
     """Runs end to end, each standardised so that a step between runs is not taken for signal."""
     if len(runs) == 1:
         return runs[0]
@@ -70,7 +56,7 @@ def combine_series(runs: Sequence[NDArray[np.float64]]) -> NDArray[np.float64]:
     return np.vstack(standard)
 
 
-def combine_matrices(runs: Sequence[NDArray[np.float64]]) -> NDArray[np.float64]:
+def combine_matrices(runs: Sequence[FloatArray]) -> FloatArray:
     """The mean over runs in Fisher z, of the values that are there."""
     if len(runs) == 1:
         return runs[0]

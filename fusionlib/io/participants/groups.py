@@ -1,4 +1,4 @@
-"""The groups, covariates and filters that a roster's columns give."""
+"""The groups, covariates and filters that the participants' columns give."""
 
 import csv
 import operator
@@ -12,10 +12,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fusionlib.array_types import Mask, Names
 from fusionlib.errors import InputError, Question
 from fusionlib.io.cells import to_numbers
 from fusionlib.io.options import LoadOptions
-from fusionlib.io.participants import Roster
+from fusionlib.io.participants.joining import SubjectTable
 from fusionlib.io.tables import find_column, named_column
 from fusionlib.wording import pluralise, short_list
 
@@ -37,74 +38,80 @@ COVARIATES = {
 COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
-def spelled_alike(cells: Iterable[str]) -> NDArray[np.str_]:
+def spelled_alike(cells: Iterable[str]) -> Names:
     """Values that differ only in case, spacing or a ".0" take their commonest spelling."""
     cells = [re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(normalize("NFKC", cell).split())) for cell in cells]
     usual = {cell.casefold(): cell for cell, _ in reversed(Counter(cells).most_common())}
     return np.array([usual[cell.casefold()] for cell in cells])
 
 
-def groups_of(roster: Roster, column: str) -> NDArray[np.str_]:
+def groups_of(participants: SubjectTable, column: str) -> Names:
     """Each network's group, or "" if it is unlabelled."""
-    groups = spelled_alike(roster.table[column])
+    groups = spelled_alike(participants.table[column])
     return np.where(np.isin(np.char.lower(groups), ("unlabelled", "unlabeled", "unknown")), "", groups)
 
 
-def group_sizes(groups: NDArray[np.str_]) -> dict[str, str]:
+def group_sizes(groups: Names) -> dict[str, str]:
     return {str(name): pluralise(n, "subject") for name, n in sorted(Counter(groups).items()) if name}
 
 
-def label_columns(roster: Roster) -> dict[str, str]:
+def label_columns(participants: SubjectTable) -> dict[str, str]:
     """The columns that could be groups, likely ones first, each with a few of its values."""
     choices = {}
-    for column in dict.fromkeys([*roster.likely_labels, *roster.table]):
-        values = set(roster.table[column]) - {""}
-        few = 1 < len(values) <= MOST_GROUPS and len(values) < len(roster.table)
-        if column in roster.likely_labels or (few and column != roster.id_column):
+    for column in dict.fromkeys([*participants.likely_labels, *participants.table]):
+        values = set(participants.table[column]) - {""}
+        few = 1 < len(values) <= MOST_GROUPS and len(values) < len(participants.table)
+        if column in participants.likely_labels or (few and column != participants.id_column):
             choices[column] = short_list(sorted(values), 4)
     return choices
 
 
-def choose_label(roster: Roster, options: LoadOptions) -> str:
-    if roster.file is None and not roster.likely_labels and options.label not in roster.table:
+def choose_label(participants: SubjectTable, options: LoadOptions) -> str:
+    if (
+        participants.file is None
+        and not participants.likely_labels
+        and options.label not in participants.table
+    ):
         raise InputError(
             "Nothing says who is in which group, or there is one group only. Put each group's files in a "
             "folder of its own, or add a participants table with a subject ID column and a group column."
         )
     if options.label is not None:
-        return named_column(roster.table, str(options.label), "label")
-    candidates = roster.likely_labels
+        return named_column(participants.table, str(options.label), "label")
+    candidates = participants.likely_labels
     if options.positive is not None:
         wanted = str(options.positive).casefold()
 
         def holding(columns: Iterable[str]) -> list[str]:
-            return [column for column in columns if wanted in np.char.lower(groups_of(roster, column))]
+            return [column for column in columns if wanted in np.char.lower(groups_of(participants, column))]
 
         # A name such as "SCZ" can point out its column, but a 1 could be anything.
-        anywhere = () if not re.search(r"[^\W\d]", wanted) else label_columns(roster)
+        anywhere = () if not re.search(r"[^\W\d]", wanted) else label_columns(participants)
         candidates = holding(candidates) or holding(anywhere) or candidates
     if len(candidates) != 1:
-        raise Question("Which column holds the groups?", "label", label_columns(roster) or list(roster.table))
-    _refuse_misfiled(roster, candidates[0])
+        raise Question(
+            "Which column holds the groups?", "label", label_columns(participants) or list(participants.table)
+        )
+    _refuse_misfiled(participants, candidates[0])
     return candidates[0]
 
 
-def _refuse_misfiled(roster: Roster, column: str) -> None:
+def _refuse_misfiled(participants: SubjectTable, column: str) -> None:
     """Where folders bear the names of the table's groups, the two must agree."""
-    groups = np.char.lower(groups_of(roster, column))
-    for folder in (name for name in roster.table if name.startswith("folder")):
-        folders = np.char.lower(groups_of(roster, folder))
+    groups = np.char.lower(groups_of(participants, column))
+    for folder in (name for name in participants.table if name.startswith("folder")):
+        folders = np.char.lower(groups_of(participants, folder))
         differ = np.isin(groups, folders) & np.isin(folders, groups) & (groups != folders) & (groups != "")
-        if differ.any() and roster.pairing is not None:
+        if differ.any() and participants.pairing is not None:
             raise Question(
-                f"The folders and the {column} column disagree on {short_list(roster.pairing['File'][differ])}. "
+                f"The folders and the {column} column disagree on {short_list(participants.pairing['SourceFile'][differ])}. "
                 "Which holds the groups?",
                 "label",
                 (column, folder),
             )
 
 
-def choose_groups(groups: NDArray[np.str_], column: str, options: LoadOptions) -> tuple[str, str]:
+def choose_groups(groups: Names, column: str, options: LoadOptions) -> tuple[str, str]:
     """The names of the patient and the control group."""
     sizes = group_sizes(groups)
     if len(sizes) < 2:
@@ -143,10 +150,12 @@ def find_covariates(table: pd.DataFrame) -> tuple[dict[str, NDArray[Any]], list[
             notes.append(
                 f"Text in {column} counts as missing: {short_list(dict.fromkeys(table[column].iloc[text]))}."
             )
-    return covariates, [f"Kept for evaluation: {short_list(used)}."] * bool(used) + notes
+    if used:
+        notes.insert(0, f"Kept for evaluation: {short_list(used)}.")
+    return covariates, notes
 
 
-def passes(table: pd.DataFrame, rule: str) -> NDArray[np.bool_]:
+def passes(table: pd.DataFrame, rule: str) -> Mask:
     """Who passes a filter such as "motion<0.2" or "site=NYU,USM". A missing value passes only "!="."""
     if not (match := re.fullmatch(r"\s*(.+?)\s*(<=|>=|!=|==|=|<|>)\s*(.+?)\s*", rule)):
         raise InputError(f"A filter is a column, a comparison and a value, such as motion<0.2; got {rule!r}.")

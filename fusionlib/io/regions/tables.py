@@ -6,24 +6,26 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from fusionlib.array_types import FloatArray
+from fusionlib.atlases.matching import in_code_order
+from fusionlib.atlases.spelling import simplified
 from fusionlib.cohort.regions import Regions
 from fusionlib.errors import InputError
 from fusionlib.io.cells import Row, is_text, read_rows, to_numbers
-from fusionlib.io.files import File, about
-from fusionlib.io.tables import distinct, find_column, read_table, squeezed
+from fusionlib.io.files import SourceFile, errors_naming
+from fusionlib.io.tables import find_column, make_unique, read_table
 from fusionlib.wording import short_list
 
 NAMES = ("(region|roi|node|parcel)?names?", "(region|roi|node|parcel|area)?(label)?s?")
 AXIS = "(mni|centroid|coord|center|centre)?{}(mni|mm|coord)?"
 
 
-def read_region_table(file: File) -> Regions:
-    with about(file):
+def read_region_table(file: SourceFile) -> Regions:
+    with errors_naming(file):
         rows = [(number, filled) for number, cells in read_rows(file) if (filled := [c for c in cells if c])]
     table = read_table(file) if _has_header(rows) else _bare_table(rows)
-    with about(file):
+    with errors_naming(file):
         worded = table[[column for column in table if any(map(is_text, table[column]))]]
         name = find_column(worded, *NAMES) or find_column(table, *NAMES)
         ras = [find_column(table, axis) for axis in "ras"]
@@ -48,9 +50,9 @@ def read_region_table(file: File) -> Regions:
     return in_code_order(regions) if file.name.endswith("dseg.tsv") else regions
 
 
-def read_node_file(file: File) -> Regions:
+def read_node_file(file: SourceFile) -> Regions:
     """BrainNet Viewer's rows of x, y, z, colour, size and label."""
-    with about(file):
+    with errors_naming(file):
         rows = [(n, " ".join(cells).split()) for n, cells in read_rows(file) if not cells[0].startswith("#")]
         rows = [(number, cells) for number, cells in rows if len(cells) > 1]
         if not rows or (short := next((number for number, cells in rows if len(cells) < 5), None)):
@@ -63,19 +65,13 @@ def read_node_file(file: File) -> Regions:
         )
 
 
-def in_code_order(regions: Regions) -> Regions:
-    """The order in which series are extracted from a label image."""
-    if regions.codes is None:
-        return regions
-    return regions.take(np.argsort(to_numbers(regions.codes.tolist())[0], kind="stable"))
-
-
 def _has_header(rows: list[Row]) -> bool:
     """Whether a line near the top is all words, and names a column or stands above numbers."""
     known = re.compile("|".join([*NAMES, AXIS.format("x")]))
     all_numbered = not any(all(map(is_text, cells)) for _, cells in rows[len(rows) // 2 :])
     return any(
-        all(map(is_text, cells)) and (all_numbered or any(known.fullmatch(squeezed(c) or "-") for c in cells))
+        all(map(is_text, cells))
+        and (all_numbered or any(known.fullmatch(simplified(c) or "-") for c in cells))
         for _, cells in rows[:5]
     )
 
@@ -106,7 +102,7 @@ def _bare_table(rows: list[Row]) -> pd.DataFrame:
     return table
 
 
-def _coordinates(table: pd.DataFrame) -> NDArray[np.float64]:
+def _coordinates(table: pd.DataFrame) -> FloatArray:
     values = to_numbers(table.to_numpy().ravel().tolist())[0].reshape(-1, 3)
     if (bad := ~(np.abs(values) <= 150).all(axis=1)).any():
         line, cells = table.index[bad][0], table[bad].iloc[0].tolist()
@@ -114,6 +110,6 @@ def _coordinates(table: pd.DataFrame) -> NDArray[np.float64]:
     return values
 
 
-def _regions(file: File, names: list[str], coordinates: Any, lobes: Any, codes: Any) -> Regions:
-    unique = distinct(name or f"Region {number}" for number, name in enumerate(names, 1))
+def _regions(file: SourceFile, names: list[str], coordinates: Any, lobes: Any, codes: Any) -> Regions:
+    unique = make_unique(name or f"Region {number}" for number, name in enumerate(names, 1))
     return Regions(np.array(unique), coordinates, lobes, file.base, codes)

@@ -1,0 +1,2 @@
+from .bundled import ATLASES as ATLASES
+from .bundled import Atlas as Atlas

@@ -1,0 +1,72 @@
+"""Which column of the data is which region of an atlas."""
+
+import re
+
+import numpy as np
+
+from fusionlib.array_types import Indices, Names
+from fusionlib.atlases.bundled import accepted_sizes, bundled_key, suggest_atlases
+from fusionlib.atlases.spelling import region_key
+from fusionlib.cohort.regions import Regions
+from fusionlib.errors import InputError
+from fusionlib.wording import short_list
+
+
+def in_code_order(regions: Regions) -> Regions:
+    """The order in which series are extracted from a label image. Codes that are no numbers come last."""
+    if regions.codes is None:
+        return regions
+    numbers = [float(code) if re.fullmatch(r"\d+(\.\d*)?", code) else np.inf for code in regions.codes]
+    return regions.take(np.argsort(numbers, kind="stable"))
+
+
+def order_by_name(names: Names, atlas: Regions) -> Indices | None:
+    """The column of each atlas region, if the columns carry all the atlas's names or codes."""
+    columns = {region_key(name): column for column, name in enumerate(names)}
+    for known in (atlas.names, atlas.codes):
+        if known is not None:
+            order = [columns.get(region_key(name), -1) for name in known]
+            if min(order) >= 0 and len(set(order)) == len(order):
+                return np.array(order)
+    return None
+
+
+def match_atlas(own: Regions, named: bool, atlas: Regions) -> tuple[Indices, str]:
+    """The data's column for each region of the atlas, and a note on how they were matched."""
+    if len(own) not in accepted_sizes(atlas):
+        keys = suggest_atlases(len(own))
+        fitting = f" Bundled atlases of that size: {short_list(keys)}." if keys else ""
+        raise InputError(
+            f"The atlas {atlas.atlas} has {len(atlas)} regions, but the data has {len(own)}. "
+            f"Choose the atlas that the data was extracted with, or none.{fitting}"
+        )
+    dropped = " The 26 cerebellar regions were dropped." if len(own) > len(atlas) else ""
+    if named and (order := order_by_name(own.names, atlas)) is not None:
+        return order, f"The columns were matched to {atlas.atlas} by name.{dropped}"
+    if not bundled_key(atlas.atlas) and not np.array_equal(in_code_order(atlas).names, atlas.names):
+        raise InputError(
+            f"The rows of {atlas.atlas} are not in the order of their codes, and the data's columns could "
+            "follow either. Sort the rows by code or, if the columns follow the rows, delete the codes."
+        )
+    if named and (numbered := _order_by_number(own.names)) is not None:
+        note = f"The columns are taken to be numbered in the order of {atlas.atlas}.{dropped}"
+        return numbered[: len(atlas)], note
+    places = {region_key(name): place for place, name in enumerate(atlas.names)}
+    if named and any(places.get(region_key(name), at) != at for at, name in enumerate(own.names)):
+        strangers = [name for name in own.names if region_key(name) not in places]
+        raise InputError(
+            f"The columns are not in the order of {atlas.atlas}, and cannot be matched by name, since it has "
+            f"no {short_list(strangers)}. Choose another atlas, or give a region table of your own."
+        )
+    note = f"The regions are taken to be in the order of {atlas.atlas}.{dropped}"
+    if named:
+        note += f" Check this: the files call the first {own.names[0]}, and the atlas {atlas.names[0]}."
+    return np.arange(len(atlas)), note
+
+
+def _order_by_number(names: Names) -> Indices | None:
+    """Undo an alphabetical order, such as ROI_1, ROI_10, ROI_2."""
+    stem = names[0].rstrip("0123456789")
+    numbers = [int(end) if (end := name.removeprefix(stem)).isdecimal() else -1 for name in names]
+    counts = sorted(numbers) in (list(range(len(names))), list(range(1, len(names) + 1)))
+    return np.argsort(numbers) if counts else None

@@ -1,0 +1,73 @@
+"""Finding the data among the named variables of a file."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from fusionlib.cohort.limits import check_bytes, check_size
+from fusionlib.errors import InputError, Question
+from fusionlib.io.files import SourceFile
+from fusionlib.wording import short_list
+
+
+@contextmanager
+def refusing_damage(file: SourceFile) -> Iterator[None]:
+    """Turn whatever a library raises for a damaged file into a message."""
+    if not file.read(1):
+        raise InputError("The file is empty. Export it again.")
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # the readers raise a dozen types
+        raise InputError(f"It is damaged, or not a {file.suffix} file ({error}). Save it again.") from None
+
+
+def choose_variable(variables: dict[str, Any], name: str | None) -> Any:
+    """A 2-D or 3-D array, or a list of 2-D arrays."""
+    usable = {key: value for key, value in variables.items() if _describe(value)}
+    if not usable:
+        raise InputError(
+            f"It holds no 2-D or 3-D array of real numbers, only: {short_list(variables) or 'nothing'}."
+        )
+    if name in usable:
+        return usable[name]
+    if name is None and len(usable) == 1:
+        return next(iter(usable.values()))
+    prompt = "Which variable holds the data?" if name is None else f"There is no array named {name!r}."
+    raise Question(prompt, "variable", {key: _describe(value) for key, value in usable.items()})
+
+
+def vectors(variables: dict[str, Any], length: int) -> dict[str, list[str]]:
+    """The variables that list this many numbers or words, as text."""
+    return {
+        name: [
+            str(item).strip().removesuffix(".0") if np.size(item) and item == item else "" for item in value
+        ]
+        for name, value in variables.items()
+        if (isinstance(value, list) or np.ndim(value) == 1)
+        and len(value) == length
+        and all(np.size(item) <= 1 for item in value)
+    }
+
+
+def _describe(value: Any) -> str:
+    if isinstance(value, list):
+        return f"{len(value)} cells" if value and all(_describe(v) and np.ndim(v) == 2 for v in value) else ""
+    numeric = isinstance(value, np.ndarray) and value.dtype.kind in "fiub"
+    return (
+        " x ".join(map(str, value.shape)) if numeric and value.ndim in (2, 3) and min(value.shape) > 1 else ""
+    )
+
+
+def check_shape(shape: tuple[int, ...]) -> None:
+    """Refuse an array past the limits, before it is read."""
+    check_bytes(8 * math.prod(shape))
+    if len(shape) == 3:
+        # Two equal sides are a matrix's, which leaves the subjects.
+        check_size(
+            shape[0] if shape[1] == shape[2] else shape[2] if shape[0] == shape[1] else min(shape[::2])
+        )

@@ -1,0 +1,1 @@
+"""A user's own regions: tables, lists of names and label images."""
