@@ -103,9 +103,9 @@ def _refuse_misfiled(participants: SubjectTable, column: str) -> None:
         folders = np.char.lower(groups_of(participants, folder))
         differ = np.isin(groups, folders) & np.isin(folders, groups) & (groups != folders) & (groups != "")
         if differ.any() and participants.pairing is not None:
+            files = short_list(participants.pairing["File"][differ])
             raise Question(
-                f"The folders and the {column} column disagree on {short_list(participants.pairing['SourceFile'][differ])}. "
-                "Which holds the groups?",
+                f"The folders and the {column} column disagree on {files}. Which holds the groups?",
                 "label",
                 (column, folder),
             )
