@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint
+.PHONY: run test lint installs
 
 run: .venv/installed
 	$(BIN)/fusionlib
@@ -13,6 +13,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+installs:
+	.ci/installs
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
