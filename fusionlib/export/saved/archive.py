@@ -120,6 +120,6 @@ def without_tags(node: Any) -> Any:
     match node:
         case {"class": _, "fields": parts} | {"mapping": parts}:
             return {key: without_tags(part) for key, part in parts.items()}
-        case {"tuple": items} | [*items]:
+        case {"tuple": items} | list(items):  # not [*items], which an array matches from NumPy 2.5
             return [without_tags(item) for item in items]
     return node
