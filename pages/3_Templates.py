@@ -25,7 +25,8 @@ H, G = fusion.negative_template, fusion.positive_template
 show_figure(
     template_heatmaps(H, G, cohort.regions, cohort.positive, cohort.negative),
     "templates",
-    "A template is a group's typical fused network. **G − H is descriptive, not a test:** "
+    "A template is a group's typical fused network, with each edge's two directions averaged. "
+    "**G − H is descriptive, not a test:** "
     "fusion used the labels, so the templates differ even when the groups do not.",
 )
 

@@ -63,13 +63,11 @@ noun = "edge" if subject == "Edges" else "region"
 if settings.estimator.sparse:
     facts = [f"The L1-SVM selects **{pluralise((model.weights != 0).sum(), 'edge')}** at C = {model.C:.4g}."]
     if settings.C is None and 0 < (model.weights != 0).sum() < 5:
-        facts.append("More edges did not score better; raise C to see them.")
+        facts.append("More edges did not score better; the list goes on as they would enter.")
     ranking = "importance"
 else:
     facts = ["Ridge uses every edge."]
     ranking = "activation pattern"
-if evaluation:
-    ranking = f"selection frequency over {len(evaluation.roles)} folds"
 facts.append(f"Shown: the top {pluralise(len(top), noun)} by **{ranking}**.")
 if "planted" in top and cohort.planted_edges is not None and len(cohort.planted_edges):
     facts.append(f"Among them: **{top['planted'].sum()} of the {len(cohort.planted_edges)} planted edges**.")
@@ -84,12 +82,11 @@ if subject == "Edges":
     still = partial(glass_brain, links, warning=warning) if picture == "3-D" else None
     show_figure(draw(links, warning=warning), name, caption, still=still)
 elif anatomy:
-    sizes = top["frequency" if evaluation else "importance"].to_numpy()
-    meaning = "how often the folds selected any" if evaluation else "the summed importance"
+    sizes = top["importance"].to_numpy()
     show_figure(
         region_brain(cohort.regions, top["i"].to_numpy(), sizes, picker.picked, warning=warning),
         "region_brain",
-        f"A sphere's size shows {meaning} of the region's edges.",
+        "A sphere's size shows the summed importance of the region's edges.",
     )
 elif warning:
     st.warning(warning, icon=":material/warning:")
@@ -108,6 +105,6 @@ if note := coverage_note(cohort, top):
 if len(picker.picked) == 2:
     show_edge(cohort, picker.picked)
 if not evaluation:
-    link_to("Evaluation", "Evaluate these settings, to rank by how often the folds select each edge")
+    link_to("Evaluation", "Evaluate these settings, to see whether the classifier beats chance")
 elif not permutation:
     link_to("Evaluation", "Run a permutation test, to mark what is selected more often than by chance")

@@ -1,5 +1,6 @@
 from .classifier_edges import edge_table as edge_table
 from .classifier_edges import region_table as region_table
+from .classifier_edges import template_table as template_table
 from .finding import edge_statistics as edge_statistics
 from .finding import find_biomarkers as find_biomarkers
 from .finding import rank_edges as rank_edges

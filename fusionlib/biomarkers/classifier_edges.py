@@ -1,10 +1,14 @@
-"""Ranked tables of edges and regions."""
+"""The edges and regions that the classifier uses, and those in which the templates differ.
+
+A classifier also uses edges to cancel noise, so these need not be the edges that differ most.
+"""
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from fusionlib.array_types import FloatArray, Indices
+from fusionlib.biomarkers.levels import edge_names
 from fusionlib.classifiers.classifier import balanced_weights
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.connectivity.edges import as_matrix, edge_ends, edge_features
@@ -16,9 +20,11 @@ from fusionlib.evaluation.results import Evaluation
 from fusionlib.evaluation.runner import selected_signs
 from fusionlib.fusion.prepared import prepare
 from fusionlib.fusion.solver import Fusion, fuse_members
+from fusionlib.settings import Settings
 
 # The values of C along the path, as multiples of that at which the first edge enters.
 _PATH_STEPS = np.geomspace(1.01, 1000, 160)
+_MIN_LISTED = 100
 
 
 def edge_table(
@@ -27,24 +33,54 @@ def edge_table(
     evaluation: Evaluation | None = None,
     permutation: PermutationTest | None = None,
 ) -> pd.DataFrame:
-    """The model's edges, most important first. With an evaluation, also the folds' edges, most frequent first.
+    """The classifier's edges, most important first.
 
-    Columns: `region_a`, `region_b` and their positions `i`, `j` (from 0); `favours`, the group that a larger
-    fused weight speaks for; `weight`; `importance`; Pearson statistics `mean_r_patients`, `mean_r_controls` and
-    `cohens_d`. An evaluation adds `frequency`, the share of folds that selected the edge, and `sign`, from -1
-    (always for controls) to +1. A permutation test adds `above_chance`, and a simulation `planted`.
+    For the L1-SVM, the model's edges are followed by the others in the order in which they enter as C grows.
+    For the edges that differ between the groups, use `find_biomarkers`.
+
+    Parameters
+    ----------
+    cohort : Cohort
+    model : Model
+        Trained on that cohort.
+    evaluation : Evaluation or None, default=None
+        Of the same cohort and settings. Adds `frequency`, the share of folds that selected the edge, and `sign`,
+        from -1 (always for controls) to +1; and, last, the edges that only folds selected. Folds share most
+        of their subjects, so a high frequency does not mean that an edge will replicate.
+    permutation : PermutationTest or None, default=None
+        Adds `above_chance`: whether the folds selected the edge more often than with shuffled labels.
+
+    Returns
+    -------
+    DataFrame
+        `region_a`, `region_b` and their positions `i`, `j`; `direction` (+1 if the Pearson r is higher in the
+        patients, -1 if lower); `in_model`; `weight`; `importance`; `favours`, the group that a larger fused
+        weight speaks for; and, of the Pearson values, `mean_r_patients`, `mean_r_controls` and `cohens_d`.
+        A simulation adds `planted`.
+
+    Examples
+    --------
+    >>> import fusionlib as fl
+    >>> cohort = fl.simulate_cohort(effect=3, small=True)
+    >>> edges = fl.edge_table(cohort, fl.train(cohort, fl.Settings(C=1)))
+    >>> int(edges["direction"][0]), edges["in_model"].iloc[[0, -1]].tolist()
+    (-1, [True, False])
     """
     selections = _selections(cohort, model, evaluation, permutation)
-    columns = {"weight": model.weights, "importance": np.abs(model.importance)}
-    direction, frequency = model.importance, np.zeros(len(model.weights))
+    order, signs = _order_and_signs(cohort, model)
+    columns = {
+        "in_model": model.weights != 0,
+        "weight": model.weights,
+        "importance": np.abs(model.importance),
+    }
     if selections is not None:
         counts, votes = np.count_nonzero(selections, axis=0), selections.sum(axis=0)
-        frequency, direction = counts / len(selections), np.where(votes != 0, votes, direction)
-        columns |= {"frequency": frequency, "sign": votes / np.maximum(counts, 1)}
+        columns |= {"frequency": counts / len(selections), "sign": votes / np.maximum(counts, 1)}
+        order = np.concatenate([order, np.setdiff1d(np.flatnonzero(counts), order)])
+        signs = np.where(signs != 0, signs, votes)
     if permutation is not None:
         columns["above_chance"] = permutation.edge_marks
-    order = np.lexsort((-columns["importance"], -frequency))
-    return _describe(cohort, order[((model.importance != 0) | (frequency > 0))[order]], direction, columns)
+    return _describe(cohort, order, signs, columns)
 
 
 def region_table(
@@ -53,67 +89,113 @@ def region_table(
     evaluation: Evaluation | None = None,
     permutation: PermutationTest | None = None,
 ) -> pd.DataFrame:
-    """The regions that the selected edges join, ranked in the same manner.
+    """The regions that the classifier's selected edges join, most important first.
 
-    Columns: `region`, its position `i` and `lobe`; `edges`, how many the model selects, and their summed
-    `importance`; `favours`, that of its leading edge, since a region's weights have a fixed sum and so their
-    signs cancel. An evaluation adds `frequency`, the share of folds that selected any of its edges, and a
-    permutation test `above_chance`.
+    Parameters
+    ----------
+    cohort : Cohort
+    model : Model
+        Trained on that cohort.
+    evaluation : Evaluation or None, default=None
+        Adds `frequency`, the share of folds that selected any of the region's edges; see `edge_table`.
+    permutation : PermutationTest or None, default=None
+        Adds `above_chance`.
+
+    Returns
+    -------
+    DataFrame
+        `region`, its position `i` and `lobe`; `edges`, how many the model selects, and their summed
+        `importance`; and how many of those have a `higher` and a `lower` Pearson r in the patients.
+
+    Examples
+    --------
+    >>> import fusionlib as fl
+    >>> cohort = fl.simulate_cohort(effect=3, small=True)
+    >>> list(fl.region_table(cohort, fl.train(cohort, fl.Settings(C=1))))
+    ['region', 'i', 'lobe', 'importance', 'edges', 'higher', 'lower']
     """
     selections = _selections(cohort, model, evaluation, permutation)
     regions = cohort.regions
     selected = selected_signs(model.importance, sparse=model.settings.estimator.sparse) != 0
-    signed = as_matrix(model.importance * selected)
+    effects = np.zeros(len(selected))
+    i, j = edge_ends(len(regions))[selected].T
+    effects[selected] = group_effects(cohort.correlations[:, i, j], cohort.labels)[2]
     table = pd.DataFrame({
         "region": regions.names,
         "i": np.arange(len(regions)),
         "lobe": "" if regions.lobes is None else regions.lobes,
-        "importance": np.abs(signed).sum(axis=1),
-        "edges": np.count_nonzero(signed, axis=1),
+        "importance": as_matrix(np.abs(model.importance) * selected).sum(axis=1),
+        "edges": as_matrix(selected).sum(axis=1),
+        "higher": as_matrix(effects > 0).sum(axis=1),
+        "lower": as_matrix(effects < 0).sum(axis=1),
     })  # fmt: skip
-    ranking = ["importance"]
+    listed = table["edges"] > 0
     if selections is not None:
         table["frequency"] = as_matrix(selections != 0).any(axis=2).mean(axis=0)
-        ranking = ["frequency", "importance"]
-        # The folds' votes decide, and the model settles a tie.
-        signed = as_matrix(selections.sum(axis=0)) + signed / (2 * np.abs(signed).max() or 1)
-    table["favours"] = _favoured(cohort, signed[table["i"], np.abs(signed).argmax(axis=1)])
+        listed |= table["frequency"] > 0
     if permutation is not None:
         table["above_chance"] = permutation.region_marks
-    table = table[table[ranking].any(axis=1)]
-    return table.sort_values(ranking, ascending=False, kind="stable").reset_index(drop=True)
+    return table[listed].sort_values("importance", ascending=False, kind="stable", ignore_index=True)
 
 
 def template_table(cohort: Cohort, fusion: Fusion, top: int = 200) -> pd.DataFrame:
-    """The edges whose `difference`, G - H, is largest, with the Pearson statistics of `edge_table`. Descriptive."""
+    """The edges in which the groups' templates differ most. It is descriptive, as fusion used the labels.
+
+    Parameters
+    ----------
+    cohort : Cohort
+    fusion : Fusion
+        Of that cohort.
+    top : int, default=200
+        How many edges.
+
+    Returns
+    -------
+    DataFrame
+        `difference` is G - H, averaged over the edge's two directions as in the templates' heatmap. The other
+        columns are those of `edge_table`.
+    """
     (difference,) = edge_features((fusion.positive_template - fusion.negative_template)[None])
     order = np.argsort(-np.abs(difference), kind="stable")[:top]
     return _describe(cohort, order[difference[order] != 0], difference, {"difference": difference})
 
 
 def edge_order(cohort: Cohort, model: Model) -> Indices:
-    """The model's edges by importance. For a sparse model, then the others as they enter its path."""
+    """The edges of `edge_table`, as positions among all edges."""
+    return _order_and_signs(cohort, model)[0]
+
+
+def _order_and_signs(cohort: Cohort, model: Model) -> tuple[Indices, FloatArray]:
     order = np.argsort(-np.abs(model.importance), kind="stable")[: np.count_nonzero(model.importance)]
     if not model.settings.estimator.sparse:
-        return order
-    entering = _entry_order(cohort, model)
-    return np.concatenate([order, entering[~np.isin(entering, order)]])
+        return order, model.importance
+    path = _l1_path(cohort, model.settings)
+    steps = (path != 0).argmax(axis=0)
+    on_entry = path[steps, np.arange(len(steps))]
+    entering = np.lexsort((-np.abs(on_entry), steps))
+    entering = entering[(on_entry[entering] != 0) & (model.importance[entering] == 0)]
+    return np.concatenate([order, entering]), np.where(model.importance != 0, model.importance, on_entry)
 
 
-def _entry_order(cohort: Cohort, model: Model) -> Indices:
-    """The edges that the L1-SVM takes up as C grows, in that order."""
+def _l1_path(cohort: Cohort, settings: Settings) -> FloatArray:
+    """The (n_steps, n_edges) weights, from the C at which the first edge enters.
+
+    A path ends early if a few edges separate the groups, so a last row scores those that came nearest to entering.
+    """
     members = np.flatnonzero(cohort.labels)
     labels = cohort.labels[members]
-    views = prepare(cohort, model.settings.views)
-    features = edge_features(fuse_members(views, members, labels, model.settings).networks)
-    # With no edge in the model, this is the loss's steepest slope, and so gives the C at which one enters.
+    features = edge_features(
+        fuse_members(prepare(cohort, settings.views), members, labels, settings).networks
+    )
+    # An edge enters the empty model when C times the loss's slope along it reaches 1.
     steepest = 2 * np.abs((balanced_weights(labels) * labels) @ features).max()
     if steepest < 1e-9:
-        return np.empty(0, dtype=np.intp)
-    weights, _ = model.settings.estimator.fit(features, labels, (_PATH_STEPS / steepest).tolist())
-    edges = np.flatnonzero(weights.any(axis=0))
-    steps = (weights[:, edges] != 0).argmax(axis=0)
-    return edges[np.lexsort((-np.abs(weights[steps, edges]), steps))]
+        return np.zeros((1, features.shape[1]))
+    path, intercepts = settings.estimator.fit(features, labels, (_PATH_STEPS / steepest).tolist())
+    shortfalls = (1 - labels * (features @ path[-1] + intercepts[-1])).clip(0)
+    slopes = (balanced_weights(labels) * labels * shortfalls) @ (features - features.mean(axis=0))
+    slopes[np.argsort(-np.abs(slopes), kind="stable")[_MIN_LISTED:]] = 0
+    return np.vstack([path, slopes])
 
 
 def _selections(
@@ -128,26 +210,16 @@ def _selections(
     return evaluation.selections[model.settings.preset] if evaluation else None
 
 
-def _favoured(cohort: Cohort, direction: FloatArray) -> NDArray[np.str_]:
-    return np.select([direction > 0, direction < 0], [cohort.positive, cohort.negative], "Neither")
-
-
-def _describe(
-    cohort: Cohort, edges: NDArray[np.intp], direction: FloatArray, columns: dict[str, NDArray]
-) -> pd.DataFrame:
-    i, j = edge_ends(cohort.n_regions)[edges].T
-    patients, controls, effects = group_effects(cohort.correlations[:, i, j], cohort.labels)
-    table = pd.DataFrame({
-        "region_a": cohort.regions.names[i],
-        "region_b": cohort.regions.names[j],
-        "favours": _favoured(cohort, direction[edges]),
+def _describe(cohort: Cohort, edges: Indices, signs: FloatArray, columns: dict[str, NDArray]) -> pd.DataFrame:
+    table = edge_names(cohort, edges)
+    patients, controls, effects = group_effects(cohort.correlations[:, table["i"], table["j"]], cohort.labels)
+    return table.assign(
+        direction=np.sign(effects).astype(int),
         **{name: values[edges] for name, values in columns.items()},
-        "mean_r_patients": patients,
-        "mean_r_controls": controls,
-        "cohens_d": effects,
-        "i": i,
-        "j": j,
-    })  # fmt: skip
-    if cohort.planted_edges is not None:
-        table["planted"] = np.isin(i * cohort.n_regions + j, cohort.planted_edges @ [cohort.n_regions, 1])
-    return table
+        favours=np.select(
+            [signs[edges] > 0, signs[edges] < 0], [cohort.positive, cohort.negative], "Neither"
+        ),
+        mean_r_patients=patients,
+        mean_r_controls=controls,
+        cohens_d=effects,
+    )

@@ -60,7 +60,7 @@ def run(args: argparse.Namespace) -> None:
         f"The top edges, by {analysis.ranking}:"
         if len(top)
         else "The model selects no edge at these settings.",
-        *(f"  {edge.region_a} - {edge.region_b} (favours {edge.favours})" for edge in top.itertuples()),
+        *(f"  {edge.region_a} - {edge.region_b} (d = {edge.cohens_d:+.2f})" for edge in top.itertuples()),
         analysis.warning,
         f"Wrote {len(paths)} files. Start with {paths[0]}",
     ]

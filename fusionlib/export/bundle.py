@@ -173,7 +173,7 @@ def _networks(analysis: Analysis) -> dict[str, Item]:
             lambda: networks.node_bytes(cohort.regions, analysis.regions),
         )
         files["brainnet/top_edges.edge"] = Item(
-            f"For BrainNet Viewer: the top {TOP_EDGES} edges. A value above 0 favours the patients.",
+            f"For BrainNet Viewer: the top {TOP_EDGES} edges. Values are Cohen's d, patients minus controls.",
             lambda: networks.edge_bytes(top_links(analysis)),
         )
     return files

@@ -3,9 +3,7 @@
 from fusionlib.cohort.cohort import Cohort
 
 _VIEWS = "Left, top and right views; L and R mark the hemispheres."
-_COLOURS = (
-    "Colour gives the group that a larger fused weight favours, which need not have the stronger correlation."
-)
+_COLOURS = "Colour gives the direction of the difference in Pearson correlation, and width its effect size."
 _DESCRIPTIVE = "Descriptive, not a test: fusion used the labels, so templates differ even when groups do not."
 
 CAPTIONS = {

@@ -76,7 +76,7 @@ def node_bytes(regions: Regions, ranked: pd.DataFrame) -> bytes:
 
 
 def edge_bytes(links: Links) -> bytes:
-    """A symmetric matrix of the edges' values, above 0 where one favours the patients."""
+    """A symmetric matrix of the edges' effects, above 0 where one is higher in the patients."""
     matrix = np.zeros((len(links.regions),) * 2)
     matrix[tuple(links.ends.T)] = links.values
     stream = io.BytesIO()

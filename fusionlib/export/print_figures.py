@@ -105,7 +105,7 @@ def _edges(analysis: Analysis) -> Drawn:
 def _regions(analysis: Analysis) -> Drawn:
     regions, top = analysis.cohort.regions, analysis.regions.head(TOP_REGIONS)
     if len(top) and regions.coordinates is not None:
-        sizes = top["frequency" if analysis.evaluation else "importance"].to_numpy()
+        sizes = top["importance"].to_numpy()
         figure = region_brain(regions, top["i"].to_numpy(), sizes, warning=analysis.warning)
         yield "region_brain", figure, f"The {len(top)} shown are ranked by their edges' {analysis.ranking}."
 

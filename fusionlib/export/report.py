@@ -192,8 +192,7 @@ def _ranking(analysis: Analysis, noun: str, top: pd.DataFrame) -> str:
         "lobe": ("Lobe", ""),
         "region_a": ("Region", ""),
         "region_b": ("Region", ""),
-        "favours": ("Favours", ""),
-        "frequency": ("Selected in", ".0%"),
+        "in_model": ("In the model", ""),
         "above_chance": ("Above chance", ""),
         "importance": ("Importance", ".2g"),
         "edges": ("Edges", ""),
@@ -217,8 +216,6 @@ def _ranking(analysis: Analysis, noun: str, top: pd.DataFrame) -> str:
         text += " Importance is that in the model trained on everyone, and 0 for what it does not use."
     if analysis.settings.classifier == "l2":
         text += f" Ridge uses every edge, so its {DENSE_SELECTION} strongest count as selected."
-    if "frequency" in top and not analysis.permutation:
-        text += " Shuffled labels give high frequencies too: a permutation test marks those above chance."
     caution = element("p", coverage_note(cohort, top), "warning")
     return element("p", text) + caution + markup.table(pd.concat(shown, axis=1))
 

@@ -88,8 +88,8 @@ def lobe_summary(links: Links, *, warning: str = "") -> Figure:
     trace = {
         "type": "heatmap", "x": names, "y": names, "z": counts, "zmin": 0, "colorscale": theme.SEQUENTIAL,
         "showscale": False, "xgap": 2, "ygap": 2, "customdata": np.dstack([positive, negative]).tolist(),
-        "hovertemplate": f"%{{y}} – %{{x}}<br>%{{customdata[0]}} favour {theme.escape(links.positive)}"
-        f"<br>%{{customdata[1]}} favour {theme.escape(links.negative)}<extra></extra>",
+        "hovertemplate": f"%{{y}} – %{{x}}<br>%{{customdata[0]}} {links.sign_name(1)}"
+        f"<br>%{{customdata[1]}} {links.sign_name(-1)}<extra></extra>",
     }  # fmt: skip
     tag: dict[str, Any] = {"font": {"color": "white", "size": 13}, "bgcolor": "rgba(0,0,0,0.45)"}
     axis = {"type": "category", "tickvals": names, "ticktext": [theme.shorten(lobe) for lobe in lobes]}

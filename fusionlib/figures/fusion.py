@@ -88,6 +88,8 @@ def template_heatmaps(H: Matrix, G: Matrix, regions: Regions, positive: str, neg
     -------
     plotly.graph_objects.Figure
     """
+    # An edge has one weight, as in the tables and the classifier: the mean of its two directions.
+    H, G = (H + H.T) / 2, (G + G.T) / 2
     limit = colour_limit(H, G)
     difference_limit = float(f"{np.abs(G - H).max() * 0.7:.2g}") or 1.0
     panels = [

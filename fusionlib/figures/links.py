@@ -3,7 +3,7 @@
 A point that can be clicked carries its regions as `customdata`: two for an edge, one for a region.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fusionlib.array_types import FloatArray, Indices, Mask
+from fusionlib.biomarkers.sentences import direction_names
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.cohort.regions import Regions
 from fusionlib.figures import theme
@@ -37,13 +38,15 @@ class Links:
     ends : array of shape (n_edges, 2)
         The positions of each edge's regions.
     values : array of shape (n_edges,)
-        A value's size is the line's width. Above 0 it favours `positive`, and below 0 `negative`.
+        A value's size is the line's width. Above 0 the edge is higher in the patients, and below 0 lower.
     positive, negative : str
         The names of the patients' group and the controls'.
     picked : tuple of int, default=()
         What to highlight: an edge's two regions, or one region with all its edges.
     marked : tuple of int, default=()
         The positions of the edges that were selected more often than by chance.
+    names : dict of int to str, default=None
+        What the signs +1 and -1 mean otherwise, such as `Biomarkers.direction_names`.
     """
 
     regions: Regions
@@ -53,17 +56,27 @@ class Links:
     negative: str
     picked: tuple[int, ...] = ()
     marked: tuple[int, ...] = ()
+    names: Mapping[int, str] | None = None
 
     @classmethod
-    def from_table(cls, cohort: Cohort, table: "pd.DataFrame", picked: tuple[int, ...] = ()) -> "Links":
-        """The rows of an `edge_table` or a `template_table`, as wide as the value that ranks them."""
-        sizes = table.filter(["frequency", "importance", "difference"]).iloc[:, 0].abs().to_numpy()
-        sides = (table["favours"] == cohort.positive).astype(int) - (table["favours"] == cohort.negative)
-        # An edge that no fold selected still has a side.
-        values = np.maximum(sizes, 1e-12) * sides.to_numpy()
+    def from_table(
+        cls,
+        cohort: Cohort,
+        table: "pd.DataFrame",
+        picked: tuple[int, ...] = (),
+        names: Mapping[int, str] | None = None,
+    ) -> "Links":
+        """Rows of `Biomarkers.edges`, an `edge_table` or a `template_table`, as wide as their effect."""
+        values = table["cohens_d" if "cohens_d" in table else "partial_r"].fillna(0).to_numpy()
         marked = tuple(np.flatnonzero(table.get("above_chance", ())).tolist())
         ends = table[["i", "j"]].to_numpy()
-        return cls(cohort.regions, ends, values, cohort.positive, cohort.negative, picked, marked)
+        return cls(cohort.regions, ends, values, cohort.positive, cohort.negative, picked, marked, names)
+
+    def sign_name(self, sign: int) -> str:
+        """What a value of this sign means, such as "lower in SCZ"."""
+        if self.names is not None and sign:
+            return theme.escape(self.names[sign])
+        return direction_names(theme.shorten(self.positive)).get(sign, "no difference")
 
     @property
     def highlighted(self) -> Mask:
@@ -88,7 +101,7 @@ def lines_trace(lines: Sequence[FloatArray], colour: str, width: float, **style:
 
 
 def link_traces(links: Links, strokes: Sequence[Stroke], scale: float = 1.0) -> list[Trace]:
-    """The strokes in their group's colour, with a legend, a halo if picked, and a point to click at each middle."""
+    """The strokes in their direction's colour, with a legend, a halo if picked, and a point to click at each middle."""
     if not strokes:
         return []
     sizes = np.abs(links.values)
@@ -97,12 +110,12 @@ def link_traces(links: Links, strokes: Sequence[Stroke], scale: float = 1.0) -> 
     traces = []
     if halo := [line for edge, line in strokes if highlighted[edge]]:
         traces.append(lines_trace(halo, theme.HIGHLIGHT, 10 * scale, opacity=0.6, name="picked"))
-    for sign, group in ((1, links.positive), (-1, links.negative), (0, "neither")):
+    for sign in (1, -1, 0):
         colour, in_legend = theme.GROUP_COLOURS[sign], False
-        favouring = np.sign(links.values) == sign
+        signed = np.sign(links.values) == sign
         for level, width in reversed(list(enumerate(_WIDTHS))):
-            if lines := [line for edge, line in strokes if favouring[edge] and widths[edge] == level]:
-                legend = {"name": f"favours {theme.shorten(group)}", "legendgroup": colour}
+            if lines := [line for edge, line in strokes if signed[edge] and widths[edge] == level]:
+                legend = {"name": links.sign_name(sign), "legendgroup": colour}
                 traces.append(
                     lines_trace(
                         lines, colour, width * scale, opacity=0.85, showlegend=not in_legend, **legend

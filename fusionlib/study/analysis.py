@@ -41,6 +41,4 @@ class Analysis:
     @property
     def ranking(self) -> str:
         """What the edges and regions are ranked by."""
-        if self.evaluation:
-            return f"selection frequency over {len(self.evaluation.roles)} cross-validation folds"
-        return "standardised weight" if self.settings.estimator.sparse else "activation pattern"
+        return self.settings.estimator.importance_title

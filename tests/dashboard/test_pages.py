@@ -121,14 +121,14 @@ def test_edges_may_be_noise_until_these_very_settings_beat_chance(small):
 
     app = run("Biomarkers", small, PAPER, [evaluation], [permutation])
     table = app.dataframe[0].value
-    assert "may be noise" not in words(app) and "selection frequency over 5 folds" in words(app)
-    assert table["frequency"].is_monotonic_decreasing
+    assert "may be noise" not in words(app) and "Selected in" not in words(app)
+    assert table["importance"].is_monotonic_decreasing
     assert table["above_chance"].sum() == permutation.edge_marks.sum() > 0 and '"above chance"' in words(app)
     found = {*zip(table.i, table.j, strict=True)} & {*map(tuple, small.planted_edges)}
     assert f"{len(found)} of the {len(small.planted_edges)} planted edges" in words(app)
 
     moved = words(run("Biomarkers", small, replace(PAPER, alpha=0.3), [evaluation], [permutation]))
-    assert "may be noise" in moved and "selection frequency" not in moved and "Above chance" not in moved
+    assert "may be noise" in moved and "Above chance" not in moved
 
 
 def test_shuffled_labels_keep_the_warning(small):

@@ -173,7 +173,7 @@ def test_a_permutation_test_marks_planted_edges(cohort, evaluation):
         fl.edge_table(cohort, model, evaluation, test),
         fl.region_table(cohort, model, evaluation, test),
     )
-    assert edges.frequency.is_monotonic_decreasing and regions.frequency.is_monotonic_decreasing
+    assert edges.importance.is_monotonic_decreasing and regions.importance.is_monotonic_decreasing
     assert set(edges.query("above_chance").planted) == {True}
     assert set(edges.query("planted and above_chance").favours) == {"Controls"}
     assert set(regions.query("above_chance").i) & set(cohort.planted_edges.ravel())
@@ -217,9 +217,9 @@ def test_tiny_groups_get_fewer_folds_or_a_refusal():
         fl.evaluate(tiny.take(np.arange(1, 11)))
 
 
-def test_with_ridge_a_region_that_loses_edges_favours_the_controls():
+def test_with_ridge_a_region_that_loses_edges_has_them_counted_as_lower():
     cohort = fl.demo_cohort("ftd")
     model = fl.train(cohort, fl.PRESETS["extended"])
     assert fl.edge_table(cohort, model).planted[:10].sum() >= 8
     regions = fl.region_table(cohort, model).set_index("i")
-    assert (regions.favours[cohort.planted_edges.ravel()] == "Controls").mean() > 0.8
+    assert (regions.lower[cohort.planted_edges.ravel()] > 0).mean() > 0.8

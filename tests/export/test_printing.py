@@ -58,14 +58,14 @@ def test_a_left_edge_is_printed_on_the_side_marked_left(cohort):
     assert len(columns) and columns.max() < pixels.shape[1] / 2
     sides = [(text.get_text(), text.get_position()[0] < 0) for text in sheet.figure.axes[0].texts]
     assert sides == [("L", True), ("L", True), ("R", False), ("R", False)]
-    assert {"favours SCZ", "May be noise."} <= set(texts(sheet.render("svg")))
+    assert {"higher in SCZ", "May be noise."} <= set(texts(sheet.render("svg")))
 
 
 def test_a_heatmap_keeps_its_values_and_has_its_first_row_on_top(cohort):
     H, G = np.random.default_rng(0).random((2, 12, 12))
     axes = Sheet(fusion.template_heatmaps(H, G, cohort.regions, "P", "C")).figure.axes[1]
     order = lobe_order(cohort.regions)
-    np.testing.assert_allclose(axes.images[0].get_array(), G[np.ix_(order, order)], rtol=1e-6)
+    np.testing.assert_allclose(axes.images[0].get_array(), (G + G.T)[np.ix_(order, order)] / 2, rtol=1e-6)
     assert axes.images[0].origin == "lower" and axes.get_ylim() == (11.5, -0.5)
     assert axes.get_title() == "G · P"
 

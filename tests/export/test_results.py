@@ -116,8 +116,8 @@ def test_brainnet_files_hold_the_regions_and_the_top_edges(results, cohort):
         np.loadtxt(results / "brainnet/top_edges.edge"),
         pd.read_csv(results / "edges.csv").head(20),
     )
-    signs = edges["favours"].map({"Patients": 1, "Controls": -1, "Neither": 0})
-    np.testing.assert_allclose(matrix[edges["j"], edges["i"]], signs * edges["frequency"], atol=1e-5)
+    signs = edges["direction"]
+    np.testing.assert_allclose(matrix[edges["j"], edges["i"]], edges["cohens_d"], atol=1e-5)
     assert np.array_equal(matrix, matrix.T) and np.count_nonzero(matrix) == 2 * np.count_nonzero(signs)
 
 

@@ -119,8 +119,8 @@ def test_left_is_on_the_left(cohort):
     pairs = [("Frontal_Sup_L", "Calcarine_L"), ("Insula_R", "Angular_R")]
     links = links_between(cohort, pairs, [1.0, -1.0])
     for figure in (brain.glass_brain(links), brain.connectome_3d(links), circuits.connectogram(links)):
-        assert drawn_x(figure, "favours OCD").max() < 0 < drawn_x(figure, "favours Controls").min()
-    front, back = drawn_x(brain.glass_brain(links), "favours OCD")[:2]
+        assert drawn_x(figure, "higher in OCD").max() < 0 < drawn_x(figure, "lower in OCD").min()
+    front, back = drawn_x(brain.glass_brain(links), "higher in OCD")[:2]
     assert front < back, "Seen from the left, the nose points left."
 
 
@@ -131,9 +131,7 @@ def test_a_picked_region_highlights_its_edges_and_a_picked_edge_only_itself(coho
 
 
 def test_an_edge_keeps_the_side_that_its_table_gives_it(cohort, fused):
-    table = template_table(cohort, fused, 3).assign(
-        favours=["Controls", "OCD", "Neither"], frequency=[1, 0, 1]
-    )
+    table = template_table(cohort, fused, 3).assign(cohens_d=[-0.5, 0.2, 0])
     assert np.sign(Links.from_table(cohort, table).values).tolist() == [-1, 1, 0]
 
 

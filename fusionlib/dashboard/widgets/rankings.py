@@ -6,6 +6,7 @@ import pandas as pd
 import streamlit as st
 from streamlit.column_config import CheckboxColumn, NumberColumn, ProgressColumn, TextColumn
 
+from fusionlib.biomarkers.sentences import direction_names
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.dashboard.widgets.display import show_table
 from fusionlib.dashboard.widgets.inputs import remembered
@@ -17,6 +18,8 @@ _ROW_PIXELS, _MOST_ROWS = 28, 10
 def show_ranking(table: pd.DataFrame, name: str, cohort: Cohort, picker: Picker, caption: str) -> None:
     """An edge, region or template table whose rows can be picked."""
     columns = _columns(cohort, table)
+    if "direction" in table:
+        table = table.assign(direction=table["direction"].map(direction_names(cohort.positive)).fillna(""))
     show_table(
         table,
         name,
@@ -45,13 +48,9 @@ def _columns(cohort: Cohort, table: pd.DataFrame) -> dict[str, Any]:
         "lobe": TextColumn("Lobe"),
         "region_a": TextColumn("Region"),
         "region_b": TextColumn("Region"),
-        "favours": TextColumn(
-            "Favours",
-            help="The group that a larger fused weight speaks for. A region's weights have a fixed sum, "
-            "so this need not be the group with the stronger correlation: see mean r.",
-        ),
-        "frequency": ProgressColumn(
-            "Selected in", format="percent", min_value=0, max_value=1, width=105, help="The share of folds."
+        "direction": TextColumn("Pearson r is", help="Which group has the higher mean correlation."),
+        "in_model": CheckboxColumn(
+            "In the model", help="The others would enter, in this order, at a larger C."
         ),
         "above_chance": CheckboxColumn(
             "Above chance", help="Selected more often than the best one is in 95% of the label shuffles."
@@ -66,6 +65,8 @@ def _columns(cohort: Cohort, table: pd.DataFrame) -> dict[str, Any]:
             "pattern. For a region, the sum over its edges.",
         ),
         "edges": NumberColumn("Edges"),
+        "higher": NumberColumn("Higher", help="Its edges whose Pearson r is higher in the patients."),
+        "lower": NumberColumn("Lower", help="Its edges whose Pearson r is lower in the patients."),
         "weight": NumberColumn("Weight", format="%.3g", help="In the classifier's score."),
         "difference": NumberColumn("G − H", format="%.4f"),
         "mean_r_patients": NumberColumn(f"r {cohort.positive[:16]}", format="%.2f", help=pearson),

@@ -39,7 +39,11 @@ def selection(seed: int) -> None:
     with left:
         show_figure(weight_paths(CS, path.weights, path.planted, C), "path")
     with right, st.container(gap=None):
-        chosen = Links(cohort.regions, path.ends[selected], path.weights[CS.index(C), selected], *groups)
+        weights, names = (
+            path.weights[CS.index(C), selected],
+            {1: f"favours {groups[0]}", -1: f"favours {groups[1]}"},
+        )
+        chosen = Links(cohort.regions, path.ends[selected], weights, *groups, names=names)
         truth = Links(cohort.regions, path.ends[path.planted], -np.ones(path.planted.sum()), *groups)
         st.markdown("**Selected**")
         show_figure(glass_brain(chosen, height=170), "selected")
