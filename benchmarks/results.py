@@ -21,14 +21,14 @@ from fusionlib.classifiers.ridge import ridge_path
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.connectivity.views import VIEWS
 from fusionlib.diagnosis.tuning import Recipe
-from fusionlib.evaluation.experiments import LABELLED_SHARES, RIVALS
+from fusionlib.evaluation.experiments import LABELLED_SHARES
 from fusionlib.evaluation.methods import METHODS, Method, Task, fusion
 from fusionlib.evaluation.metrics import Estimate
 from fusionlib.evaluation.results import Evaluation
 from fusionlib.settings import PRESETS, Settings
 
 SITES = ("NYU", "UM", "USM", "UCLA")
-COMPARED = ("paper", "no_groups", "extended", *RIVALS)
+COMPARED = ("paper", "no_groups", "extended", "l1svm", "hofc", "scp", "sgc", "tangent")
 PAPERS_METRICS = ("accuracy", "sensitivity", "specificity", "auc")
 PAPERS_ORDER = ("paper", "sgc", "scp", "hofc", "l1svm")
 PAPER, EXTENDED = PRESETS["paper"], PRESETS["extended"]
@@ -69,6 +69,10 @@ def _evaluate(
     return fl.evaluate(cohort, settings, methods=[method], **design)
 
 
+def title(method: str) -> str:
+    return METHODS[method].title_under(METHODS[method].base_settings(PAPER))
+
+
 def plain_ridge(task: Task) -> Recipe:
     return replace(fusion(task), classifier=replace(RIDGE, path=partial(ridge_path, by_region=False)))
 
@@ -90,9 +94,7 @@ def score(evaluation: Evaluation, method: str, metrics: Any = ("auc",)) -> float
 
 
 def scores(results: Results, methods: Any, metric: str = "auc") -> str:
-    rows = [
-        [METHODS[m].title, *(f"{one.estimate(m, metric):.3f}" for one in results.values())] for m in methods
-    ]
+    rows = [[title(m), *(f"{one.estimate(m, metric):.3f}" for one in results.values())] for m in methods]
     return markdown(["Method", *results], rows)
 
 
@@ -102,7 +104,7 @@ def claims(bench: Bench, main: Results, search: Results) -> str:
 
     def order(one: Evaluation) -> str:
         ranked = sorted(PAPERS_ORDER, key=lambda method: -score(one, method, PAPERS_METRICS))
-        return " > ".join("**fusion**" if method == "paper" else METHODS[method].title for method in ranked)
+        return " > ".join("**fusion**" if method == "paper" else title(method) for method in ranked)
 
     def iterations(name: str, settings: Settings) -> str:
         fused = fl.fuse(bench.cohorts[name], settings)
@@ -142,7 +144,7 @@ def ablation(bench: Bench) -> str:
     rows = [
         [name, *(f"{gap:+.3f}" for gap in aucs(settings) - whole)] for name, settings in ABLATIONS.items()
     ]
-    METHODS["plain_ridge"] = Method("Plain ridge", plain_ridge)
+    METHODS["plain_ridge"] = Method(title="Plain ridge", description="", plan=plain_ridge)
     rows.append(
         [
             "Ridge without its two region steps",
@@ -159,7 +161,7 @@ def personalized(bench: Bench) -> str:
     ]
     rows = [
         [
-            METHODS[method].title,
+            title(method),
             *(" / ".join(f"{score(run[name], method):.2f}" for run in runs) for name in COHORTS),
         ]
         for method in PAPERS_ORDER
@@ -178,7 +180,7 @@ def confounds(bench: Bench, main: Results) -> str:
     columns = ["auc", *(f"auc_same_{name}" for name in ("site", "age", "sex", "motion"))]
     rows = [
         [
-            METHODS[method].title,
+            title(method),
             *(f"{folds.loc[method, column]:.3f}" for column in columns),
             f"{by_site.estimate(method):.3f}",
         ]

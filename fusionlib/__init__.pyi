@@ -17,7 +17,7 @@ from .diagnosis.model import train as train
 from .errors import FusionlibWarning as FusionlibWarning
 from .errors import InputError as InputError
 from .errors import Question as Question
-from .evaluation.experiments import evaluate as evaluate
+from .evaluation.cross_validation import evaluate as evaluate
 from .evaluation.metrics import Estimate as Estimate
 from .evaluation.permutation import PermutationTest as PermutationTest
 from .evaluation.permutation import permutation_test as permutation_test

@@ -1,8 +1,9 @@
 """The settings of an analysis, and the presets."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from numbers import Integral, Real
+from typing import Any
 
 from fusionlib.classifiers.classifier import Classifier
 from fusionlib.classifiers.registry import CLASSIFIERS
@@ -10,16 +11,10 @@ from fusionlib.cohort.cohort import Cohort
 from fusionlib.connectivity.views import VIEWS
 from fusionlib.errors import InputError
 
-EXPERIMENT_TITLES = {
-    "supervised": "Compare methods",
-    "personalized": "Fewer labels",
-    "fusion": "Does fusion help?",
-    "search": "Search α and β",
-    "sites": "Leave one site out",
-}
-
 # The values of α and β that the paper searches.
 WEIGHT_GRID = tuple(10.0**power for power in range(-3, 4))
+
+_SYMBOLS = {"alpha": "α", "beta": "β", "neighbours": "k", "max_iter": "iterations", "tol": "tolerance"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,13 +88,32 @@ class Settings:
         object.__setattr__(self, name, number)
 
     def __str__(self) -> str:
-        if self.preset != "custom":
-            return f"the {self.preset.capitalize()} preset"
-        mass, C = ("automatic" if value is None else f"{value:g}" for value in (self.mass, self.C))
-        return (
-            f"α = {self.alpha:g}, β = {self.beta:g}, k = {self.neighbours}, mass {mass}, C {C}, at most "
-            f"{self.max_iter} iterations, {self.classifier.upper()} classifier, views {' + '.join(self.views)}"
-        )
+        return f"the {self.title}" if self.preset in PRESETS else self.title
+
+    @property
+    def title(self) -> str:
+        """A name that says all: "Paper preset", or "Extended with α = 3"."""
+        preset, changes = self.nearest_preset()
+        if not changes:
+            return f"{preset.capitalize()} preset"
+        described = (f"{_SYMBOLS.get(name, name)} = {_as_text(value)}" for name, value in changes.items())
+        return f"{preset.capitalize()} with {', '.join(described)}"
+
+    def nearest_preset(self) -> tuple[str, dict[str, Any]]:
+        """These settings as the fewest changes to a preset.
+
+        Returns
+        -------
+        preset : str
+        changes : dict
+            The fields that differ from it, with their values here.
+        """
+        own = asdict(self)
+        changes = {
+            name: {field: value for field, value in own.items() if value != getattr(preset, field)}
+            for name, preset in PRESETS.items()
+        }
+        return min(changes.items(), key=lambda item: len(item[1]))
 
     @property
     def preset(self) -> str:
@@ -132,6 +146,14 @@ PRESETS = {
         beta=0.01, mass=None, views=("full", "nearest", "log", "slow", "middle", "fast"), classifier="l2"
     ),
 }
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, tuple):
+        return " + ".join(value)
+    if value is None:
+        return "auto"
+    return value if isinstance(value, str) else f"{value:g}"
 
 
 def default_settings(cohort: Cohort) -> Settings:

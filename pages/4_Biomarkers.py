@@ -12,11 +12,10 @@ from fusionlib.dashboard.widgets.panels import ask_for_atlas, require_groups, sh
 from fusionlib.dashboard.widgets.picking import Picker
 from fusionlib.dashboard.widgets.rankings import show_ranking, top_slider
 from fusionlib.dashboard.widgets.text import escape
-from fusionlib.evaluation.verdict import trust_note
-from fusionlib.export.tables import coverage_note
 from fusionlib.figures.brain import connectome_3d, glass_brain, region_brain
 from fusionlib.figures.circuits import connectogram, lobe_summary
 from fusionlib.figures.links import Links
+from fusionlib.study.analysis import Analysis, coverage_note
 from fusionlib.wording import pluralise
 
 # Title: the figure's name, its function, and what it shows.
@@ -71,7 +70,7 @@ else:
 facts.append(f"Shown: the top {pluralise(len(top), noun)} by **{ranking}**.")
 if "planted" in top and cohort.planted_edges is not None and len(cohort.planted_edges):
     facts.append(f"Among them: **{top['planted'].sum()} of the {len(cohort.planted_edges)} planted edges**.")
-warning = trust_note(settings, evaluation, permutation)
+warning = Analysis(workspace.study, model).warning
 if permutation:
     facts.append(f"Above chance: **{pluralise(ranked['above_chance'].sum(), noun)}**.")
 st.markdown(" ".join(facts))

@@ -1,4 +1,4 @@
-"""Evaluation: how well does it diagnose, beside other methods?"""
+"""Evaluation: how well does it diagnose, and could something else explain that?"""
 
 import streamlit as st
 
@@ -8,14 +8,14 @@ from fusionlib.dashboard.shell import open_page
 from fusionlib.dashboard.widgets.panels import require_groups
 from fusionlib.dashboard.widgets.progress import watch_job
 
-workspace = open_page("Evaluation", "How well does it diagnose, beside other methods?")
+workspace = open_page("Evaluation", "How well does it diagnose, and could something else explain that?")
 require_groups(workspace.cohort)
 
 with st.container(border=True, gap="xsmall"):
     evaluation_form(workspace)
     watch_job(job := workspace.evaluation_job, panels.show_partial)
 if workspace.evaluations:
-    panels.show_evaluation(workspace, panels.pick_evaluation(workspace))
+    panels.show_run(workspace, panels.pick_run(workspace))
 elif job is None:
     st.info(
         "Press **Run**. Every score comes from subjects whose labels the model never saw. "

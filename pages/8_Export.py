@@ -4,24 +4,23 @@ from functools import partial
 
 import streamlit as st
 
-from fusionlib.commands.analyse import command_line
 from fusionlib.dashboard.shell import link_to, open_page
 from fusionlib.dashboard.state.results import model_of
 from fusionlib.dashboard.widgets.downloads import download
-from fusionlib.dashboard.widgets.panels import require_groups
+from fusionlib.dashboard.widgets.panels import require_groups, show_warnings
 from fusionlib.dashboard.widgets.studies import study_opener
 from fusionlib.dashboard.widgets.text import escape
 from fusionlib.export.bundle import as_bytes, data_files, zip_bytes
 from fusionlib.export.print_figures import main_figures
+from fusionlib.export.repetition import repetition
 from fusionlib.export.report import report_html
 from fusionlib.export.saving import STUDY_CONTENTS, save_study
-from fusionlib.export.script import python_script
 from fusionlib.study.analysis import Analysis
 from fusionlib.study.study import STUDY_FILE
 
 workspace = open_page("Export", "How do I take the result away?")
 study = workspace.study
-command, script = command_line(study), python_script(study)
+command, script, where = repetition(study)
 
 results, saving = st.columns(2, border=True)
 with saving:
@@ -32,7 +31,7 @@ with saving:
 with results:
     st.subheader("Report", anchor=False)
     require_groups(study.cohort)
-    analysis = Analysis(study, command, model_of(study.cohort, study.settings))
+    analysis = Analysis(study, model_of(study.cohort, study.settings))
     with st.container(horizontal=True):
         download(
             "Report", "report.html", lambda: report_html(analysis, main_figures(analysis)), type="primary"
@@ -43,11 +42,12 @@ with results:
         "The zip adds journal figures, the files below and the study, so **it holds the subjects' data**. "
         "Each takes a few seconds."
     )
-    if analysis.warning:
-        st.warning(analysis.warning, icon=":material/warning:")
+    if analysis.run:
+        st.caption(f"It reports run {analysis.run.number}: {analysis.run.evaluation.description}.")
     if not analysis.evaluation:
         link_to("Evaluation", "Evaluate first, to put an accuracy in the report")
 
+show_warnings(analysis.warnings)
 files, python = st.tabs(["Tables, networks and model", "Show as Python"])
 with files, st.container(gap="xsmall"):
     for path, item in data_files(analysis).items():
@@ -56,8 +56,7 @@ with files, st.container(gap="xsmall"):
             download(escape(path.rpartition("/")[2]), path, item.make, type="tertiary")
         description.caption(escape(item.description))
 with python:
-    where = "beside the saved study" if STUDY_FILE in command + script else "where the data files are"
-    st.caption(f"The script and the command give the edges of the Biomarkers page. Run them {where}.")
+    st.caption(f"The script and the command give every table of the report again. {where}")
     st.code(script, "python")
     download("Script", "analysis.py", lambda: script)
     st.code(command, "bash", wrap_lines=True)

@@ -16,8 +16,8 @@ from distributed import LocalCluster
 
 import fusionlib as fl
 from fusionlib.cli import COMMANDS, build_parser, main
-from fusionlib.commands.analyse import command_line
-from fusionlib.commands.settings_options import settings_as_words, settings_from_options
+from fusionlib.commands.study_options import study_from_options
+from fusionlib.export.repetition import command_line
 
 DATA = "my study; $HOME"
 
@@ -31,7 +31,7 @@ def home(tmp_path_factory):
         place = folder / ("new" if number % 14 > 11 else f"{DATA}/{'SCZ' if number < 14 else 'NC'}")
         place.mkdir(parents=True, exist_ok=True)
         np.save(place / f"s{number:02}.npy", np.hstack([scan, rng.normal(size=(150, 26))]))
-    options = "--positive SCZ --atlas aal90 --alpha 0.3 --repeats 2 --folds 3 --seed 5 --permutations 19"
+    options = "--positive SCZ --atlas aal90 --preset paper --alpha 0.3 --repeats 2 --folds 3 --seed 5 --permutations 19"
     with chdir(folder):
         assert main(["analyse", DATA, *options.split(), "--out", "first"]) == 0
     return folder
@@ -67,7 +67,7 @@ def test_no_command_starts_the_dashboard(monkeypatch):
     assert calls == [(8501, None, False), (9000, "127.0.0.1", True)]
 
 
-def test_every_setting_survives_the_trip_through_its_flag():
+def test_every_setting_survives_the_trip_through_its_flag(run):
     changed = fl.Settings(
         alpha=0,
         beta=1 / 3,
@@ -80,16 +80,17 @@ def test_every_setting_survives_the_trip_through_its_flag():
         classifier="l2",
     )
     assert all(getattr(changed, field.name) != field.default for field in fields(changed))
+    cohort = fl.load_study("first/analysis.study").cohort
     for settings in (changed, *fl.PRESETS.values()):
-        words = ["analyse", "x", "--out", "y", *settings_as_words(settings)]
-        assert settings_from_options(build_parser(words).parse_args(words)) == settings
+        words = shlex.split(command_line(fl.Study(cohort, settings)))[1:]
+        assert study_from_options(build_parser(words).parse_args(words)).settings == settings
 
 
 def test_the_command_in_the_report_and_the_script_give_the_same_edges(run, home):
     edges = pd.read_csv("first/edges.csv")
     assert {"frequency", "above_chance"} <= set(edges) and len(edges) > 3
     command = command_line(fl.load_study("first/analysis.study"))
-    assert command.replace("'", "&#x27;") in (home / "first/report.html").read_text()
+    assert command.replace("'", "&#39;") in (home / "first/report.html").read_text()
     status, out, _ = run(*shlex.split(command)[1:], "--json")
     assert status == 0 and json.loads(out)["edges"][0]["region_a"] == edges["region_a"][0]
     for name in ("edges.csv", "regions.csv", "fold_scores.csv", "model.npz"):
@@ -113,7 +114,7 @@ def test_what_flags_cannot_say_is_repeated_from_the_study(home):
     study = fl.load_study(home / "first/analysis.study")
     personalized = fl.evaluate(study.cohort, methods=["paper"], repeats=1, folds=2, personalized=True)
     assert (
-        command_line(fl.Study(study.cohort, evaluations=[personalized]))
+        command_line(fl.Study(study.cohort, fl.PRESETS["paper"], [personalized]))
         == "fusionlib analyse analysis.study --out results"
     )
     assert command_line(fl.Study(fl.simulate_cohort(small=True))).startswith(
@@ -191,7 +192,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_numbers(run, monkeypatch):
             if done == 2:
                 os.kill(victim.pid, signal.SIGKILL)
 
-        monkeypatch.setattr("fusionlib.commands.progress.progress_bar", lambda *_: lose_a_worker)
+        monkeypatch.setattr("fusionlib.commands.evaluate.progress_bar", lambda *_: lose_a_worker)
         assert evaluated(run, f"{options} --scheduler {cluster.scheduler_address}") == expected
         assert victim.exitcode == -signal.SIGKILL
 

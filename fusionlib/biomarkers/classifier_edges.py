@@ -207,7 +207,7 @@ def _selections(
         permutation and permutation.settings != model.settings
     ):
         raise InputError("The evaluation or permutation test is of other settings than the model's.")
-    return evaluation.selections[model.settings.preset] if evaluation else None
+    return evaluation.selections[evaluation.method_for(model.settings) or ""] if evaluation else None
 
 
 def _describe(cohort: Cohort, edges: Indices, signs: FloatArray, columns: dict[str, NDArray]) -> pd.DataFrame:

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fusionlib.cohort.balance import UNBALANCED_P, balance_table
+from fusionlib.cohort.balance import balance_table
 from fusionlib.cohort.cohort import Cohort
-from fusionlib.wording import pluralise, short_list
+from fusionlib.cohort.nuisance import nuisance_variables, unbalanced_variables
+from fusionlib.wording import full_list, pluralise, short_list
 
 SHORT_VOLUMES = 100
 SHORT_SECONDS = 240
@@ -25,7 +26,7 @@ class Quality:
     ----------
     subjects : a row for each, with Subject, Group, Volumes, Dead regions, Typicality and Flags.
         Typicality is the correlation of a subject's edges with the mean of everyone else's.
-    balance : a row for each covariate, with a summary by group, a p-value and the test's name.
+    balance : a row for each nuisance variable, with a summary by group, a p-value and the test's name.
     findings : plain sentences, beyond those that are already in the cohort's notes.
     """
 
@@ -72,14 +73,20 @@ def check_quality(cohort: Cohort) -> Quality:
             f"{pluralise(outlier.sum(), 'outlier')}, kept though unlike the rest of the cohort: "
             f"{short_list(cohort.subjects[outlier])}."
         )
-    balance = balance_table(dict(cohort.covariates), cohort.labels)
-    if len(uneven := balance[balance["p"] < UNBALANCED_P]):
-        differences = short_list(
-            f"{name} (p = {p:.2g})" for name, p in zip(uneven["Covariate"], uneven["p"], strict=True)
-        )
+    variables = nuisance_variables(cohort)
+    if uneven := unbalanced_variables(cohort):
+        differences = full_list(f"{name} (p = {p:.2g})" for name, p in uneven.items())
         findings.append(
             f"The groups differ in {differences}. A classifier may learn that and not the diagnosis."
         )
+    balance = balance_table(variables, cohort.labels)
+    if all(cohort.group_sizes.values()):
+        if unchecked := [name for name in variables if name not in set(balance["Covariate"])]:
+            findings.append(
+                f"Unknown in one group, and so neither checked nor adjusted for: {full_list(unchecked)}."
+            )
+        if "motion" not in variables and not cohort.simulated:
+            findings.append("Head motion is unknown, so a difference in motion cannot be ruled out.")
     return Quality(subjects, balance, tuple(findings))
 
 

@@ -6,10 +6,12 @@ import textwrap
 from typing import TYPE_CHECKING, Any
 
 from fusionlib.commands.cohort_options import add_cohort_options, cohort_from_options
+from fusionlib.commands.study_options import show_notes
 from fusionlib.commands.terminal import show, show_json
 
 if TYPE_CHECKING:
     from fusionlib.cohort.cohort import Cohort
+    from fusionlib.study.overview import Overview
 
 MOST_LISTED = 10
 
@@ -20,52 +22,49 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    summary = _summarise(cohort_from_options(args))
+    from fusionlib.study.overview import overview
+
+    cohort = cohort_from_options(args)
     if args.json:
-        show_json(summary)
+        show_json(_as_data(cohort, overview(cohort)))
     else:
-        show(_as_text(summary))
+        _show(cohort, overview(cohort))
 
 
-def _summarise(cohort: "Cohort") -> dict[str, Any]:
-    from fusionlib.cohort.quality import check_quality
-
-    quality = check_quality(cohort)
-    lengths = [len(scan) for scan in cohort.series or ()]
+def _as_data(cohort: "Cohort", overview: "Overview") -> dict[str, Any]:
+    quality, volumes = overview.quality, cohort.volumes
     return {
         "name": cohort.name,
         "subjects": cohort.n_subjects,
         "regions": cohort.n_regions,
         "groups": cohort.group_sizes,
         "unlabelled": int((cohort.labels == 0).sum()),
-        "volumes": [min(lengths), max(lengths)] if lengths else None,
+        "volumes": None if volumes is None else [int(volumes.min()), int(volumes.max())],
         "atlas": cohort.regions.atlas or None,
-        "notes": [*cohort.notes, *quality.findings],
+        "notes": overview.notes,
         "balance": json.loads(quality.balance.rename(columns=str.lower).to_json(orient="records")),
         "by_subject": json.loads(quality.subjects.rename(columns=str.lower).to_json(orient="records")),
     }
 
 
-def _as_text(summary: dict[str, Any]) -> str:
-    groups = ", ".join(f"{name}: {size}" for name, size in summary["groups"].items())
-    volumes = " to ".join(map(str, dict.fromkeys(summary["volumes"] or ())))
-    lines = [
-        summary["name"],
-        f"  Subjects  {summary['subjects']} ({groups})",
-        f"  Regions   {summary['regions']} ({summary['atlas'] or 'no atlas, so no brain pictures'})",
-        f"  Data      {f'series of {volumes} volumes' if volumes else 'connectivity matrices'}",
-        "",
-        *(textwrap.fill(note, 100, initial_indent="- ", subsequent_indent="  ") for note in summary["notes"]),
-    ]
-    if summary["balance"]:
-        lines += ["", f"Balance ({' | '.join(summary['groups'])})"]
-        lines += [
-            "  {covariate:<8}{patients} | {controls}  (p = {p:.2g})".format(**row)
-            for row in summary["balance"]
-        ]
-    if flagged := [row for row in summary["by_subject"] if row["flags"]]:
-        lines += ["", "Flagged subjects" + " (--json lists them all)" * (len(flagged) > MOST_LISTED)]
-        for row in flagged[:MOST_LISTED]:
-            dead = row["dead regions"] and f" ({textwrap.shorten(row['dead regions'], 60)})"
-            lines.append(f"  {row['subject']}: {row['flags']}{dead}")
-    return "\n".join(lines)
+def _show(cohort: "Cohort", overview: "Overview") -> None:
+    width = max(map(len, overview.facts))
+    show(
+        "\n".join(
+            [cohort.name, *(f"  {title:<{width}}  {value}" for title, value in overview.facts.items()), ""]
+        )
+    )
+    show_notes(overview.reading, overview.warnings)
+    if len(balance := overview.quality.balance):
+        show(f"Balance ({' | '.join(cohort.group_sizes)})")
+        for row in balance.itertuples():
+            show(f"  {row.Covariate:<17}{row.Patients} | {row.Controls}  (p = {row.p:.2g})")
+    subjects = overview.quality.subjects
+    if len(flagged := subjects[subjects["Flags"] != ""]):
+        show(
+            "\nFlagged subjects (--json lists them all)"
+            if len(flagged) > MOST_LISTED
+            else "\nFlagged subjects"
+        )
+        for name, flags, dead in flagged[["Subject", "Flags", "Dead regions"]].head(MOST_LISTED).to_numpy():
+            show(f"  {name}: {flags} ({textwrap.shorten(dead, 60)})" if dead else f"  {name}: {flags}")

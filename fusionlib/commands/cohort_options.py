@@ -1,7 +1,6 @@
 """The flags that every command with a DATA argument shares: one for each argument of `load_cohort`."""
 
 import argparse
-from collections.abc import Mapping
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
@@ -31,18 +30,6 @@ def cohort_from_options(args: argparse.Namespace, **overrides: Any) -> "Cohort":
         return load_cohort(data, progress=progress_bar("Reading", "files"), **arguments)
     except Question as question:
         raise InputError(question.worded(_flag(question.option))) from None
-
-
-def options_as_words(source: Mapping[str, Any]) -> list[str]:
-    """The command-line words, not yet quoted for a shell, that load a cohort's `source` again."""
-    data = source["data"] if isinstance(source["data"], list) else [source["data"]]
-    words = [f"./{path}" if path.startswith("-") else path for path in data]
-    for option in fields(LoadOptions):
-        values = source.get(option.name, [])
-        for value in values if isinstance(values, list) else [values]:
-            flag, text = _flag(option.name), str(value)
-            words += [flag] if value is True else [f"{flag}={text}"] if text.startswith("-") else [flag, text]
-    return words
 
 
 def _flag(option: str) -> str:

@@ -1,24 +1,27 @@
-"""`fusionlib evaluate`: cross-validate the method beside others."""
+"""Cross-validate the method beside others."""
 
 import argparse
 import math
 from typing import TYPE_CHECKING, Any
 
-from fusionlib.commands.settings_options import comma_list
-from fusionlib.commands.study_options import add_study_options, study_from_options
+from fusionlib.commands.progress import progress_bar
+from fusionlib.commands.settings_options import comma_list, key_of
+from fusionlib.commands.study_options import add_study_options, show_notes, study_from_options
 from fusionlib.commands.terminal import show, show_json
-from fusionlib.settings import EXPERIMENT_TITLES, PRESETS
 
 if TYPE_CHECKING:
-    from fusionlib.evaluation.permutation import PermutationTest
-    from fusionlib.evaluation.results import Evaluation
+    from fusionlib.study.runs import Run
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     add_study_options(parser)
     group = parser.add_argument_group("evaluation")
     group.add_argument(
-        "--experiment", choices=tuple(EXPERIMENT_TITLES), default="supervised", help="default: %(default)s"
+        "--experiment",
+        type=key_of("fusionlib.evaluation.experiments", "EXPERIMENTS"),
+        default="supervised",
+        metavar="NAME",
+        help="supervised (the default), personalized, fusion, search or sites",
     )
     group.add_argument(
         "--methods",
@@ -26,7 +29,8 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         metavar="A,B",
         help="such as paper,extended,l1svm,hofc,scp,sgc,tangent; 'custom' is the settings above (default: all)",
     )
-    for name, default in {"repeats": 10, "folds": 10, "seed": 0}.items():
+    group.add_argument("--repeats", type=int, metavar="N", help="default: 10, or 1 for the search")
+    for name, default in {"folds": 10, "seed": 0}.items():
         group.add_argument(f"--{name}", type=int, default=default, metavar="N", help="default: %(default)s")
     group.add_argument(
         "--permutations", type=int, default=0, metavar="N", help="also test against N shuffles"
@@ -37,77 +41,78 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fusionlib.commands.progress import progress_bar
-    from fusionlib.evaluation.experiments import plan_experiment
+    from fusionlib.evaluation.experiments import EXPERIMENTS
     from fusionlib.evaluation.permutation import check_permutations, permutation_test
     from fusionlib.evaluation.splits import Design
+    from fusionlib.study.overview import overview
+    from fusionlib.study.planning import plan_evaluation, with_permutation, with_runs
+    from fusionlib.study.runs import Run
 
-    design = Design(repeats=args.repeats, folds=args.folds, seed=args.seed)
+    repeats = EXPERIMENTS[args.experiment].repeats if args.repeats is None else args.repeats
+    design = Design(repeats=repeats, folds=args.folds, seed=args.seed)
     if args.permutations:
         check_permutations(args.permutations)
-    study = study_from_options(args)
-    cohort, settings, methods = study.cohort, study.settings, args.methods
-    if methods and not args.preset and settings.preset in PRESETS:
-        # Otherwise `--methods extended --permutations 99` would shuffle the Paper preset.
-        settings = next((PRESETS[name] for name in methods if name in PRESETS), settings)
-    if methods and settings.preset not in methods and (settings.preset == "custom" or args.permutations):
-        methods = (settings.preset, *methods)
-    experiment = plan_experiment(args.experiment, cohort, settings, design, methods)
+    study = study_from_options(args, args.methods)
+    planned = plan_evaluation(study, args.experiment, design, args.methods, shuffled=bool(args.permutations))
     if not args.json:
-        show(f"Expected time: about {math.ceil(experiment.expected_seconds(cohort))} s.", stderr=True)
-    where: dict[str, Any] = {"workers": args.workers, "scheduler": args.scheduler}
-    evaluations = experiment.run(cohort, settings, progress_bar("Evaluating", "folds"), **where)
+        show(f"Expected time: about {math.ceil(planned.expected_seconds)} s.", stderr=True)
+    study = with_runs(study, planned, progress_bar("Evaluating", "folds"), args.workers, args.scheduler)
     test = None
     if args.permutations:
-        where |= {"folds": args.folds, "seed": args.seed, "progress": progress_bar("Shuffling", "folds")}
-        test = permutation_test(cohort, settings, permutations=args.permutations, **where)
+        test = permutation_test(
+            study.cohort,
+            study.settings,
+            permutations=args.permutations,
+            folds=args.folds,
+            seed=args.seed,
+            workers=args.workers,
+            scheduler=args.scheduler,
+            progress=progress_bar("Shuffling", "folds"),
+        )
+        study = with_permutation(study, test)
 
-    if args.json:
-        runs = [_as_data(evaluation, test) for evaluation in evaluations]
-        result = runs[-1] | ({"runs": runs} if len(runs) > 1 else {})
+    runs = [Run.of(study, evaluation) for evaluation in study.evaluations[-len(planned.designs) :]]
+    cohort = overview(study.cohort)
+    warnings = list(dict.fromkeys([*cohort.warnings, *runs[-1].warnings]))
+    if not args.json:
+        show_notes(cohort.reading, warnings)
+        show("\n\n".join(map(_as_text, runs)))
         if test:
-            result["permutation"] = {
-                "method": settings.preset,
-                "auc": test.auc,
-                "p_value": test.p_value,
-                "permutations": args.permutations,
-            }
-        show_json(result)
-    else:
-        blocks = [_as_text(evaluation, test) for evaluation in evaluations]
-        if test:
-            blocks.append(f"Permutation test of {settings}: {test.summary}")
-        show("\n\n".join(blocks))
+            show(f"\nPermutation test of {study.settings}: {test.summary}")
+        return
+    result = _as_data(runs[-1]) | {"notes": [*cohort.reading, *warnings]}
+    if len(runs) > 1:
+        result["runs"] = [_as_data(one) for one in runs]
+    if test:
+        result["permutation"] = {
+            "method": study.settings.preset,
+            "auc": test.auc,
+            "p_value": test.p_value,
+            "permutations": args.permutations,
+        }
+    show_json(result)
 
 
-def _as_data(evaluation: "Evaluation", test: "PermutationTest | None") -> dict[str, Any]:
-    from fusionlib.evaluation.verdict import verdict
-
-    means, first = evaluation.summary().to_dict("index"), evaluation.methods[0]
+def _as_data(run: "Run") -> dict[str, Any]:
+    evaluation = run.evaluation
+    first, *others = evaluation.methods
     return {
         "design": evaluation.description,
-        "methods": means,
+        "methods": evaluation.summary().to_dict("index"),
+        "titles": {method: evaluation.title(method) for method in evaluation.methods},
         "intervals": {
-            method: {metric: vars(evaluation.estimate(method, metric)) for metric in metrics}
-            for method, metrics in means.items()
+            method: {metric: vars(evaluation.estimate(method, metric)) for metric in evaluation.metrics}
+            for method in evaluation.methods
         },
-        "auc_lead_of_first": {
-            other: vars(evaluation.difference(first, other)) for other in evaluation.methods[1:]
-        },
-        "verdict": verdict(evaluation, test),
-        "notes": evaluation.notes,
+        "auc_lead_of_first": {other: vars(evaluation.difference(first, other)) for other in others},
+        "beats_chance": run.beats_chance,
+        "verdict": run.verdict,
+        "notes": run.warnings,
     }
 
 
-def _as_text(evaluation: "Evaluation", test: "PermutationTest | None") -> str:
-    from fusionlib.evaluation.methods import METHODS
-    from fusionlib.evaluation.summaries import difference_table, matched_table, score_table
-    from fusionlib.evaluation.verdict import verdict
-
-    tables = {f"{evaluation.description}; means with 95% intervals": score_table(evaluation)}
-    if len(evaluation.methods) > 1:
-        tables[f"Lead of {METHODS[evaluation.methods[0]].title}"] = difference_table(evaluation)
-    if evaluation.strata:
-        tables["AUC over matched patient-control pairs"] = matched_table(evaluation)
-    blocks = [f"{title}\n{table.to_string(index=False)}" for title, table in tables.items()]
-    return "\n\n".join([*blocks, *evaluation.notes, verdict(evaluation, test)])
+def _as_text(run: "Run") -> str:
+    blocks = [f"{run.design}\n{run.scores.to_string(index=False)}"]
+    if len(run.differences):
+        blocks.append(f"Lead of {run.title}\n{run.differences.to_string(index=False)}")
+    return "\n\n".join([*blocks, run.verdict])

@@ -1,11 +1,13 @@
 """What `analyse` and `evaluate` work on: a cohort's files or a saved study, and the settings' flags."""
 
 import argparse
+from collections.abc import Sequence
 from dataclasses import fields, replace
 from typing import TYPE_CHECKING
 
 from fusionlib.commands.cohort_options import add_cohort_options, cohort_from_options
-from fusionlib.commands.settings_options import add_settings_options, settings_from_options
+from fusionlib.commands.settings_options import add_settings_options, changed_settings
+from fusionlib.commands.terminal import show
 from fusionlib.errors import InputError
 from fusionlib.io.options import LoadOptions
 
@@ -19,13 +21,28 @@ def add_study_options(parser: argparse.ArgumentParser) -> None:
     add_settings_options(parser)
 
 
-def study_from_options(args: argparse.Namespace) -> "Study":
+def study_from_options(args: argparse.Namespace, methods: Sequence[str] | None = None) -> "Study":
+    """With no flag for the settings, the first preset among `methods` is the one in force."""
+    from fusionlib.evaluation.cross_validation import implied_settings
     from fusionlib.export.saving import load_study
+    from fusionlib.settings import PRESETS, Settings
     from fusionlib.study.study import STUDY_SUFFIX, Study
 
+    changes = changed_settings(args)
+    Settings(**changes)  # a bad value is refused before the files are read
     if not args.data[0].lower().endswith(STUDY_SUFFIX):
-        return Study(settings=settings_from_options(args), cohort=cohort_from_options(args))
-    if len(args.data) > 1 or any(getattr(args, option.name) for option in fields(LoadOptions)):
+        study = Study(cohort_from_options(args))
+    elif len(args.data) > 1 or any(getattr(args, option.name) for option in fields(LoadOptions)):
         raise InputError("A study's cohort is already read, so give it alone, with no options for reading.")
-    study = load_study(args.data[0])
-    return replace(study, settings=settings_from_options(args, study.settings))
+    else:
+        study = load_study(args.data[0])
+    settings = PRESETS.get(args.preset, study.settings)
+    if not (args.preset or changes) and settings.preset in PRESETS:
+        settings = implied_settings(settings, methods)
+    return replace(study, settings=replace(settings, **changes))
+
+
+def show_notes(reading: Sequence[str], warnings: Sequence[str]) -> None:
+    for title, notes in (("How it was read", reading), ("Warnings", warnings)):
+        if notes:
+            show("\n".join([title, *(f"- {note}" for note in notes), ""]))

@@ -11,6 +11,7 @@ from fusionlib.cohort.cohort import Cohort
 from fusionlib.cohort.regions import Regions
 from fusionlib.connectivity.edges import edge_features
 from fusionlib.connectivity.views import VIEWS, why_no_bands
+from fusionlib.diagnosis.folds import fold_units
 from fusionlib.diagnosis.fused import fused_recipe
 from fusionlib.diagnosis.tuning import probability, tune
 from fusionlib.errors import InputError
@@ -102,7 +103,7 @@ def train(cohort: Cohort, settings: Settings = PRESETS["paper"], *, seed: int = 
     members = np.flatnonzero(cohort.labels)
     labels = cohort.labels[members]
     recipe = fused_recipe(views, [settings])
-    tuning = tune(recipe, members, labels, cohort.persons[members], seed)
+    tuning = tune(recipe, members, labels, fold_units(cohort)[members], seed)
     networks = fuse_members(views, members, labels, settings).networks
     edges = edge_features(networks)
     (weights,), (intercept,) = recipe.classifier.fit(edges, labels, [tuning.C])

@@ -53,15 +53,15 @@ def tune(
     recipe: Recipe,
     train: Indices,
     labels: Labels,
-    persons: NDArray[np.str_],
+    units: Indices,
     seed: int | Sequence[int],
     unlabelled: Indices = NOBODY,
 ) -> Tuning:
-    """Cross-validate a recipe within the `train` subjects, whose `labels` and `persons` are given.
+    """Cross-validate a recipe within the `train` subjects, whose `labels` and `fold_units` are given.
 
     The `unlabelled` subjects accompany every inner test set, for methods that learn from those.
     """
-    folds = assign_folds(labels, persons, INNER_FOLDS, np.random.default_rng(seed))
+    folds = assign_folds(labels, units, INNER_FOLDS, np.random.default_rng(seed))
     tests = [folds == fold for fold in range(folds.max() + 1)]
     classifier = recipe.classifier
     scores = np.empty((len(recipe.variants), len(classifier.Cs), len(train)))

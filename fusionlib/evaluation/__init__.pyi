@@ -1,4 +1,4 @@
-from .experiments import evaluate as evaluate
+from .cross_validation import evaluate as evaluate
 from .methods import METHODS as METHODS
 from .methods import Method as Method
 from .metrics import Estimate as Estimate

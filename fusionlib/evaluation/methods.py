@@ -1,10 +1,9 @@
-"""The methods that can be compared. To add one, write a function like `l1svm` and list it in `METHODS`."""
+"""The methods that can be compared. To add one, write a function like `l1svm` under the `method` decorator."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,11 +13,12 @@ from fusionlib.classifiers.registry import L1_SVM, LOGISTIC
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.connectivity.edges import edge_features
 from fusionlib.diagnosis.fused import fused_recipe
-from fusionlib.diagnosis.tuning import Recipe, Representation
+from fusionlib.diagnosis.tuning import Recipe
 from fusionlib.errors import InputError
 from fusionlib.evaluation.rivals.hofc import high_order
 from fusionlib.fusion.prepared import prepare
 from fusionlib.settings import PRESETS, WEIGHT_GRID, Settings
+from fusionlib.wording import Citation
 
 # A method's function does the work that all folds share. Where it must also learn something from each
 # outer fold's training subjects (without their labels), it returns a function of those.
@@ -34,14 +34,108 @@ class Task:
     personalized: bool
 
 
-@dataclass(frozen=True)
+class Cost(NamedTuple):
+    """A fold's seconds on one core at 150 subjects x 100 regions, and the powers by which they grow."""
+
+    seconds: float
+    subjects_power: float
+    regions_power: float
+
+
+@dataclass(frozen=True, kw_only=True)
 class Method:
-    """`cost` is a fold's time on one core, in seconds at 150 x 100 and as powers of subjects and of regions."""
+    """A way to diagnose, which `evaluate` cross-validates.
+
+    Attributes
+    ----------
+    title : str
+        Its name in a table. A method that fuses has "{settings}" where their name goes.
+    description : str
+        The noun phrase that a methods section calls it by.
+    plan : callable
+        From a `Task` to the features and the classifier.
+    citation : Citation or None
+    cost : Cost
+    usual : bool
+        Whether it is in the default comparison.
+    yardstick : str
+        What the verdict calls it, if the verdict compares with it.
+    preset : str
+        The preset that it always uses, in place of the evaluation's settings.
+    changes : mapping
+        What it changes in the settings.
+    """
 
     title: str
+    description: str
     plan: Callable[[Task], Plan]
-    cost: tuple[float, float, float] = (0.1, 2, 2)
-    has_edges: bool = False
+    citation: Citation | None = None
+    cost: Cost = Cost(0.1, 2, 2)  # noqa: RUF009  (a tuple)
+    usual: bool = False
+    yardstick: str = ""
+    preset: str = ""
+    changes: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def fuses(self) -> bool:
+        """Whether its result depends on settings."""
+        return "{settings}" in self.title
+
+    @property
+    def has_edges(self) -> bool:
+        """Whether it is the model that `train` gives for some settings, with a weight for each edge."""
+        return self.plan is fusion
+
+    def base_settings(self, settings: Settings) -> Settings:
+        """The settings that it starts from, in an evaluation of these."""
+        return PRESETS[self.preset] if self.preset else settings
+
+    def title_under(self, base: Settings) -> str:
+        return self.title.replace("{settings}", base.title)
+
+
+def fusion(task: Task) -> Recipe:
+    return fused_recipe(prepare(task.cohort, task.settings.views), [task.settings], task.personalized)
+
+
+_FUSION = Method(
+    title="Fusion, {settings}", description="multi-graph fusion", plan=fusion, cost=Cost(0.15, 1.4, 2)
+)
+METHODS: dict[str, Method] = {
+    "custom": _FUSION,
+    "paper": replace(_FUSION, description="multi-graph fusion as published", preset="paper", usual=True),
+    "extended": replace(
+        _FUSION,
+        description="extended multi-graph fusion",
+        preset="extended",
+        cost=Cost(0.13, 1.4, 2.2),
+        usual=True,
+    ),
+    "no_groups": replace(
+        _FUSION,
+        title="Fusion with α = β = 0 ({settings})",
+        description="fusion without its template and neighbour terms",
+        cost=Cost(0.08, 1.4, 2),
+        usual=True,
+        changes={"alpha": 0, "beta": 0},
+    ),
+    "fused_l1svm": replace(
+        _FUSION,
+        title="L1-SVM on fused networks ({settings})",
+        description="an L1-SVM on the fused networks",
+        changes={"classifier": "l1", "C": None},
+    ),
+}
+
+
+def method(title: str, description: str, **details: Any) -> Callable[[Callable[[Task], Any]], Any]:
+    """Register a function as a `Method`, under the function's name. `details` are the record's other fields."""
+
+    def register(plan: Callable[[Task], Plan]) -> Callable[[Task], Plan]:
+        METHODS[plan.__name__] = Method(title=title, description=description, plan=plan, **details)
+        return plan
+
+    return register
 
 
 def fixed(features: FloatArray, classifier: Classifier) -> Recipe:
@@ -49,24 +143,52 @@ def fixed(features: FloatArray, classifier: Classifier) -> Recipe:
     return Recipe(lambda train, _labels, test, _variants: [(features[train], features[test])], classifier)
 
 
-def fusion(task: Task, preset: str | None = None, **changes: Any) -> Recipe:
-    settings = replace(PRESETS[preset] if preset else task.settings, **changes)
-    return fused_recipe(prepare(task.cohort, settings.views), [settings], task.personalized)
-
-
+@method(
+    "Fusion, α and β searched ({settings})",
+    "fusion with α and β chosen in the inner folds",
+    cost=Cost(9, 1.4, 2),
+)
 def search(task: Task) -> Recipe:
     grid = [replace(task.settings, alpha=a, beta=b, C=None) for a, b in product(WEIGHT_GRID, repeat=2)]
     return fused_recipe(prepare(task.cohort, task.settings.views), grid, task.personalized)
 
 
+@method(
+    "L1-SVM",
+    "an L1-SVM on the Pearson correlations",
+    cost=Cost(0.035, 1.8, 1.5),
+    usual=True,
+    yardstick="the plain L1-SVM",
+)
 def l1svm(task: Task) -> Recipe:
     return fixed(edge_features(task.cohort.correlations), L1_SVM)
 
 
+@method(
+    "HOFC",
+    "an L1-SVM on high-order functional connectivity",
+    citation=Citation(
+        "Zhang et al. 2017",
+        'Test-retest reliability of "high-order" functional connectivity in young healthy adults. '
+        "Frontiers in Neuroscience 11:439.",
+    ),
+    cost=Cost(0.035, 1.8, 1.5),
+    usual=True,
+)
 def hofc(task: Task) -> Recipe:
     return fixed(edge_features(np.array([high_order(matrix) for matrix in task.cohort.correlations])), L1_SVM)
 
 
+@method(
+    "SCP",
+    "a linear SVM on sparse connectivity patterns",
+    citation=Citation(
+        "Eavani et al. 2015",
+        "Identifying sparse connectivity patterns in the brain using resting-state fMRI. NeuroImage 105:286-299.",
+    ),
+    cost=Cost(0.3, 0.8, 1.5),
+    usual=True,
+)
 def scp(task: Task) -> Plan:
     from fusionlib.evaluation.rivals.scp import LINEAR_SVM, learn_patterns, pattern_loads
 
@@ -74,10 +196,28 @@ def scp(task: Task) -> Plan:
     return lambda train: fixed(pattern_loads(correlations, learn_patterns(correlations[train])), LINEAR_SVM)
 
 
-def sgc(task: Task, on: Callable[[Task], Recipe] = l1svm) -> Recipe:
-    from fusionlib.evaluation.rivals.sgc import HOPS, convolve
+_WU = Citation(
+    "Wu et al. 2019", "Simplifying graph convolutional networks. Proceedings of ICML 97:6861-6871."
+)
 
-    base, personalized = on(task), task.personalized
+
+@method("SGC", "simple graph convolution", citation=_WU, cost=Cost(0.17, 1.8, 1.2), usual=True)
+def sgc(task: Task) -> Recipe:
+    return _convolved(l1svm(task), task.personalized)
+
+
+@method(
+    "SGC on fused networks ({settings})",
+    "simple graph convolution on the fused networks",
+    citation=_WU,
+    cost=Cost(0.3, 1.6, 1.7),
+)
+def fused_sgc(task: Task) -> Recipe:
+    return _convolved(fusion(task), task.personalized)
+
+
+def _convolved(base: Recipe, personalized: bool) -> Recipe:
+    from fusionlib.evaluation.rivals.sgc import HOPS, convolve
 
     def represent(
         train: Indices, labels: Labels, test: Indices, hops: Sequence[int]
@@ -85,9 +225,21 @@ def sgc(task: Task, on: Callable[[Task], Recipe] = l1svm) -> Recipe:
         ((X, X_test),) = base.represent(train, labels, test, base.variants)
         return convolve(X, X_test, hops, personalized)
 
-    return Recipe(represent, LOGISTIC, HOPS)
+    return Recipe(represent, LOGISTIC, HOPS, base.notes)
 
 
+@method(
+    "Tangent space",
+    "a logistic regression on tangent-space connectivity",
+    citation=Citation(
+        "Dadi et al. 2019",
+        "Benchmarking functional connectome-based predictive models for resting-state fMRI. "
+        "NeuroImage 192:115-134.",
+    ),
+    cost=Cost(0.5, 1.15, 2.3),
+    usual=True,
+    yardstick="the tangent-space classifier",
+)
 def tangent(task: Task) -> Plan:
     from fusionlib.evaluation.rivals.tangent import covariances, tangent_features
 
@@ -95,6 +247,13 @@ def tangent(task: Task) -> Plan:
     return lambda train: fixed(tangent_features(matrices, train), LOGISTIC)
 
 
+@method(
+    "Covariates only",
+    "a logistic regression on the covariates alone",
+    cost=Cost(0.03, 2, 0),
+    usual=True,
+    yardstick="the covariates alone",
+)
 def covariates(task: Task) -> Recipe:
     if not task.cohort.covariates:
         raise InputError(
@@ -104,38 +263,13 @@ def covariates(task: Task) -> Recipe:
         values[:, None] == np.unique(values) if values.dtype.kind in "UO" else values[:, None]
         for values in task.cohort.covariates.values()
     ]
-    return Recipe(_standardised(np.hstack(columns).astype(float)), LOGISTIC)
-
-
-def _standardised(table: FloatArray) -> Representation:
-    """Scaled by the training subjects alone, with a missing value at their mean."""
+    table = np.ma.masked_invalid(np.hstack(columns).astype(float))
 
     def represent(
         train: Indices, _labels: Labels, test: Indices, _variants: Any
     ) -> list[tuple[FloatArray, FloatArray]]:
-        known = np.ma.masked_invalid(table)
-        scaled = ((known - known[train].mean(axis=0)) / known[train].std(axis=0)).filled(0.0)
+        # Scaled by the training subjects alone, with a missing value at their mean.
+        scaled = ((table - table[train].mean(axis=0)) / table[train].std(axis=0)).filled(0.0)
         return [(scaled[train], scaled[test])]
 
-    return represent
-
-
-METHODS = {
-    "custom": Method("Fusion, your settings", fusion, (0.15, 1.4, 2), has_edges=True),
-    "paper": Method("Fusion, Paper preset", partial(fusion, preset="paper"), (0.15, 1.4, 2), has_edges=True),
-    "extended": Method(
-        "Fusion, Extended preset", partial(fusion, preset="extended"), (0.13, 1.4, 2.2), has_edges=True
-    ),
-    "no_groups": Method("Fusion with α = β = 0", partial(fusion, alpha=0, beta=0), (0.08, 1.4, 2)),
-    "search": Method("Fusion, α and β searched", search, (9, 1.4, 2)),
-    "l1svm": Method("L1-SVM", l1svm, (0.035, 1.8, 1.5)),
-    "hofc": Method("HOFC", hofc, (0.035, 1.8, 1.5)),
-    "scp": Method("SCP", scp, (0.3, 0.8, 1.5)),
-    "sgc": Method("SGC", sgc, (0.17, 1.8, 1.2)),
-    "tangent": Method("Tangent (nilearn)", tangent, (0.5, 1.15, 2.3)),
-    "fused_l1svm": Method(
-        "L1-SVM on fused networks", partial(fusion, classifier="l1", C=None), (0.15, 1.4, 2)
-    ),
-    "fused_sgc": Method("SGC on fused networks", partial(sgc, on=fusion), (0.3, 1.6, 1.7)),
-    "covariates": Method("Covariates only", covariates, (0.03, 2, 0)),
-}
+    return Recipe(represent, LOGISTIC)

@@ -1,26 +1,45 @@
 """Scores of one fold, and intervals over folds that overlap."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import ndtri, stdtrit
 
 from fusionlib.array_types import FloatArray, Labels
 from fusionlib.diagnosis.tuning import auc
 
-METRIC_TITLES = {
-    "auc": "AUC",
-    "balanced_accuracy": "Balanced accuracy",
-    "accuracy": "Accuracy",
-    "sensitivity": "Sensitivity",
-    "specificity": "Specificity",
+
+class Metric(NamedTuple):
+    title: str
+    meaning: str
+
+
+METRICS = {
+    "auc": Metric("AUC", "The chance that a random patient scores above a random control. 0.5 is guessing."),
+    "adjusted_auc": Metric(
+        "Adjusted AUC", "The AUC without what site, age, sex, motion and the like explain of the scores."
+    ),
+    "balanced_accuracy": Metric(
+        "Balanced accuracy", "The mean of sensitivity and specificity. 0.5 is guessing."
+    ),
+    "accuracy": Metric(
+        "Accuracy", "The share of subjects that are labelled correctly. It flatters when one group is larger."
+    ),
+    "sensitivity": Metric("Sensitivity", "The share of patients that are called patients."),
+    "specificity": Metric("Specificity", "The share of controls that are called controls."),
 }
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A mean over folds and its 95% interval. What cannot be known is NaN."""
+    """A figure and its 95% interval. It formats as "0.76 (0.72 to 0.80)".
+
+    Attributes
+    ----------
+    value, low, high : float
+        NaN where it cannot be known.
+    """
 
     value: float
     low: float
@@ -33,35 +52,22 @@ class Estimate:
         return f"{self.value:{spec}}{interval}"
 
 
+def fold_auc(scores: FloatArray, labels: Labels) -> float:
+    """NaN if a group is absent."""
+    return float(auc(scores, labels)) if labels.min() < labels.max() else np.nan
+
+
 def fold_metrics(scores: FloatArray, labels: Labels) -> dict[str, float]:
     """Every metric of one test set; NaN where it needs a group that is absent."""
     right = (scores > 0) == (labels > 0)
     sensitivity, specificity = (right[labels == y].mean() if y in labels else np.nan for y in (1, -1))
     return {
-        "auc": np.nan if np.isnan(sensitivity + specificity) else float(auc(scores, labels)),
+        "auc": fold_auc(scores, labels),
         "balanced_accuracy": (sensitivity + specificity) / 2,
         "accuracy": right.mean(),
         "sensitivity": sensitivity,
         "specificity": specificity,
     }
-
-
-def matched_auc(scores: FloatArray, labels: Labels, strata: NDArray[np.intp]) -> float:
-    """The AUC over patient-control pairs that share a stratum. Stratum -1 is unknown and matches nobody."""
-    patients, controls = labels > 0, labels < 0
-    matched = (strata[patients, None] == strata[controls]) & (strata[controls] >= 0)
-    order = np.sign(scores[patients, None] - scores[controls])[matched]
-    return 0.5 + order.mean() / 2 if len(order) else np.nan
-
-
-def covariate_strata(values: NDArray[np.generic]) -> NDArray[np.intp]:
-    """Text as its categories and numbers as their quintiles, with -1 for a missing value."""
-    if values.dtype.kind in "UO":
-        return np.where(values == "", -1, np.unique(values, return_inverse=True)[1])
-    numbers = values.astype(float)
-    known = np.isfinite(numbers)
-    cuts = np.quantile(numbers[known], [0.2, 0.4, 0.6, 0.8]) if known.any() else np.empty(0)
-    return np.where(known, np.searchsorted(cuts, numbers), -1)
 
 
 def chance_variance(metric: str, n_patients: FloatArray, n_controls: FloatArray) -> FloatArray:
@@ -94,7 +100,7 @@ def corrected_estimate(
         centre = (mean + share / 2) / (1 + share)
         reach = np.sqrt(share * mean * (1 - mean) + share**2 / 4) / (1 + share)
     low, high = np.clip(
-        [min(mean - margin, centre - reach), max(mean + margin, centre + reach)], -1 * paired, 1
+        [min(mean - margin, centre - reach), max(mean + margin, centre + reach)], -1 if paired else 0, 1
     )
     return Estimate(float(mean), float(low), float(high))
 

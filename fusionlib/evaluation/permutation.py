@@ -8,17 +8,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fusionlib import __version__
 from fusionlib.array_types import FloatArray, Labels
 from fusionlib.cohort.cohort import Cohort
+from fusionlib.cohort.nuisance import unbalanced_variables
 from fusionlib.connectivity.edges import as_matrix, edge_features
-from fusionlib.diagnosis.folds import person_strata
+from fusionlib.diagnosis.folds import fold_units, unit_strata
 from fusionlib.diagnosis.tuning import auc
-from fusionlib.errors import InputError
+from fusionlib.errors import InputError, warn
+from fusionlib.evaluation.cross_validation import Progress
 from fusionlib.evaluation.effects import group_effects
-from fusionlib.evaluation.experiments import Progress
+from fusionlib.evaluation.results import Evaluation
 from fusionlib.evaluation.runner import FoldRunner, run_folds
-from fusionlib.evaluation.splits import TEST, TRAIN, Design, make_splits, site_names
-from fusionlib.settings import PRESETS, Settings
+from fusionlib.evaluation.splits import TEST, TRAIN, Design, make_splits
+from fusionlib.settings import Settings, default_settings
+from fusionlib.wording import full_list
 
 ERROR_RATE = 0.05
 # Small enough that an effect size never outweighs one fold.
@@ -31,10 +35,23 @@ class PermutationTest:
 
     Attributes
     ----------
-    auc, null_aucs : with the true labels, and with each shuffle.
-    edge_p, region_p : how often a shuffle's *most* selected edge or region was selected at least as often as
-        each one here. That corrects for their number.
-    within_sites : whether labels were shuffled within each site.
+    settings : Settings
+    fingerprint : str
+        The cohort's.
+    folds, seed : int
+    auc : float
+        With the true labels.
+    null_aucs : ndarray of shape (n_permutations,)
+        With each shuffle.
+    edge_p, region_p : ndarray of shape (n_edges,) and (n_regions,)
+        How often a shuffle's *most* selected edge or region was selected at least as often as each one here.
+        That corrects for their number.
+    within_sites : bool
+        Whether labels were shuffled within each site.
+    unbalanced : tuple of str
+        The nuisance variables, besides site, in which the groups differ. Shuffling does not allow for them.
+    release : str
+        The version of fusionlib that made it.
     """
 
     settings: Settings
@@ -46,33 +63,61 @@ class PermutationTest:
     edge_p: FloatArray
     region_p: FloatArray
     within_sites: bool
+    unbalanced: tuple[str, ...] = ()
+    release: str = __version__
 
     @property
     def p_value(self) -> float:
+        """The share of labellings, the true one included, whose AUC is at least the true one's."""
         return float(_p_values(np.array(self.auc), self.null_aucs))
 
     @property
     def edge_marks(self) -> NDArray[np.bool_]:
-        """Without any effect, at most 1 cohort in 20 has an edge marked."""
+        """The edges with p <= 0.05. Without any effect, at most 1 cohort in 20 has one."""
         return self.edge_p <= ERROR_RATE
 
     @property
     def region_marks(self) -> NDArray[np.bool_]:
+        """The same for regions."""
         return self.region_p <= ERROR_RATE
 
     @property
     def summary(self) -> str:
-        return (
+        """The result in words."""
+        shuffles = f"{len(self.null_aucs)} shuffles" + (" within sites" if self.within_sites else "")
+        result = (
             f"AUC {self.auc:.2f} in one round of {self.folds} folds, against {self.null_aucs.mean():.2f} on average "
-            f"in {len(self.null_aucs)} shuffles{' within sites' * self.within_sites}: p = {self.p_value:.2g}. "
-            f"Selected more often than chance: {self.edge_marks.sum()} of the edges and "
-            f"{self.region_marks.sum()} of the regions."
+            f"in {shuffles}: p = {self.p_value:.2g}. Selected more often than in the shuffles: "
+            f"{self.edge_marks.sum()} of the edges and {self.region_marks.sum()} of the regions."
         )
+        if not self.unbalanced:
+            return result
+        return (
+            f"{result} The groups also differ in {full_list(self.unbalanced)}, which shuffling does not allow for, "
+            "so only the adjusted AUC can show an effect of the diagnosis."
+        )
+
+    def tests(self, evaluation: Evaluation, method: str) -> bool:
+        """Whether this is a test of one of an evaluation's rows.
+
+        Parameters
+        ----------
+        evaluation : Evaluation
+        method : str
+
+        Returns
+        -------
+        bool
+        """
+        design = evaluation.design
+        plain_folds = not (design.by_site or design.personalized or design.labelled)
+        same_cohort = self.fingerprint == evaluation.fingerprint
+        return same_cohort and plain_folds and method == evaluation.method_for(self.settings)
 
 
 def permutation_test(
     cohort: Cohort,
-    settings: Settings = PRESETS["paper"],
+    settings: Settings | None = None,
     *,
     permutations: int = 99,
     folds: int = 10,
@@ -81,13 +126,43 @@ def permutation_test(
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> PermutationTest:
-    """Test the AUC and the selection frequencies of these settings. The options are those of `evaluate`."""
+    """Test the classifier's AUC, and how often it selects each edge, against shuffled labels.
+
+    Parameters
+    ----------
+    cohort : Cohort
+    settings : Settings, default=None
+        By default Extended for real data, and Paper for a simulation.
+    permutations : int, default=99
+        From 19 to 10,000. Each repeats one round of nested cross-validation.
+    folds : int, default=10
+    seed : int, default=0
+    workers : int, default=None
+        The folds to run at once; by default one a core.
+    scheduler : str, default=None
+        The address of a Dask scheduler to run them on.
+    progress : callable, default=None
+        Called with the folds done, the folds in all, and the AUCs so far, the true one first.
+
+    Returns
+    -------
+    PermutationTest
+
+    Examples
+    --------
+    >>> import fusionlib as fl
+    >>> cohort = fl.simulate_cohort(n_patients=20, n_controls=20, effect=3, small=True)
+    >>> fl.permutation_test(cohort, permutations=19, folds=3).p_value
+    0.05
+    """
+    settings = settings or default_settings(cohort)
     check_permutations(permutations)
     design = Design(repeats=1, folds=folds, seed=seed)
     rng = np.random.default_rng([seed, 1])
     labellings = [cohort.labels] + [shuffle_labels(cohort, rng) for _ in range(permutations)]
     splits = [make_splits(cohort, labels, design) for labels in labellings]
     runner = FoldRunner.prepare(cohort, settings, [settings.preset], personalized=False)
+    warn(runner.notes)
     pearson = edge_features(cohort.correlations)
 
     def tasks() -> Iterator[tuple[Any, ...]]:
@@ -122,8 +197,14 @@ def permutation_test(
         null_aucs=np.array(aucs[1:]),
         edge_p=_p_values(observed[0], edge_null),
         region_p=_p_values(observed[1], region_null),
-        within_sites=len(set(site_names(cohort))) > 1,
+        within_sites=len(set(cohort.sites)) > 1,
+        unbalanced=unshuffled_differences(cohort),
     )
+
+
+def unshuffled_differences(cohort: Cohort) -> tuple[str, ...]:
+    """The nuisance variables in which the groups differ, and which shuffling within sites does not keep."""
+    return tuple(name for name in unbalanced_variables(cohort) if name != "site")
 
 
 def check_permutations(count: int) -> None:
@@ -132,11 +213,11 @@ def check_permutations(count: int) -> None:
 
 
 def shuffle_labels(cohort: Cohort, rng: np.random.Generator) -> Labels:
-    """Exchange labels between the people of a site. A person in both groups exchanges among their own scans."""
+    """Exchange labels between the people or families of a site. One with both labels exchanges within itself."""
     members = np.flatnonzero(cohort.labels)
     labels = cohort.labels[members]
-    owners, strata = person_strata(labels, cohort.persons[members])
-    homes = site_names(cohort)[members][np.unique(owners, return_index=True)[1]]
+    owners, strata = unit_strata(labels, fold_units(cohort)[members])
+    homes = cohort.sites[members][np.unique(owners, return_index=True)[1]]
     for site in np.unique(homes):
         people = (homes == site) & (strata != 0)
         strata[people] = rng.permutation(strata[people])

@@ -1,20 +1,27 @@
 """An evaluation's out-of-fold scores, and everything that is read from them."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fusionlib.array_types import FloatArray, Labels
+from fusionlib import __version__
+from fusionlib.array_types import FloatArray, Labels, Mask, Names
+from fusionlib.cohort.nuisance import all_regressors, comparable, explained_share, inseparable
+from fusionlib.errors import InputError
+from fusionlib.evaluation.adjustment import adjusted_scores
+from fusionlib.evaluation.methods import METHODS
 from fusionlib.evaluation.metrics import (
+    METRICS,
     Estimate,
     chance_variance,
     corrected_estimate,
+    fold_auc,
     fold_metrics,
-    matched_auc,
     roc_curve,
 )
 from fusionlib.evaluation.splits import TEST, TRAIN, Design
@@ -24,35 +31,78 @@ from fusionlib.wording import pluralise
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Evaluation:
-    """Nested cross-validation of some methods on the same splits.
+    """Nested cross-validation of some methods on the same splits, as `evaluate` returns it.
 
     Attributes
     ----------
-    settings, fingerprint : the settings in force, and the cohort's fingerprint.
-    subjects, labels : (n_subjects,).
-    strata : each covariate's category or quintile, (n_subjects,).
-    roles : (n_splits, n_subjects) of `TRAIN` and `TEST`.
-    scores : by method, (n_splits, n_subjects); above 0 favours the patients, and NaN was not tested.
-    selections : by fusion method, (n_splits, n_edges) signs of the selected edges, and 0 for the others.
-    inner_aucs : by method, (n_variants, n_Cs) means over the inner folds. They guide tuning and are no result.
-    notes : views that were left out, and whether folds were grouped by person.
+    settings : Settings
+        Those in force when it was run.
+    base_settings : mapping of str to Settings
+        For each method that fuses, those that it started from.
+    design : Design
+        The repeats, folds, seed and kind of split.
+    fingerprint : str
+        The cohort's.
+    subjects, labels : ndarray of shape (n_subjects,)
+    nuisance : mapping of str to ndarray of shape (n_subjects,)
+        The cohort's nuisance variables.
+    roles : ndarray of shape (n_splits, n_subjects)
+        1 where a subject trained, 2 where it was tested, and 0 where it sat out.
+    scores : mapping of str to ndarray of shape (n_splits, n_subjects)
+        By method. Above 0 favours the patients, and NaN was not tested.
+    selections : mapping of str to ndarray of shape (n_splits, n_edges)
+        By fusion method, the signs of the selected edges, and 0 for the others.
+    inner_aucs : mapping of str to ndarray of shape (n_variants, n_Cs)
+        By method, means over the inner folds. They guide tuning and are no result.
+    notes : tuple of str
+        Views that were left out, and scans that were kept in one fold.
+    release : str
+        The version of fusionlib that made it.
     """
 
     settings: Settings
+    base_settings: Mapping[str, Settings]
     design: Design
     fingerprint: str
-    subjects: NDArray[np.str_]
+    subjects: Names
     labels: Labels
-    strata: Mapping[str, NDArray[np.intp]]
+    nuisance: Mapping[str, NDArray[Any]]
     roles: NDArray[np.int8]
     scores: Mapping[str, FloatArray]
     selections: Mapping[str, NDArray[np.int8]]
     inner_aucs: Mapping[str, FloatArray]
     notes: tuple[str, ...] = ()
+    release: str = __version__
 
     @property
     def methods(self) -> tuple[str, ...]:
+        """The methods' names, in the order asked for."""
         return tuple(self.scores)
+
+    @property
+    def metrics(self) -> list[str]:
+        """The metrics' names. There is an adjusted AUC only if there is something to adjust for."""
+        return [name for name in METRICS if name != "adjusted_auc" or self.adjusted_for]
+
+    @cached_property
+    def adjusted_for(self) -> list[str]:
+        """The nuisance variables that the adjusted AUC allows for."""
+        return list(comparable(self.nuisance, self.labels))
+
+    @cached_property
+    def inseparable(self) -> list[str]:
+        """The nuisance variables that cannot be told apart from the groups. With any, the adjusted AUC is NaN."""
+        return inseparable(self.nuisance, self.labels)
+
+    @property
+    def n_folds(self) -> int:
+        """The folds in a round, which are fewer than asked for if a group is small."""
+        return max(len(self.roles) // self.design.repeats, 1)
+
+    @property
+    def labelled_share(self) -> float:
+        """The share of the subjects that trained, which small groups can move from the share asked for."""
+        return float((self.roles == TRAIN).sum() / (self.roles > 0).sum())
 
     @property
     def description(self) -> str:
@@ -61,48 +111,120 @@ class Evaluation:
         if design.by_site:
             splits = f"leave one site out, {len(self.roles)} sites"
         elif design.labelled is not None:
-            share = (self.roles == TRAIN).sum() / (self.roles > 0).sum()
-            splits = f"{share:.0%} labelled, {pluralise(design.repeats, 'random split')}"
+            splits = f"{self.labelled_share:.0%} labelled, {pluralise(design.repeats, 'random split')}"
         else:
-            splits = f"{design.repeats} x {max(len(self.roles) // design.repeats, 1)}-fold"
+            splits = f"{design.repeats} x {self.n_folds}-fold"
         return f"{splits}, {'personalized' if design.personalized else 'supervised'}, seed {design.seed}"
 
+    def title(self, method: str) -> str:
+        """What to call a method, with the settings that made its scores.
+
+        Parameters
+        ----------
+        method : str
+
+        Returns
+        -------
+        str
+        """
+        return METHODS[method].title_under(self.base_settings.get(method, self.settings))
+
+    def method_for(self, settings: Settings) -> str | None:
+        """The method that cross-validates exactly these settings.
+
+        Parameters
+        ----------
+        settings : Settings
+
+        Returns
+        -------
+        str or None
+        """
+        matching = [
+            method
+            for method in self.selections
+            if replace(self.base_settings[method], **METHODS[method].changes) == settings
+        ]
+        return min(matching, key=list(METHODS).index, default=None)
+
     def covers(self, settings: Settings) -> bool:
-        """Whether exactly these settings were cross-validated, with all the labels."""
-        same = settings.preset != "custom" or settings == self.settings
-        return same and settings.preset in self.scores and self.design.labelled is None
+        """Whether exactly these settings were cross-validated, with all the labels.
+
+        Parameters
+        ----------
+        settings : Settings
+
+        Returns
+        -------
+        bool
+        """
+        return self.method_for(settings) is not None and self.design.labelled is None
 
     def estimate(self, method: str, metric: str = "auc") -> Estimate:
-        """`metric` is one of `METRIC_TITLES`, or "auc_same_site" and the like for each covariate."""
-        return corrected_estimate(
-            self._fold_values(method, metric), self._test_to_train, self._n_trials(metric)
-        )
+        """A method's mean over the test folds, with its 95% interval.
+
+        Parameters
+        ----------
+        method : str
+        metric : str, default="auc"
+            Or "adjusted_auc", "balanced_accuracy", "accuracy", "sensitivity" or "specificity".
+
+        Returns
+        -------
+        Estimate
+        """
+        return self._estimate(self._fold_values(method, metric), metric, paired=False)
 
     def difference(self, method: str, other: str, metric: str = "auc") -> Estimate:
-        """How much `method` is above `other`, paired by fold."""
+        """How much one method is above another, paired by fold.
+
+        Parameters
+        ----------
+        method, other : str
+        metric : str, default="auc"
+
+        Returns
+        -------
+        Estimate
+        """
         gaps = self._fold_values(method, metric) - self._fold_values(other, metric)
-        return corrected_estimate(gaps, self._test_to_train, self._n_trials(metric), paired=True)
+        return self._estimate(gaps, metric, paired=True)
 
     def summary(self) -> pd.DataFrame:
-        """The mean of every metric, with a row for each method."""
+        """The mean of every metric.
+
+        Returns
+        -------
+        DataFrame
+            With a row for each method.
+        """
         return self.fold_table.drop(columns="split").groupby("method", sort=False).mean()
 
     @cached_property
     def fold_table(self) -> pd.DataFrame:
         """Every metric, with a row for each method and split."""
-        rows = [
+        table = pd.DataFrame(
             {"method": method, "split": split + 1, **fold_metrics(scores, self.labels[test])}
-            | {
-                f"auc_same_{name}": matched_auc(scores, self.labels[test], strata[test])
-                for name, strata in self.strata.items()
-            }
             for method in self.scores
             for split, (scores, test) in enumerate(self._tests(method))
-        ]
-        return pd.DataFrame(rows)
+        )
+        if self.adjusted_for:
+            table["adjusted_auc"] = [auc for method in self.scores for auc in self._adjusted_aucs(method)]
+        return table
 
     def prediction_table(self, positive: str, negative: str) -> pd.DataFrame:
-        """Every out-of-fold prediction, with a row for each method, split and test subject."""
+        """Every out-of-fold prediction.
+
+        Parameters
+        ----------
+        positive, negative : str
+            The names of the patient and the control group.
+
+        Returns
+        -------
+        DataFrame
+            With a row for each method, split and test subject.
+        """
         splits, subjects = np.nonzero(self.roles == TEST)
         tables = [
             pd.DataFrame({
@@ -118,14 +240,33 @@ class Evaluation:
         return pd.concat(tables, ignore_index=True)
 
     def roc(self, method: str) -> tuple[FloatArray, FloatArray]:
-        """False positive rates and sensitivities: the mean of the folds' curves, so its area is the mean AUC."""
+        """The mean of the folds' ROC curves, whose area is the mean AUC.
+
+        Parameters
+        ----------
+        method : str
+
+        Returns
+        -------
+        false_positive_rates, sensitivities : ndarray
+        """
         rates = np.linspace(0, 1, 201)
         tests = [(scores, self.labels[test]) for scores, test in self._tests(method)]
         curves = [roc_curve(scores, labels, rates) for scores, labels in tests if labels.min() < labels.max()]
         return np.append(0, rates), np.append(0, np.mean(curves, axis=0) if curves else rates * np.nan)
 
     def confusion(self, method: str) -> FloatArray:
-        """Subjects by true group (rows) and prediction (columns), patients first, each averaged over its tests."""
+        """The confusion matrix, with each subject averaged over its tests.
+
+        Parameters
+        ----------
+        method : str
+
+        Returns
+        -------
+        ndarray of shape (2, 2)
+            True groups in rows and predictions in columns, patients first.
+        """
         tested = self.roles == TEST
         shares = tested / np.maximum(tested.sum(axis=0), 1)
         said_patient = self.scores[method] > 0
@@ -135,16 +276,48 @@ class Evaluation:
         ])  # fmt: skip
 
     def search_grid(self) -> FloatArray:
-        """The search's inner AUC at the best C, for each α (rows) and β (columns) of `WEIGHT_GRID`."""
+        """The search's inner AUC at the best C.
+
+        Returns
+        -------
+        ndarray of shape (7, 7)
+            For each α (rows) and β (columns), from 0.001 to 1,000.
+        """
         return self.inner_aucs["search"].max(axis=1).reshape(len(WEIGHT_GRID), -1)
 
-    def _tests(self, method: str) -> Iterator[tuple[FloatArray, NDArray[np.bool_]]]:
+    def _tests(self, method: str) -> Iterator[tuple[FloatArray, Mask]]:
         return (
             (scores[test], test) for scores, test in zip(self.scores[method], self.roles == TEST, strict=True)
         )
 
+    @cached_property
+    def _regressors(self) -> FloatArray:
+        return all_regressors(comparable(self.nuisance, self.labels), self.labels)
+
+    def _adjusted_aucs(self, method: str) -> list[float]:
+        tested = self.roles == TEST
+        if self.inseparable:
+            return [np.nan] * len(tested)
+        adjusted = adjusted_scores(self.scores[method], tested, self.labels, self._regressors)
+        return [fold_auc(scores, self.labels[test]) for scores, test in zip(adjusted, tested, strict=True)]
+
     def _fold_values(self, method: str, metric: str) -> FloatArray:
-        return self.fold_table[metric].to_numpy().reshape(len(self.scores), -1)[self.methods.index(method)]
+        if method not in self.methods or metric not in METRICS:
+            raise InputError(
+                f"This evaluation has the methods {', '.join(self.methods)} and the metrics "
+                f"{', '.join(METRICS)}; got {method!r} and {metric!r}."
+            )
+        column = self.fold_table[metric if metric in self.metrics else "auc"]
+        return column.to_numpy().reshape(len(self.scores), -1)[self.methods.index(method)]
+
+    def _estimate(self, values: FloatArray, metric: str, *, paired: bool) -> Estimate:
+        estimate = corrected_estimate(values, self._test_to_train, self._n_trials(metric), paired)
+        if metric != "adjusted_auc" or not self.adjusted_for or self.inseparable:
+            return estimate
+        # All folds share one fit, whose error their spread does not show. It grows as in any regression.
+        inflation = (1 - explained_share(self._regressors, self.labels)) ** -0.5
+        ends = estimate.value + inflation * (np.array([estimate.low, estimate.high]) - estimate.value)
+        return Estimate(estimate.value, *ends.clip(-1 if paired else 0, 1).tolist())
 
     def _n_trials(self, metric: str) -> float:
         """How many coin tosses vary as much as this metric does by chance, when everyone is tested once."""

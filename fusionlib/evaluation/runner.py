@@ -3,15 +3,17 @@
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed, parallel_config
 from numpy.typing import NDArray
 
-from fusionlib.array_types import FloatArray, Labels
+from fusionlib.array_types import FloatArray, Indices, Labels
 from fusionlib.cohort.cohort import Cohort
+from fusionlib.connectivity.relatedness import relatedness
+from fusionlib.diagnosis.folds import fold_units
 from fusionlib.diagnosis.tuning import NOBODY, Recipe, tune
 from fusionlib.errors import InputError
 from fusionlib.evaluation.methods import METHODS, Plan, Task
@@ -42,22 +44,22 @@ class FoldRunner:
     """The methods, ready to run on any split of one cohort."""
 
     plans: dict[str, Plan]
-    persons: NDArray[np.str_]
+    units: Indices
     personalized: bool
+    notes: tuple[str, ...]
 
     @classmethod
     def prepare(
         cls, cohort: Cohort, settings: Settings, methods: Sequence[str], personalized: bool
     ) -> "FoldRunner":
-        task = Task(cohort, settings, personalized)
-        return cls({name: METHODS[name].plan(task) for name in methods}, cohort.persons, personalized)
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        notes = [note for plan in self.plans.values() if isinstance(plan, Recipe) for note in plan.notes]
-        if len(set(self.persons)) < len(self.persons):
-            notes.append("Some people have several scans, which stay together in every fold.")
-        return tuple(dict.fromkeys(notes))
+        plans = {}
+        for name in methods:
+            method = METHODS[name]
+            own_settings = replace(method.base_settings(settings), **method.changes)
+            plans[name] = method.plan(Task(cohort, own_settings, personalized))
+        notes = [note for plan in plans.values() if isinstance(plan, Recipe) for note in plan.notes]
+        notes += relatedness(cohort).notes
+        return cls(plans, fold_units(cohort), personalized, tuple(dict.fromkeys(notes)))
 
     def run(self, method: str, roles: NDArray[np.int8], labels: Labels, seed: Sequence[int]) -> FoldResult:
         """`labels` are those of the training subjects alone."""
@@ -66,7 +68,7 @@ class FoldRunner:
             plan = self.plans[method]
             recipe = plan if isinstance(plan, Recipe) else plan(train)
             tuning = tune(
-                recipe, train, labels, self.persons[train], seed, test if self.personalized else NOBODY
+                recipe, train, labels, self.units[train], seed, test if self.personalized else NOBODY
             )
             ((X, X_test),) = recipe.represent(train, labels, test, [tuning.variant])
             (weights,), (intercept,) = recipe.classifier.fit(X, labels, [tuning.C])

@@ -1,12 +1,13 @@
-"""Who trains and who is tested. All scans of a person stay on one side."""
+"""Who trains and who is tested. A person's scans, and relatives, stay on one side."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fusionlib.array_types import Indices, Labels, Mask, Names
 from fusionlib.cohort.cohort import Cohort
-from fusionlib.diagnosis.folds import assign_folds, person_strata, smaller_group
+from fusionlib.diagnosis.folds import assign_folds, fold_units, smaller_group, unit_strata
 from fusionlib.errors import InputError
 
 TRAIN, TEST = 1, 2
@@ -42,26 +43,26 @@ class Design:
             )
 
 
-def make_splits(cohort: Cohort, labels: NDArray[np.int64], design: Design) -> NDArray[np.int8]:
+def make_splits(cohort: Cohort, labels: Labels, design: Design) -> NDArray[np.int8]:
     """Each subject's role in each split, (n_splits, n_subjects): TRAIN, TEST, or 0 if unlabelled."""
     members = np.flatnonzero(labels)
-    labels, persons = labels[members], cohort.persons[members]
-    smaller_group(labels, persons, at_least=3)
+    labels, units = labels[members], fold_units(cohort)[members]
+    smaller_group(labels, units, at_least=3)
     if design.by_site:
-        splits = _site_splits(site_names(cohort)[members], persons)
+        splits = _site_splits(cohort.sites[members], units)
     else:
         rng = np.random.default_rng(design.seed)
-        tests: list[NDArray[np.bool_]] = []
+        tests: list[Mask] = []
         for _ in range(design.repeats):
             if design.labelled is None:
-                folds = assign_folds(labels, persons, design.folds, rng)
+                folds = assign_folds(labels, units, design.folds, rng)
                 tests += [folds == fold for fold in range(folds.max() + 1)]
             else:
-                tests.append(_held_out(labels, persons, design.labelled, rng))
+                tests.append(_held_out(labels, units, design.labelled, rng))
         splits = np.where(tests, TEST, TRAIN)
     for split in splits == TRAIN:
         try:
-            smaller_group(labels[split], persons[split], at_least=2)
+            smaller_group(labels[split], units[split], at_least=2)
         except InputError as error:
             raise InputError(f"One split leaves too few to train on. {error}") from None
     roles = np.zeros((len(splits), cohort.n_subjects), dtype=np.int8)
@@ -69,25 +70,20 @@ def make_splits(cohort: Cohort, labels: NDArray[np.int64], design: Design) -> ND
     return roles
 
 
-def site_names(cohort: Cohort) -> NDArray[np.str_]:
-    return cohort.covariates.get("site", np.full(cohort.n_subjects, ""))
-
-
-def _site_splits(sites: NDArray[np.str_], persons: NDArray[np.str_]) -> NDArray[np.int64]:
+def _site_splits(sites: Names, units: Indices) -> NDArray[np.int64]:
     names = np.unique(sites[sites != ""])
     if len(names) < 2:
         raise InputError(f"Leaving one site out needs a site column with 2 or more sites; got {len(names)}.")
-    # A tested person's scans from elsewhere sit out, as do scans of unknown site.
-    return np.array([
-        np.where(sites == name, TEST, TRAIN * ((sites != "") & ~np.isin(persons, persons[sites == name])))
-        for name in names
-    ])  # fmt: skip
+    splits = np.zeros((len(names), len(sites)), dtype=np.int64)
+    for split, name in zip(splits, names, strict=True):
+        # A tested person's scans from elsewhere sit out, as do scans of unknown site.
+        split[(sites != "") & ~np.isin(units, units[sites == name])] = TRAIN
+        split[sites == name] = TEST
+    return splits
 
 
-def _held_out(
-    labels: NDArray[np.int64], persons: NDArray[np.str_], share: float, rng: np.random.Generator
-) -> NDArray[np.bool_]:
-    owners, strata = person_strata(labels, persons)
+def _held_out(labels: Labels, units: Indices, share: float, rng: np.random.Generator) -> Mask:
+    owners, strata = unit_strata(labels, units)
     held_out = np.zeros(len(strata), dtype=bool)
     for stratum in np.unique(strata):
         people = rng.permutation(np.flatnonzero(strata == stratum))

@@ -1,94 +1,91 @@
 """Results in plain words."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from fusionlib.evaluation.methods import METHODS
 from fusionlib.evaluation.permutation import ERROR_RATE, PermutationTest
 from fusionlib.evaluation.results import Evaluation
-from fusionlib.settings import Settings
-
-_YARDSTICKS = {
-    "l1svm": "the plain L1-SVM",
-    "tangent": "nilearn's tangent pipeline",
-    "covariates": "the covariates alone",
-}
+from fusionlib.wording import full_list
 
 
 def beats_chance(evaluation: Evaluation, method: str, permutation: PermutationTest | None = None) -> bool:
-    """By the permutation test if there is one of this method, or else by the AUC's interval."""
-    if permutation and _tests(permutation, evaluation, method):
-        return permutation.p_value <= ERROR_RATE
-    return evaluation.estimate(method).low > 0.5
+    """Whether a method tells the groups apart, by more than the nuisance variables explain.
+
+    Parameters
+    ----------
+    evaluation : Evaluation
+    method : str
+        One of its methods.
+    permutation : PermutationTest, default=None
+        If it tests this method, its p-value takes the place of the plain AUC's interval.
+
+    Returns
+    -------
+    bool
+    """
+    return _above_chance(evaluation, method, permutation) and _survives_adjustment(evaluation, method)
 
 
 def verdict(
     evaluation: Evaluation, permutation: PermutationTest | None = None, method: str | None = None
 ) -> str:
-    """How a method (the first, by default) compares with chance and with the usual alternatives, by AUC."""
+    """How a method compares with chance and with the usual alternatives, by AUC.
+
+    Parameters
+    ----------
+    evaluation : Evaluation
+    permutation : PermutationTest, default=None
+    method : str, default=the evaluation's first
+
+    Returns
+    -------
+    str
+        It says "better than chance" only where `beats_chance` is true.
+    """
     method = method or evaluation.methods[0]
-    title, estimate = METHODS[method].title, evaluation.estimate(method)
-    if np.isnan(estimate.low):
+    title = evaluation.title(method)
+    if np.isnan(evaluation.estimate(method).low):
         return f"{title}: a verdict needs two or more test sets that hold both groups."
-    works = beats_chance(evaluation, method, permutation)
-    clauses = ["better than chance" if works else "not shown to beat chance"]
-    if permutation and _tests(permutation, evaluation, method):
-        clauses[0] += f" (permutation p = {permutation.p_value:.2g})"
-    for other, name in _YARDSTICKS.items():
-        if other in evaluation.scores and other != method:
-            gap = evaluation.difference(method, other)
-            if gap.low > 0 and not works:
-                continue  # leading a method that fell below chance is no merit
-            relation = (
-                "better than" if gap.low > 0 else "worse than" if gap.high < 0 else "not distinguishable from"
-            )
-            clauses.append(f"{relation} {name}")
-    sentence = f"{title}: {'; '.join(clauses)}."
-    if (
-        method != "covariates"
-        and "covariates" in evaluation.scores
-        and beats_chance(evaluation, "covariates")
-    ):
-        sentence += " The covariates alone tell the groups apart, so check the AUC over matched pairs."
-    return sentence
-
-
-def trust_note(
-    settings: Settings, evaluation: Evaluation | None = None, permutation: PermutationTest | None = None
-) -> str:
-    """The warning that belongs beside these settings' edges, or "" if none is due."""
-    if permutation and permutation.settings == settings:
-        trusted = permutation.p_value <= ERROR_RATE
-    elif evaluation and evaluation.covers(settings):
-        trusted = beats_chance(evaluation, settings.preset)
-    else:
-        return "These edges may be noise: these settings have not been evaluated on this cohort."
-    if not trusted:
-        return "These edges may be noise: these settings did not beat chance on this cohort."
-    if permutation and permutation.settings == settings and not permutation.edge_marks.any():
-        return "The classifier beats chance, but no single edge is selected more often than by chance."
-    return ""
-
-
-def selection_note(evaluation: Evaluation, history: Sequence[Evaluation]) -> str:
-    """The warning that an evaluation's settings were picked after earlier ones on this cohort, or ""."""
-    earlier = history[: history.index(evaluation)]
-    if evaluation.settings.preset != "custom":
-        return ""
-    if any("search" in one.methods for one in earlier):
+    if evaluation.inseparable:
         return (
-            "These settings were chosen after a search on the same subjects, so this score is optimistic and "
-            "is not a cross-validated result. Report the search's own score."
+            f"{title}: no effect can be claimed, because the groups cannot be told apart from their difference "
+            f"in {full_list(evaluation.inseparable)}."
         )
-    tried = len({one.settings for one in earlier} | {evaluation.settings})
-    return (
-        f"{tried} settings have been tried on this cohort. The best of several is optimistic: report all."
-        * (tried > 1)
-    )
+    works = beats_chance(evaluation, method, permutation)
+    clauses = [_against_chance(evaluation, method, permutation)]
+    for other in evaluation.methods:
+        if (name := METHODS[other].yardstick) and other != method:
+            gap = evaluation.difference(method, other)
+            if gap.high < 0:
+                clauses.append(f"worse than {name}")
+            elif not gap.low > 0:
+                clauses.append(f"not distinguishable from {name}")
+            elif works:  # a lead that chance or a nuisance variable may explain is no merit
+                clauses.append(f"better than {name}")
+    return f"{title}: {'; '.join(clauses)}."
 
 
-def _tests(permutation: PermutationTest, evaluation: Evaluation, method: str) -> bool:
-    same = permutation.fingerprint == evaluation.fingerprint and evaluation.covers(permutation.settings)
-    plain_folds = not (evaluation.design.by_site or evaluation.design.personalized)
-    return same and plain_folds and method == permutation.settings.preset
+def _against_chance(evaluation: Evaluation, method: str, permutation: PermutationTest | None) -> str:
+    tested = permutation and permutation.tests(evaluation, method)
+    p_value = f" (permutation p = {permutation.p_value:.2g})" if permutation and tested else ""
+    if not _above_chance(evaluation, method, permutation):
+        return f"not shown to beat chance{p_value}"
+    if not evaluation.adjusted_for:
+        return f"better than chance{p_value}"
+    auc = evaluation.estimate(method, "adjusted_auc").value
+    adjusted = f"{full_list(evaluation.adjusted_for)} (adjusted AUC {auc:.2f})"
+    if _survives_adjustment(evaluation, method):
+        return f"better than chance{p_value}, also after adjusting for {adjusted}"
+    return f"not shown to beat chance after adjusting for {adjusted}"
+
+
+def _above_chance(evaluation: Evaluation, method: str, permutation: PermutationTest | None) -> bool:
+    if permutation and permutation.tests(evaluation, method):
+        return permutation.p_value <= ERROR_RATE
+    return evaluation.estimate(method).low > 0.5
+
+
+def _survives_adjustment(evaluation: Evaluation, method: str) -> bool:
+    if evaluation.inseparable:
+        return False
+    return not evaluation.adjusted_for or evaluation.estimate(method, "adjusted_auc").low > 0.5

@@ -11,13 +11,14 @@ import pandas as pd
 
 from fusionlib.evaluation.results import Evaluation
 from fusionlib.export import networks
-from fusionlib.export.captions import CAPTIONS, cohort_sentence
+from fusionlib.export.captions import CAPTIONS
 from fusionlib.export.print_figures import FORMATS, PrintFigure, main_figures, top_links
+from fusionlib.export.repetition import python_script
 from fusionlib.export.report import report_html
 from fusionlib.export.saving import MODEL_CONTENTS, STUDY_CONTENTS, save_model, save_study
-from fusionlib.export.script import python_script
 from fusionlib.export.tables import csv_bytes, prediction_table
 from fusionlib.study.analysis import TOP_EDGES, Analysis
+from fusionlib.study.overview import cohort_sentence
 from fusionlib.study.study import STUDY_FILE
 
 CONTENTS = "contents.csv"

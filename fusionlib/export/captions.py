@@ -1,7 +1,5 @@
 """Draft captions, by the name of the figure."""
 
-from fusionlib.cohort.cohort import Cohort
-
 _VIEWS = "Left, top and right views; L and R mark the hemispheres."
 _COLOURS = "Colour gives the direction of the difference in Pearson correlation, and width its effect size."
 _DESCRIPTIVE = "Descriptive, not a test: fusion used the labels, so templates differ even when groups do not."
@@ -27,9 +25,3 @@ CAPTIONS = {
     "convergence": "The solver's relative step, its objective J and J's three terms. A dotted line marks the "
     "tolerance. Each update improves one subject at a time, so J need not fall.",
 }
-
-
-def cohort_sentence(cohort: Cohort) -> str:
-    """What every caption ends with."""
-    groups = " and ".join(f"{name} (n = {size})" for name, size in cohort.group_sizes.items())
-    return f"{'Simulated data' if cohort.simulated else 'Data'}: {groups}, {cohort.n_regions} regions."

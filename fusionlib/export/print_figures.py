@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from plotly.graph_objects import Figure
 
 from fusionlib.biomarkers.classifier_edges import template_table
-from fusionlib.evaluation.methods import METHODS
 from fusionlib.export.captions import CAPTIONS
 from fusionlib.figures.brain import glass_brain, region_brain
 from fusionlib.figures.circuits import connectogram, lobe_summary
@@ -44,7 +43,7 @@ class PrintFigure:
     def sheet(self) -> "Sheet":
         from fusionlib.figures.printing.sheet import Sheet
 
-        return Sheet(self.figure, "Simulated data." * self.simulated)
+        return Sheet(self.figure, "Simulated data." if self.simulated else "")
 
     @cached_property
     def svg(self) -> bytes:
@@ -78,13 +77,13 @@ Drawn = Iterator[tuple[str, Figure, str]]
 
 
 def _evaluation(analysis: Analysis) -> Drawn:
-    cohort, evaluation = analysis.cohort, analysis.evaluation
-    if evaluation:
-        design = f"Nested cross-validation: {evaluation.description}."
-        confusion = confusion_matrix(evaluation, analysis.settings.preset, cohort.positive, cohort.negative)
-        yield "method_aucs", method_intervals(evaluation), design
-        yield "confusion_matrix", confusion, f"{METHODS[analysis.settings.preset].title}."
-        yield "roc_curves", roc_curves(evaluation), design
+    cohort = analysis.cohort
+    if run := analysis.run:
+        design = f"Nested cross-validation: {run.evaluation.description}."
+        confusion = confusion_matrix(run.evaluation, run.method, cohort.positive, cohort.negative)
+        yield "method_aucs", method_intervals(run.evaluation), design
+        yield "confusion_matrix", confusion, f"{run.title}."
+        yield "roc_curves", roc_curves(run.evaluation), design
     if test := analysis.permutation:
         yield "permutation_null", null_distribution(test), f"p = {test.p_value:.2g}."
 

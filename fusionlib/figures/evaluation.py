@@ -7,7 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from fusionlib.evaluation.methods import METHODS
-from fusionlib.evaluation.metrics import METRIC_TITLES, Estimate
+from fusionlib.evaluation.metrics import METRICS, Estimate
 from fusionlib.evaluation.permutation import PermutationTest
 from fusionlib.evaluation.results import Evaluation
 from fusionlib.figures.theme import ACCENT, NEUTRAL, PALETTE, escape, new_figure
@@ -24,16 +24,16 @@ def method_intervals(evaluation: Evaluation, metric: str = "auc") -> go.Figure:
     """Each method's mean and 95% interval."""
     traces = []
     for method in evaluation.methods:
-        estimate, title = evaluation.estimate(method, metric), METHODS[method].title
+        estimate, title = evaluation.estimate(method, metric), evaluation.title(method)
         traces.append(
-            _series(method, [estimate.value], [title], "markers")
+            _series(evaluation, method, [estimate.value], [title], "markers")
             | {"error_x": _bars([estimate], method), "hovertemplate": f"{estimate:.3f}<extra></extra>"}
         )
     return new_figure(
         traces,
         height=110 + 28 * len(traces),
         showlegend=False,
-        xaxis={"title": {"text": f"{METRIC_TITLES[metric]}, with its 95% interval"}, "showgrid": True},
+        xaxis={"title": {"text": f"{METRICS[metric].title}, with its 95% interval"}, "showgrid": True},
         yaxis={"range": [len(traces) - 0.5, -0.5], "type": "category", "showgrid": False},
         **_vertical(0.5, "chance", _GUIDE),
     )
@@ -42,7 +42,7 @@ def method_intervals(evaluation: Evaluation, metric: str = "auc") -> go.Figure:
 def roc_curves(evaluation: Evaluation) -> go.Figure:
     diagonal = {"type": "line", "x0": 0, "y0": 0, "x1": 1, "y1": 1, "line": _GUIDE}
     return new_figure(
-        [_series(method, *evaluation.roc(method), "lines") for method in evaluation.methods],
+        [_series(evaluation, method, *evaluation.roc(method), "lines") for method in evaluation.methods],
         height=360,
         xaxis={"title": {"text": "1 − specificity"}, "range": [0, 1], "constrain": "domain"},
         yaxis={
@@ -71,18 +71,17 @@ def confusion_matrix(evaluation: Evaluation, method: str, positive: str, negativ
 
 def label_shares(evaluations: Sequence[Evaluation], metric: str = "auc") -> go.Figure:
     """Each method against the share of subjects that were labelled."""
-    percents = [100 * (evaluation.design.labelled or 1) for evaluation in evaluations]
-    traces = [
-        _series(
-            method, percents, [one.estimate(method, metric).value for one in evaluations], "lines+markers"
-        )
-        for method in evaluations[0].methods
-    ]
+    percents = [round(100 * evaluation.labelled_share) for evaluation in evaluations]
+    traces = []
+    for method in evaluations[0].methods:
+        estimates = [one.estimate(method, metric) for one in evaluations]
+        line = _series(evaluations[0], method, percents, [one.value for one in estimates], "lines+markers")
+        traces.append(line | {"error_y": _bars(estimates, method) | {"thickness": 1}})
     return new_figure(
         traces,
         height=340,
         xaxis={"title": {"text": "Labelled subjects (%)"}, "tickvals": percents},
-        yaxis={"title": {"text": METRIC_TITLES[metric]}},
+        yaxis={"title": {"text": METRICS[metric].title}},
         legend=_BESIDE,
     )
 
@@ -119,10 +118,10 @@ def null_distribution(test: PermutationTest) -> go.Figure:
     )
 
 
-def _series(method: str, x: Any, y: Any, mode: str) -> dict[str, Any]:
+def _series(evaluation: Evaluation, method: str, x: Any, y: Any, mode: str) -> dict[str, Any]:
     colour = _COLOURS[method]
     style = {"marker": {"color": colour, "size": 9}, "line": {"color": colour, "width": 2}}
-    return {"type": "scatter", "x": x, "y": y, "mode": mode, "name": METHODS[method].title, **style}
+    return {"type": "scatter", "x": x, "y": y, "mode": mode, "name": evaluation.title(method), **style}
 
 
 def _bars(estimates: Sequence[Estimate], method: str) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from fusionlib.cohort.cohort import Cohort
+from fusionlib.cohort.nuisance import nuisance_variables
 from fusionlib.figures.groups import group_members
 from fusionlib.figures.theme import DIVERGING, HIGHLIGHT, escape, escape_all, new_figure
 
@@ -99,13 +100,13 @@ def balance_plot(cohort: Cohort, covariate: str) -> go.Figure:
     cohort : Cohort
         The subjects.
     covariate : str
-        A key of `cohort.covariates`.
+        A nuisance variable, such as "site" or "scan length".
 
     Returns
     -------
     plotly.graph_objects.Figure
     """
-    values = cohort.covariates[covariate]
+    values = nuisance_variables(cohort)[covariate]
     numeric = values.dtype.kind in "fiu"
     traces = []
     for members, name, colour in group_members(cohort, (1, -1)):
@@ -116,7 +117,7 @@ def balance_plot(cohort: Cohort, covariate: str) -> go.Figure:
             levels, counts = np.unique(values[members & (values != "")], return_counts=True)
             trace |= {"type": "bar", "x": escape_all(levels), "y": counts}
         traces.append(trace)
-    title = escape(covariate.capitalize())
+    title = escape(covariate[0].upper() + covariate[1:])
     return new_figure(
         traces,
         height=280,

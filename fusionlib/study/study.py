@@ -6,7 +6,7 @@ from fusionlib.cohort.cohort import Cohort
 from fusionlib.errors import InputError
 from fusionlib.evaluation.permutation import PermutationTest
 from fusionlib.evaluation.results import Evaluation
-from fusionlib.settings import PRESETS, Settings
+from fusionlib.settings import Settings, default_settings
 
 STUDY_SUFFIX = ".study"
 STUDY_FILE = f"analysis{STUDY_SUFFIX}"
@@ -14,40 +14,73 @@ STUDY_FILE = f"analysis{STUDY_SUFFIX}"
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """A cohort, the settings in force, and every finished evaluation and permutation test, oldest first."""
+    """A cohort, the settings in force, and every finished run.
+
+    Parameters
+    ----------
+    cohort : Cohort
+    settings : Settings, default=None
+        By default Extended for real data, and Paper for a simulation.
+    evaluations : sequence of Evaluation, default=()
+        Oldest first.
+    permutations : sequence of PermutationTest, default=()
+        Oldest first.
+    reported : int, default=None
+        The position in `evaluations` of the one to report. By default, or if that one is not of these
+        settings, it is the most thorough one that is.
+
+    Examples
+    --------
+    >>> import fusionlib as fl
+    >>> cohort = fl.simulate_cohort(small=True)
+    >>> runs = [fl.evaluate(cohort, methods=["paper"], repeats=1, folds=folds) for folds in (5, 2)]
+    >>> fl.Study(cohort, evaluations=runs).evaluation.n_folds
+    5
+    """
 
     cohort: Cohort
-    settings: Settings = PRESETS["paper"]
+    settings: Settings = None  # type: ignore[assignment]
     evaluations: tuple[Evaluation, ...] = ()
     permutations: tuple[PermutationTest, ...] = ()
+    reported: int | None = None
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "settings", self.settings or default_settings(self.cohort))
         for name in ("evaluations", "permutations"):
             object.__setattr__(self, name, tuple(getattr(self, name)))
             if any(result.fingerprint != self.cohort.fingerprint for result in getattr(self, name)):
                 raise InputError(f"A study's {name} must be of its own cohort; one is of another.")
+        if self.reported is not None and self.reported not in range(len(self.evaluations)):
+            raise InputError(
+                f"reported is a position among {len(self.evaluations)} evaluations, from 0; got {self.reported}."
+            )
+
+    @property
+    def reportable(self) -> list[Evaluation]:
+        """The evaluations of exactly these settings, the most thorough first, and the latest among equals."""
+        covering = [one for one in reversed(self.evaluations) if one.covers(self.settings)]
+        return sorted(covering, key=_thoroughness, reverse=True)
 
     @property
     def evaluation(self) -> Evaluation | None:
-        """The main evaluation of exactly these settings: the latest, unless it is a check on an earlier one.
-
-        Leaving sites out and the search have few folds, so they count only if nothing else was run.
-        """
-        return min(
-            self._covering, key=lambda one: (one.design.by_site, "search" in one.methods), default=None
-        )
+        """The evaluation that the results report, if any is of exactly these settings."""
+        if self.reported is not None and self.evaluations[self.reported].covers(self.settings):
+            return self.evaluations[self.reported]
+        return next(iter(self.reportable), None)
 
     @property
     def site_evaluation(self) -> Evaluation | None:
-        """The latest that leaves one site out, unless that is the main one."""
-        latest = next((one for one in self._covering if one.design.by_site), None)
+        """The latest that leaves one site out, unless that is the reported one."""
+        latest = next((one for one in self.reportable if one.design.by_site), None)
         return None if latest is self.evaluation else latest
 
     @property
-    def _covering(self) -> list[Evaluation]:
-        return [one for one in reversed(self.evaluations) if one.covers(self.settings)]
-
-    @property
     def permutation(self) -> PermutationTest | None:
-        """The latest permutation test of exactly these settings."""
-        return next((one for one in reversed(self.permutations) if one.settings == self.settings), None)
+        """The permutation test of exactly these settings that has the most shuffles."""
+        tests = [one for one in reversed(self.permutations) if one.settings == self.settings]
+        return max(tests, key=lambda test: len(test.null_aucs), default=None)
+
+
+def _thoroughness(evaluation: Evaluation) -> tuple[bool, bool, int, int]:
+    design = evaluation.design
+    return not design.by_site, not design.personalized, evaluation.n_folds, design.repeats

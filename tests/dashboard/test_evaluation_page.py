@@ -20,9 +20,7 @@ def run(tab):
 
 
 def test_a_run_survives_a_refresh_and_shows_the_librarys_numbers(tab):
-    choose(
-        tab.open("Evaluation"), "Compare methods", repeats=2, folds=5, without=["SCP", "Tangent (nilearn)"]
-    )
+    choose(tab.open("Evaluation"), "Compare methods", repeats=2, folds=5, without=["SCP", "Tangent space"])
     assert "splits: 10 · about" in tab.text()
     run(tab)
     tab.get_by_role("button", name="Cancel").wait_for()
@@ -60,7 +58,7 @@ def test_a_cell_of_the_search_is_adopted_but_its_score_is_not_the_result(tab):
 
 
 def test_fewer_labels_and_the_permutation_test(tab):
-    slow = ["SCP", "Tangent (nilearn)", "HOFC", "Fusion, Extended preset"]
+    slow = ["SCP", "Tangent space", "HOFC", "Fusion, Extended preset"]
     choose(tab.open("Evaluation"), "Fewer labels", repeats=2, without=slow)
     run(tab)
     tab.get_by_text("Pick a share under Result").wait_for()

@@ -9,12 +9,11 @@ from sklearn import metrics
 
 import fusionlib as fl
 from fusionlib.biomarkers.classifier_edges import template_table
-from fusionlib.evaluation.experiments import plan_experiment
-from fusionlib.evaluation.metrics import covariate_strata, matched_auc
+from fusionlib.evaluation.experiments import EXPERIMENTS, plan_experiment
 from fusionlib.evaluation.permutation import shuffle_labels
 from fusionlib.evaluation.splits import TEST, TRAIN, Design, make_splits
-from fusionlib.evaluation.verdict import trust_note, verdict
-from fusionlib.settings import EXPERIMENT_TITLES
+from fusionlib.evaluation.verdict import verdict
+from fusionlib.study import Analysis
 
 PAPER = fl.PRESETS["paper"]
 QUICK = {"repeats": 2, "folds": 4}
@@ -71,7 +70,7 @@ def test_the_defaults_compare_both_presets_and_every_rival(evaluation):
     names = "paper extended no_groups l1svm hofc scp sgc tangent covariates"
     assert evaluation.methods == tuple(names.split())
     assert verdict(evaluation).startswith(
-        "Fusion, Paper preset: better than chance; not distinguishable from the plain"
+        "Fusion, Paper preset: better than chance, also after adjusting for age, sex and site (adjusted AUC"
     )
 
 
@@ -111,41 +110,16 @@ def test_a_person_is_never_on_both_sides(cohort, design):
         assert not set(twice.persons[roles == TRAIN]) & set(twice.persons[roles == TEST])
 
 
-def test_repeated_scans_do_not_inflate_the_inner_or_outer_score():
-    twice = fl.demo_cohort("null").take(np.repeat(np.arange(0, 120, 2), 2))
-    unknown = replace(twice, persons=np.arange(120).astype(str))
-    grouped, leaky = (fl.evaluate(c, methods=["l1svm"], repeats=1, folds=5) for c in (twice, unknown))
-    assert grouped.estimate("l1svm").value < 0.7 < 0.85 < leaky.estimate("l1svm").value
-    assert grouped.inner_aucs["l1svm"].max() < 0.7
-
-
-def test_a_site_effect_shows_in_the_baseline_and_vanishes_in_matched_pairs():
-    cohort = fl.simulate_cohort(n_patients=100, n_controls=100, effect=0, small=True, site_confound=0.7)
-    evaluation = fl.evaluate(cohort, methods=["l1svm", "covariates"], **QUICK)
-    summary = evaluation.summary()
-    assert summary.auc.min() > 0.7
-    assert summary.auc_same_site["l1svm"] == pytest.approx(0.5, abs=0.12)
-    assert "covariates alone tell the groups apart" in verdict(evaluation)
-
-
-def test_matched_pairs_by_hand():
-    strata = covariate_strata(np.array(["a", "a", "b", "b", "", ""]))
-    assert matched_auc(np.array([2, 1, 5, 5, 0, 9.0]), np.array([1, -1] * 3), strata) == 0.75
-    assert covariate_strata(np.append(np.arange(10.0), np.nan)).tolist() == [0, 0, 1, 1, 2, 2, 3, 3, 4, 4, -1]
-
-
-@pytest.mark.parametrize("name", EXPERIMENT_TITLES)
+@pytest.mark.parametrize("name", EXPERIMENTS)
 def test_each_experiment_finds_the_effect_and_counts_its_work(cohort, name):
-    design, calls = Design(repeats=1, folds=2), []
+    design, calls = Design(repeats=4 if name == "personalized" else 1, folds=2), []
     methods = None if name in ("fusion", "search") else ["custom"]
-    experiment = plan_experiment(name, cohort, PAPER, design, methods)
-    evaluations = experiment.run(
-        cohort, fl.Settings(max_iter=5), lambda done, total, _: calls.append((done, total))
-    )
+    experiment = plan_experiment(name, cohort, fl.Settings(max_iter=5), design, methods)
+    evaluations = experiment.run(lambda done, total, _: calls.append((done, total)))
     assert calls == [(done + 1, len(calls)) for done in range(len(calls))]
     assert evaluations[-1].summary().auc.min() > 0.7
     if name == "personalized":
-        assert [(e.roles == TRAIN).sum() for e in evaluations] == [12, 24, 36, 48]
+        assert [(e.roles == TRAIN).sum() for e in evaluations] == [48, 96, 144, 192]
     if name == "search":
         grid = evaluations[0].search_grid()
         assert grid.shape == (7, 7) and grid[2].mean() > grid[6].mean()  # a large α collapses the model
@@ -182,9 +156,10 @@ def test_a_permutation_test_marks_planted_edges(cohort, evaluation):
 
 def test_edges_may_be_noise_until_these_settings_beat_chance(cohort, evaluation):
     null = fl.simulate_cohort(effect=0, small=True)
-    assert trust_note(PAPER, evaluation) == ""
-    assert "not been evaluated" in trust_note(fl.Settings(alpha=2), evaluation)
-    assert "did not beat chance" in trust_note(PAPER, fl.evaluate(null, methods=["paper"], **QUICK))
+    assert Analysis(fl.Study(cohort, PAPER, [evaluation])).warning == ""
+    assert "not been evaluated" in Analysis(fl.Study(cohort, fl.Settings(alpha=2), [evaluation])).warning
+    at_chance = fl.evaluate(null, methods=["paper"], **QUICK)
+    assert "did not beat chance" in Analysis(fl.Study(null, PAPER, [at_chance])).warning
     with pytest.raises(fl.InputError, match="another cohort"):
         fl.edge_table(null, fl.train(null), evaluation)
 

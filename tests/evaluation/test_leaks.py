@@ -10,7 +10,7 @@ import fusionlib as fl
 from fusionlib.connectivity.edges import edge_features
 from fusionlib.diagnosis.fused import fused_recipe
 from fusionlib.diagnosis.tuning import tune
-from fusionlib.evaluation import experiments
+from fusionlib.evaluation import cross_validation
 from fusionlib.evaluation.effects import group_effects
 from fusionlib.evaluation.methods import METHODS
 from fusionlib.evaluation.splits import TEST, TRAIN
@@ -25,7 +25,7 @@ def one_split(monkeypatch):
     """A cohort whose every fourth subject is tested, whatever the labels are."""
     cohort = fl.simulate_cohort(n_patients=16, n_controls=16, effect=2, small=True, site_confound=0.5)
     test = np.arange(32) % 4 == 0
-    monkeypatch.setattr(experiments, "make_splits", lambda *_: np.where(test, TEST, TRAIN)[None])
+    monkeypatch.setattr(cross_validation, "make_splits", lambda *_: np.where(test, TEST, TRAIN)[None])
     return cohort, test
 
 
@@ -41,8 +41,11 @@ def test_changing_test_labels_changes_nothing(one_split, method, personalized):
     first, second = run(np.zeros(32, bool)), run(test)
     assert_array_equal(first.scores[method], second.scores[method])
     assert_array_equal(first.inner_aucs[method], second.inner_aucs[method])
-    assert_array_equal(first.selections.get(method), second.selections.get(method))
-    # The check can fail: one training label does matter.
+    if METHODS[method].has_edges:
+        assert first.selections[method].any()
+        assert_array_equal(first.selections[method], second.selections[method])
+    # The checks can fail: there are scores, and one training label does matter.
+    assert len(np.unique(first.scores[method][0, test])) > 1
     assert not np.array_equal(first.inner_aucs[method], run(np.arange(32) == 1).inner_aucs[method])
 
 
@@ -91,7 +94,7 @@ def test_shuffled_labels_score_chance_even_beside_a_correlated_covariate(cobre):
         )
     means = sum(evaluation.summary() for evaluation in evaluations) / 6
     assert_allclose(means.auc[imaging], 0.5, atol=0.09)
-    assert_allclose(means.auc_same_age[imaging].mean(), 0.5, atol=0.08)
+    assert_allclose(means.adjusted_auc[imaging].mean(), 0.5, atol=0.08)
     assert means.auc["covariates"] > 0.8
     assert np.mean([beats_chance(evaluation, name) for evaluation in evaluations for name in imaging]) < 0.1
 

@@ -26,7 +26,7 @@ def study(cohort):
 
 @pytest.fixture(scope="session")
 def analysis(study):
-    return Analysis(study, "fusionlib analyse analysis.study --out results")
+    return Analysis(study)
 
 
 @pytest.fixture(scope="session")

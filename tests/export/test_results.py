@@ -12,13 +12,13 @@ from sklearn.metrics import roc_auc_score
 import fusionlib as fl
 from fusionlib.cohort.regions import Regions
 from fusionlib.export import bundle
-from fusionlib.export.methods_text import methods_paragraph, references
+from fusionlib.export.methods_text import methods_section
 from fusionlib.export.print_figures import main_figures
-from fusionlib.export.report import headline, report_html
-from fusionlib.export.script import python_script
-from fusionlib.export.tables import coverage_note, csv_bytes, strongest
+from fusionlib.export.repetition import python_script
+from fusionlib.export.report import report_html
+from fusionlib.export.tables import csv_bytes, strongest
 from fusionlib.io import load_atlas
-from fusionlib.study.analysis import Analysis
+from fusionlib.study.analysis import Analysis, coverage_note
 
 
 def words(page):
@@ -52,15 +52,16 @@ def test_the_report_says_what_was_run(results, study):
 
 
 def test_the_methods_paragraph_follows_the_analysis(cohort, analysis):
-    paper = methods_paragraph(analysis)
-    dense = methods_paragraph(
+    first = methods_section(analysis)
+    second = methods_section(
         Analysis(fl.Study(replace(cohort, tr=None), replace(fl.PRESETS["extended"], C=3)))
     )
+    paper, dense = first.text, second.text
     assert "support vector" in paper and "C was chosen" in paper and "nested cross-validation" in paper
     assert "ridge" in dense and "C was fixed at 3" in dense and "No cross-validation was run" in dense
     assert "logarithm" in dense and "Hz" not in dense
-    assert [work.split()[0] for work in references(paper)] == ["Gan", "Nadeau", "Tzourio-Mazoyer"]
-    assert [work.split()[0] for work in references(dense)] == ["Gan", "Haufe", "Tzourio-Mazoyer"]
+    assert [work.split()[0] for work in first.references] == ["Dinga", "Gan", "Nadeau", "Tzourio-Mazoyer"]
+    assert [work.split()[0] for work in second.references] == ["Gan", "Haufe", "Tzourio-Mazoyer"]
 
 
 def test_a_report_with_no_atlas_edge_or_evaluation_says_so_and_keeps_text_as_text(cohort):
@@ -69,7 +70,7 @@ def test_a_report_with_no_atlas_edge_or_evaluation_says_so_and_keeps_text_as_tex
     analysis = Analysis(fl.Study(bare, fl.Settings(C=1e-6)))
     page = report_html(analysis, main_figures(analysis))
     assert "<script" not in page and odd in html.unescape(page)
-    assert "selects no edge" in page and "may be noise" in page and "have not been cross-validated" in page
+    assert "selects no edge" in page and "may be noise" in page and "not cross-validated" in page
     assert not [name for name in bundle.result_files(analysis) if "brain" in name]
 
 
@@ -152,7 +153,7 @@ def test_leaving_sites_out_stands_beside_the_main_result(study, analysis):
     sites = fl.evaluate(study.cohort, methods=["paper"], by_site=True)
     later = Analysis(replace(study, evaluations=(*study.evaluations, sites)), model=analysis.model)
     assert later.evaluation is study.evaluation
-    assert f"Leaving one site out, the AUC is {sites.estimate('paper'):.2f}" in headline(later)
+    assert f"Leaving one site out, the AUC is {sites.estimate('paper'):.2f}" in later.headline
     assert "never seen" in report_html(later, []) and "by_site=True" in python_script(later.study)
     alone = fl.Study(study.cohort, evaluations=[sites])
     assert alone.evaluation is sites and alone.site_evaluation is None

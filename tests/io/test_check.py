@@ -13,7 +13,8 @@ from scipy.io import loadmat
 
 from fusionlib import InputError, load_cohort
 from fusionlib.commands import check
-from fusionlib.commands.cohort_options import cohort_from_options, options_as_words
+from fusionlib.commands.cohort_options import cohort_from_options
+from fusionlib.export.repetition import cohort_words
 from tests.io.writers import put, scans, write_cohort
 
 
@@ -86,8 +87,8 @@ def test_the_words_load_the_same_cohort(tmp_path, capsys):
         "positive_name": "-x y",
     }
     cohort = load_cohort(tmp_path, columns="2-6", **options)
-    args = parse(*options_as_words(json.loads(json.dumps(cohort.source))))
+    args = parse(*cohort_words(json.loads(json.dumps(cohort.source))))
     again = cohort_from_options(args)
     assert (again.source, again.fingerprint) == (cohort.source, cohort.fingerprint)
     check.run(args)
-    assert "Subjects  6 (-x y: 3, NC: 3)" in capsys.readouterr().out
+    assert "Patients (-x y)  3" in capsys.readouterr().out

@@ -3,24 +3,27 @@
 import streamlit as st
 
 from fusionlib.cohort.cohort import Cohort
-from fusionlib.cohort.quality import WRONG_ORDER, Quality, check_quality
-from fusionlib.dashboard.state.results import cached
+from fusionlib.cohort.quality import Quality
+from fusionlib.dashboard.state.results import overview_of
 from fusionlib.dashboard.widgets.display import show_figure, show_table
+from fusionlib.dashboard.widgets.panels import show_warnings
 from fusionlib.dashboard.widgets.text import escape
 from fusionlib.figures.quality import balance_plot, carpet_plot, typicality_plot
+from fusionlib.study.overview import Overview
 
 
 def show_cohort(cohort: Cohort) -> None:
-    quality = cached(check_quality, cohort, doing="Checking the cohort…")
-    _counts(cohort)
-    for note in cohort.notes:
-        if note.startswith(WRONG_ORDER):
-            st.warning(escape(note), icon=":material/warning:")
+    overview = overview_of(cohort)
+    quality = overview.quality
+    with st.container(horizontal=True, key="counts"):
+        for title, value in overview.facts.items():
+            st.metric(escape(title), value)
+    show_warnings(cohort.cautions)
     notes, subjects, scan, balance = st.tabs(
         ["Notes", "Subjects", "Carpet plot" if cohort.series else "Matrices", "Group balance"]
     )
     with notes:
-        _notes(cohort, quality)
+        _notes(cohort, overview)
     with subjects:
         _subjects(cohort, quality)
     with scan:
@@ -29,38 +32,12 @@ def show_cohort(cohort: Cohort) -> None:
         _balance(cohort, quality)
 
 
-def _counts(cohort: Cohort) -> None:
-    counts = [
-        ("Subjects", str(cohort.n_subjects)),
-        *((name, str(n)) for name, n in cohort.group_sizes.items()),
-    ]
-    counts.append(("Regions", str(cohort.n_regions)))
-    for title, values in (
-        ("Volumes", [len(s) for s in cohort.series or ()]),
-        ("TR (s)", () if cohort.tr is None else cohort.tr),
-    ):
-        if len(values):
-            counts.append((title, "–".join(dict.fromkeys(f"{end(values):g}" for end in (min, max)))))
-    with st.container(horizontal=True, key="counts"):
-        for title, value in counts:
-            st.metric(escape(title), value)
-
-
-def _notes(cohort: Cohort, quality: Quality) -> None:
+def _notes(cohort: Cohort, overview: Overview) -> None:
     read, found = st.columns(2, gap="large")
-    atlas = (
-        ()
-        if cohort.regions.coordinates is not None
-        else ("With no region coordinates there are no brain pictures.",)
-    )
-    clean = (
-        "No short scans or outliers"
-        + ", and no covariate differs clearly by group" * bool(len(quality.balance))
-        + ".",
-    )
+    findings = overview.warnings[len(cohort.cautions) :]
     for column, title, lines in (
-        (read, "How it was read", cohort.notes + atlas),
-        (found, "Quality", quality.findings or clean),
+        (read, "How it was read", overview.reading),
+        (found, "Quality", findings or ("No short scans or outliers, and the groups are balanced.",)),
     ):
         column.markdown(f"**{title}**\n" + "".join(f"\n- {escape(line)}" for line in lines[:40]))
         if len(lines) > 40:

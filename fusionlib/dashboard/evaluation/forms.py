@@ -1,46 +1,38 @@
 """The controls that start an evaluation or a permutation test."""
 
-from functools import partial
+from typing import Any
 
 import streamlit as st
 
 from fusionlib.dashboard.state.jobs import Job
 from fusionlib.dashboard.state.workspace import Workspace
 from fusionlib.dashboard.widgets.inputs import remembered
-from fusionlib.dashboard.widgets.text import duration, plain_errors
-from fusionlib.evaluation.experiments import Experiment, plan_experiment
+from fusionlib.dashboard.widgets.text import duration, escape, plain_errors
+from fusionlib.evaluation.cross_validation import possible_methods
+from fusionlib.evaluation.experiments import EXPERIMENTS, PlannedRuns, plan_experiment, possible_experiments
 from fusionlib.evaluation.methods import METHODS
 from fusionlib.evaluation.permutation import permutation_test
-from fusionlib.evaluation.splits import Design, site_names
-from fusionlib.settings import EXPERIMENT_TITLES
-
-_PURPOSES = {
-    "supervised": "Each method is trained and tuned on most subjects and tested on the rest, on the same folds.",
-    "personalized": "Only 20, 40, 60 or 80% of the subjects are labelled. Fusion and SGC also see the others.",
-    "fusion": "The same two classifiers, on the full networks and on the fused ones.",
-    "search": "α, β and C are chosen from the paper's grid, inside each fold's training subjects.",
-    "sites": "Each site is tested by a model that has never seen it.",
-}
+from fusionlib.evaluation.splits import Design
 
 
 def evaluation_form(workspace: Workspace) -> None:
     cohort, settings = workspace.cohort, workspace.settings
-    several_sites = len(set(site_names(cohort)) - {""}) > 1
     name = remembered(
         st.segmented_control,
         "Experiment",
         "experiment",
         "supervised",
-        options=[name for name in EXPERIMENT_TITLES if name != "sites" or several_sites],
+        options=possible_experiments(cohort),
         required=True,
-        format_func=EXPERIMENT_TITLES.__getitem__,
+        format_func=lambda name: EXPERIMENTS[name].title,
         label_visibility="collapsed",
     )
-    st.caption(_PURPOSES[name])
+    experiment = EXPERIMENTS[name]
+    st.caption(experiment.purpose)
     start, options, forecast = _row()
-    usual = plan_experiment(name, cohort, settings, Design()).methods
-    only_if_usual = ("custom", "search", *["covariates"] * (not cohort.covariates))
-    offered = dict.fromkeys([*usual, *(method for method in METHODS if method not in only_if_usual)])
+    usual = experiment.methods(cohort, settings)
+    others = [method for method in possible_methods(cohort) if method not in ("custom", "search")]
+    offered = dict.fromkeys([*usual, *others])
     with options.popover("Methods and folds", icon=":material/tune:"):
         methods = remembered(
             st.pills,
@@ -49,28 +41,26 @@ def evaluation_form(workspace: Workspace) -> None:
             list(usual),
             options=list(offered),
             selection_mode="multi",
-            format_func=lambda method: METHODS[method].title,
+            format_func=lambda one: escape(METHODS[one].title_under(METHODS[one].base_settings(settings))),
         )
+        example = experiment.designs(Design())[0]
         with st.container(horizontal=True):
             design = Design(
-                # The search costs 49 fusions where the others cost one.
-                repeats=_number("Repeats", 1, 100, 1 if name == "search" else 10, name, name == "sites"),
-                folds=_number("Folds", 2, 20, 10, name, name in ("sites", "personalized")),
+                repeats=_number("Repeats", 1, 100, experiment.repeats, name, example.by_site),
+                folds=_number("Folds", 2, 20, 10, name, example.by_site or example.labelled is not None),
                 seed=_number("Seed", 0, 999_999, 0, "all"),
             )
     if not methods:
         forecast.markdown(":gray[Tick at least one method.]")
         return
     with plain_errors(stop=False):
-        experiment = plan_experiment(
-            name, cohort, settings, design, [one for one in offered if one in methods]
-        )
-        counts = f"Methods: {len(methods)} · splits: {sum(experiment.n_splits(cohort))}"
-        forecast.markdown(f":gray[{counts} · about {duration(experiment.expected_seconds(cohort))}]")
+        planned = plan_experiment(name, cohort, settings, design, [one for one in offered if one in methods])
+        counts = f"Methods: {len(methods)} · splits: {sum(planned.n_splits)}"
+        forecast.markdown(f":gray[{counts} · about {duration(planned.expected_seconds)}]")
         if start.button(
             "Run", type="primary", icon=":material/play_arrow:", disabled=_busy(workspace.evaluation_job)
         ):
-            workspace.start_evaluation(EXPERIMENT_TITLES[name], partial(experiment.run, cohort, settings))
+            workspace.start_evaluation(experiment.title, planned.run)
             st.rerun()
 
 
@@ -89,7 +79,7 @@ def permutation_form(workspace: Workspace) -> None:
             label_visibility="collapsed",
         )
     with plain_errors(stop=False):
-        one_round = Experiment((settings.preset,), (Design(repeats=1),)).expected_seconds(cohort)
+        one_round = PlannedRuns(cohort, settings, (settings.preset,), [Design(repeats=1)]).expected_seconds
         forecast.markdown(f":gray[About {duration((count + 1) * one_round)}]")
         if start.button(
             "Shuffle and test", icon=":material/shuffle:", disabled=_busy(workspace.permutation_job)
@@ -118,5 +108,5 @@ def _number(label: str, lowest: int, highest: int, value: int, scope: str, unuse
     )
 
 
-def _busy(job: Job | None) -> bool:
+def _busy(job: Job[Any] | None) -> bool:
     return job is not None and job.active

@@ -5,105 +5,88 @@ from dataclasses import replace
 import numpy as np
 import streamlit as st
 
+from fusionlib.dashboard.state.results import overview_of
 from fusionlib.dashboard.state.workspace import Workspace
 from fusionlib.dashboard.widgets.display import show_figure, show_table
+from fusionlib.dashboard.widgets.panels import show_warnings
 from fusionlib.dashboard.widgets.text import escape
-from fusionlib.evaluation.methods import METHODS
-from fusionlib.evaluation.metrics import METRIC_TITLES
+from fusionlib.evaluation.metrics import METRICS
 from fusionlib.evaluation.permutation import PermutationTest
 from fusionlib.evaluation.results import Evaluation
-from fusionlib.evaluation.summaries import difference_table, matched_table, score_table
-from fusionlib.evaluation.verdict import beats_chance, selection_note, verdict
+from fusionlib.evaluation.summaries import score_table
 from fusionlib.figures import evaluation as figures
-from fusionlib.settings import PRESETS, WEIGHT_GRID
-
-_MEANINGS = {
-    "auc": "The chance that a random patient scores above a random control. 0.5 is guessing.",
-    "balanced_accuracy": "The mean of sensitivity and specificity. 0.5 is guessing.",
-    "accuracy": "The share of subjects that are labelled correctly. It flatters when one group is larger.",
-    "sensitivity": "The share of patients that are called patients.",
-    "specificity": "The share of controls that are called controls.",
-}
+from fusionlib.settings import WEIGHT_GRID
+from fusionlib.study.runs import Run
 
 
-def pick_evaluation(workspace: Workspace) -> Evaluation:
+def pick_run(workspace: Workspace) -> Run:
     """The latest, unless the user asks for an earlier one."""
-    evaluations = workspace.evaluations
-    if len(evaluations) == 1:
-        return evaluations[0]
-    titles = [
-        f"{number}. {METHODS[one.methods[0]].title}: {one.description}"
-        for number, one in enumerate(evaluations, 1)
-    ]
-    choice = st.selectbox("Result", titles[::-1], key=f"result_of_{len(titles)}")
-    return evaluations[titles.index(choice)]
+    study = workspace.study
+    runs = [Run.of(study, evaluation) for evaluation in reversed(study.evaluations)]
+    if len(runs) == 1:
+        return runs[0]
+    titles = [f"{run.number}. {run.title}: {run.evaluation.description}" for run in runs]
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        run = runs[titles.index(st.selectbox("Result", titles, key=f"result_of_{len(titles)}"))]
+        if run.evaluation is study.evaluation:
+            st.button("This run is reported", icon=":material/check:", disabled=True)
+        elif run.evaluation in study.reportable:
+            reported = f"The report now uses run {study.evaluations.index(study.evaluation) + 1}."
+            if st.button("Report this run", icon=":material/description:", help=reported):
+                workspace.reported = run.number - 1
+                st.rerun()
+    return run
 
 
-def show_evaluation(workspace: Workspace, evaluation: Evaluation) -> None:
-    cohort, method, settings = workspace.cohort, evaluation.methods[0], evaluation.settings
-    # Both presets are usually run, so the one in the sidebar leads.
-    if method in PRESETS and evaluation.covers(workspace.settings):
-        method, settings = workspace.settings.preset, workspace.settings
-    run_with = f"run with {escape(evaluation.settings)}"
-    if settings != workspace.settings:
+def show_run(workspace: Workspace, run: Run) -> None:
+    cohort, evaluation = workspace.cohort, run.evaluation
+    if not run.is_of_the_settings:
         st.warning(
-            f"This result is not of the sidebar's settings. It was {run_with}.", icon=":material/history:"
+            f"This result is not of the sidebar's settings. It is of {escape(run.title)}.",
+            icon=":material/history:",
         )
-    tests = [test for test in workspace.permutations if test.settings == settings]
-    test = tests[-1] if tests else None
-    announce = st.success if beats_chance(evaluation, method, test) else st.info
-    announce(verdict(evaluation, test, method), icon=":material/gavel:")
-    if note := selection_note(evaluation, workspace.evaluations):
-        st.warning(note, icon=":material/warning:")
-    for column, (metric, title) in zip(
-        st.columns(len(METRIC_TITLES), gap="xsmall"), METRIC_TITLES.items(), strict=True
+    announce = st.success if run.beats_chance else st.info
+    announce(escape(run.verdict), icon=":material/gavel:")
+    if run.optimism:
+        st.warning(run.optimism, icon=":material/warning:")
+    for column, metric in zip(
+        st.columns(len(evaluation.metrics), gap="xsmall"), evaluation.metrics, strict=True
     ):
-        estimate = evaluation.estimate(method, metric)
+        estimate, (title, meaning) = evaluation.estimate(run.method, metric), METRICS[metric]
         value = "n/a" if np.isnan(estimate.value) else f"{estimate.value:.2f}"
         interval = None if np.isnan(estimate.low) else f"{estimate.low:.2f} to {estimate.high:.2f}"
-        column.metric(
-            title, value, interval, delta_color="off", delta_arrow="off", border=True, help=_MEANINGS[metric]
-        )
-    design = f"{evaluation.description.capitalize()}, {run_with}. Ranges are 95% intervals."
-    st.caption(" ".join([design, *evaluation.notes]))
+        column.metric(title, value, interval, delta_color="off", delta_arrow="off", border=True, help=meaning)
+    st.caption(escape(run.design))
+    show_warnings([*overview_of(cohort).warnings, *evaluation.notes])
 
     if "search" in evaluation.methods:
         _search(workspace, evaluation)
     if evaluation.design.labelled is not None:
         _label_shares(workspace, evaluation)
-    names = ["Methods", "Differences", "ROC curves", "Errors"] + ["Confounds"] * bool(evaluation.strata)
-    methods, differences, curves, errors, *confounds = st.tabs(names)
+    methods, differences, curves, errors = st.tabs(["Methods", "Differences", "ROC curves", "Errors"])
     with methods:
         show_figure(
             figures.method_intervals(evaluation), "method_aucs", "A line that crosses 0.5 may be guessing."
         )
-        show_table(score_table(evaluation), "scores", height="content")
+        show_table(run.scores, "scores", height="content")
     with differences:
-        _differences(evaluation, method)
+        _differences(run)
     with curves:
         show_figure(
             figures.roc_curves(evaluation),
             "roc_curves",
             "The mean of the test folds' curves. The diagonal is guessing.",
-            width=680,
+            width=760,
         )
     with errors:
-        chosen = _pick_method("Method", evaluation, method)
         show_figure(
-            figures.confusion_matrix(evaluation, chosen, cohort.positive, cohort.negative),
+            figures.confusion_matrix(
+                evaluation, _pick_method("Method", run), cohort.positive, cohort.negative
+            ),
             "confusion_matrix",
             "Subjects, averaged over the times that each was tested.",
             width=520,
         )
-    for tab in confounds:
-        with tab:
-            show_table(
-                matched_table(evaluation),
-                "matched_aucs",
-                "The AUC over patient-control pairs from the same site, sex, or fifth of age or motion. "
-                "If it falls to 0.5, that covariate explains the result. Nothing is regressed out.",
-                height="content",
-            )
 
 
 def show_partial(evaluations: list[Evaluation]) -> None:
@@ -121,7 +104,7 @@ def show_partial_permutation(aucs: list[float]) -> None:
 
 
 def show_permutation(test: PermutationTest) -> None:
-    st.markdown(test.summary)
+    st.markdown(escape(test.summary))
     show_figure(
         figures.null_distribution(test),
         "permutation_null",
@@ -129,22 +112,19 @@ def show_permutation(test: PermutationTest) -> None:
     )
 
 
-def _pick_method(label: str, evaluation: Evaluation, default: str) -> str:
+def _pick_method(label: str, run: Run) -> str:
+    methods = run.evaluation.methods
     return st.selectbox(
-        label,
-        evaluation.methods,
-        evaluation.methods.index(default),
-        format_func=lambda method: METHODS[method].title,
-        width=320,
+        label, methods, methods.index(run.method), format_func=run.evaluation.title, width=380
     )
 
 
-def _differences(evaluation: Evaluation, method: str) -> None:
-    if len(evaluation.methods) == 1:
+def _differences(run: Run) -> None:
+    if len(run.evaluation.methods) == 1:
         st.info("Run two or more methods to compare them.", icon=":material/info:")
         return
     show_table(
-        difference_table(evaluation, _pick_method("Lead of", evaluation, method)),
+        replace(run, method=_pick_method("Lead of", run)).differences,
         "differences",
         "Paired by fold. Where a range includes 0, this cohort cannot tell the two methods apart.",
         height="content",
@@ -161,7 +141,7 @@ def _label_shares(workspace: Workspace, evaluation: Evaluation) -> None:
     show_figure(
         figures.label_shares([by_share[share] for share in sorted(filter(None, by_share))]),
         "label_shares",
-        "Pick a share under Result for its intervals.",
+        "Means with 95% intervals. Pick a share under Result for its other scores.",
     )
 
 

@@ -16,6 +16,7 @@ from fusionlib.dashboard.widgets.text import plain_errors
 from fusionlib.diagnosis.model import Model, train
 from fusionlib.fusion.solver import Fusion, fuse
 from fusionlib.settings import Settings
+from fusionlib.study.overview import Overview, overview
 
 Result = TypeVar("Result")
 
@@ -57,3 +58,7 @@ def model_of(cohort: Cohort, settings: Settings) -> Model:
 def without_classifier(settings: Settings) -> Settings:
     """Equal for all settings that fuse alike."""
     return replace(settings, C=None, classifier="l1")
+
+
+def overview_of(cohort: Cohort) -> Overview:
+    return cached(overview, cohort, doing="Checking the cohort…")

@@ -148,7 +148,9 @@ class Workspace:
         """Take on a saved study. What was already run here on the same cohort is kept as well."""
         self.set_cohort(study.cohort)
         self.set_settings(study.settings)
-        self._runs.evaluations.merge(study.evaluations)
+        positions = self._runs.evaluations.merge(study.evaluations)
+        if study.reported is not None:
+            self.reported = positions[study.reported]
         self._runs.permutations.merge(study.permutations)
 
     @property
@@ -198,7 +200,7 @@ class Workspace:
     @property
     def study(self) -> Study:
         evaluations, permutations = tuple(self.evaluations), tuple(self.permutations)
-        return Study(self.cohort, self.settings, evaluations, permutations)
+        return Study(self.cohort, self.settings, evaluations, permutations, self.reported)
 
     @property
     def evaluation(self) -> Evaluation | None:

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 import streamlit as st
 
 from fusionlib.cohort.cohort import Cohort
-from fusionlib.export.captions import CAPTIONS, cohort_sentence
+from fusionlib.export.captions import CAPTIONS
+from fusionlib.study.overview import cohort_sentence
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,5 +1,7 @@
 """Pieces that several pages show."""
 
+from collections.abc import Iterable
+
 import streamlit as st
 
 from fusionlib.cohort.cohort import Cohort
@@ -18,6 +20,16 @@ def show_notes(notes: tuple[str, ...]) -> None:
     """Why a view was left out."""
     if notes:
         st.info(escape(" ".join(notes)), icon=":material/info:")
+
+
+def show_warnings(warnings: Iterable[str]) -> None:
+    """What bears on the result beside it, folded away behind the first if there are many."""
+    lines = [f"- {escape(warning)}" for warning in dict.fromkeys(warnings)]
+    if len(lines) > 2:
+        with st.expander(f"{len(lines)} warnings. {lines[0][2:]}", icon=":material/warning:"):
+            st.markdown("\n".join(lines[1:]))
+    elif lines:
+        st.warning("  \n".join(line[2:] for line in lines), icon=":material/warning:")
 
 
 def ask_for_atlas() -> None:

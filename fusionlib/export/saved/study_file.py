@@ -14,8 +14,9 @@ from typing import Any
 import numpy as np
 
 from fusionlib.cohort.cohort import Cohort
+from fusionlib.cohort.nuisance import nuisance_variables
 from fusionlib.evaluation.methods import METHODS
-from fusionlib.evaluation.permutation import PermutationTest
+from fusionlib.evaluation.permutation import PermutationTest, unshuffled_differences
 from fusionlib.evaluation.results import Evaluation
 from fusionlib.evaluation.splits import Design
 from fusionlib.export.saved.archive import FileFormat, without_tags
@@ -27,6 +28,7 @@ from fusionlib.export.saved.schema import (
     NUMBER_OR_NAN,
     TEXT,
     Array,
+    Contents,
     DictOf,
     Json,
     OrNone,
@@ -46,6 +48,8 @@ def _check_cohort(cohort: Cohort) -> None:
 def _check_evaluation(evaluation: Evaluation) -> None:
     if not evaluation.methods or set(evaluation.methods) - set(METHODS):
         raise ValueError("an evaluation's methods are unknown")
+    if set(evaluation.selections) - set(evaluation.base_settings):
+        raise ValueError("an evaluation lacks a method's settings")
 
 
 def stamped(results: tuple[Any, ...], cohort: Cohort) -> tuple[Any, ...]:
@@ -109,15 +113,17 @@ EVALUATION = Record(
     partial(Evaluation, fingerprint=""),
     {
         "settings": SETTINGS,
+        "base_settings": DictOf(SETTINGS),
         "design": DESIGN,
         "subjects": Array(np.str_, "subjects"),
         "labels": Array(np.integer, "subjects"),
-        "strata": DictOf(Array(np.integer, "subjects")),
+        "nuisance": DictOf(Array(np.generic, "subjects")),
         "roles": Array(np.integer, "splits", "subjects"),
         "scores": DictOf(Array(np.float64, "splits", "subjects")),
         "selections": DictOf(Array(np.integer, "splits", "edges")),
         "inner_aucs": DictOf(Array(np.float64, None, None)),
         "notes": TupleOf(TEXT),
+        "release": TEXT,
     },
     own_axes=("splits",),
     check=_check_evaluation,
@@ -134,6 +140,8 @@ PERMUTATION_TEST = Record(
         "edge_p": Array(np.float64, "edges"),
         "region_p": Array(np.float64, "regions"),
         "within_sites": FLAG,
+        "unbalanced": TupleOf(TEXT),
+        "release": TEXT,
     },
 )
 
@@ -144,6 +152,7 @@ STUDY = Record(
         "settings": SETTINGS,
         "evaluations": TupleOf(EVALUATION),
         "permutations": TupleOf(PERMUTATION_TEST),
+        "reported": OrNone(INTEGER),
     },
 )
 
@@ -151,6 +160,29 @@ RUNS = Record(
     SimpleNamespace,
     {"fingerprint": TEXT, "evaluations": TupleOf(EVALUATION), "permutations": TupleOf(PERMUTATION_TEST)},
 )
+
+
+_VERSION_1_PAPER: dict[str, Any] = {
+    "alpha": 1.0,
+    "beta": 0.1,
+    "neighbours": 10,
+    "mass": 1.0,
+    "max_iter": 50,
+    "tol": 0.001,
+    "C": None,
+    "views": ["full", "nearest"],
+    "classifier": "l1",
+}
+_VERSION_1_PRESETS = {
+    "paper": _VERSION_1_PAPER,
+    "extended": _VERSION_1_PAPER
+    | {
+        "beta": 0.01,
+        "mass": None,
+        "views": ["full", "nearest", "log", "slow", "middle", "fast"],
+        "classifier": "l2",
+    },
+}
 
 
 def _study_from_version_1(content: dict[str, Any]) -> dict[str, Any]:
@@ -163,7 +195,21 @@ def _study_from_version_1(content: dict[str, Any]) -> dict[str, Any]:
     for result in study["evaluations"] + study["permutations"]:
         if result.pop("fingerprint") != fingerprint.hexdigest():
             raise ValueError("one of its results is of another cohort")
-    return study
+        result["release"] = "0.1.0"
+
+    # Version 1 knew only some of the nuisance variables, and all follow from the cohort.
+    opened = COHORT.load(cohort, "cohort", Contents())
+    for evaluation in study["evaluations"]:
+        del evaluation["strata"]
+        evaluation["nuisance"] = nuisance_variables(opened)
+        evaluation["base_settings"] = {
+            method: _VERSION_1_PRESETS.get(method, evaluation["settings"])
+            for method in evaluation["scores"]
+            if method in METHODS and METHODS[method].fuses
+        }
+    for test in study["permutations"]:
+        test["unbalanced"] = list(unshuffled_differences(opened))
+    return study | {"reported": None}
 
 
 STUDY_FILE = FileFormat("fusionlib study", STUDY, migrations={1: _study_from_version_1})

@@ -1,0 +1,34 @@
+"""Held-out scores less what the nuisance variables explain of them (after Dinga et al. 2020)."""
+
+import numpy as np
+
+from fusionlib.array_types import FloatArray, Labels, Mask
+from fusionlib.wording import Citation
+
+CITATION = Citation(
+    "Dinga et al. 2020",
+    "Controlling for effects of confounding variables on machine learning predictions. "
+    "bioRxiv. doi:10.1101/2020.08.17.255034.",
+)
+
+
+def adjusted_scores(
+    scores: FloatArray, tested: Mask, labels: Labels, nuisance: FloatArray
+) -> list[FloatArray]:
+    """Each split's test scores, without the nuisance part of one linear fit on the label and the nuisance columns.
+
+    With the label in the fit, the columns get credit only for what they explain within the groups. Each split has
+    a model of its own, so its scores are standardised first.
+    """
+    targets, designs = [], []
+    for split_scores, test in zip(scores, tested, strict=True):
+        own = split_scores[test]
+        targets.append((own - own.mean()) / (own.std() if own.std() > 1e-12 else np.inf))
+        design = np.column_stack([labels[test], nuisance[test]])
+        designs.append(design - design.mean(axis=0))
+    slopes = np.linalg.lstsq(np.vstack(designs), np.concatenate(targets), rcond=1e-9)[0]
+    # Rounded, so that scores that were tied stay tied.
+    return [
+        (target - design[:, 1:] @ slopes[1:]).round(9)
+        for target, design in zip(targets, designs, strict=True)
+    ]

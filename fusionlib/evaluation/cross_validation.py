@@ -1,0 +1,155 @@
+"""Nested cross-validation of any methods, on the same folds."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.cohort.nuisance import nuisance_variables
+from fusionlib.errors import InputError, warn
+from fusionlib.evaluation.methods import METHODS
+from fusionlib.evaluation.results import Evaluation
+from fusionlib.evaluation.runner import FoldResult, FoldRunner, run_folds
+from fusionlib.evaluation.splits import TEST, TRAIN, Design, make_splits
+from fusionlib.settings import PRESETS, Settings, default_settings
+
+# Called with (done, total, the result so far or None). An exception from it stops the run.
+Progress = Callable[[int, int, Any], None]
+
+
+def possible_methods(cohort: Cohort) -> list[str]:
+    return [name for name in METHODS if name != "covariates" or cohort.covariates]
+
+
+def default_methods(cohort: Cohort, settings: Settings) -> tuple[str, ...]:
+    """These settings first, then both presets, the ablation, the rivals, and the covariates if there are any."""
+    usual = [name for name in possible_methods(cohort) if METHODS[name].usual]
+    return tuple(dict.fromkeys([settings.preset, *usual]))
+
+
+def brief_methods(cohort: Cohort, settings: Settings) -> tuple[str, ...]:
+    """The quick part of the default comparison, for when the edges are the point."""
+    brief = (settings.preset, *PRESETS, "l1svm", "covariates")
+    return tuple(name for name in default_methods(cohort, settings) if name in brief)
+
+
+def checked_methods(methods: Sequence[str]) -> tuple[str, ...]:
+    if not methods or set(methods) - set(METHODS):
+        raise InputError(f"The methods are {', '.join(METHODS)}; got {', '.join(methods) or 'none'}.")
+    return tuple(dict.fromkeys(methods))
+
+
+def implied_settings(default: Settings, methods: Sequence[str] | None) -> Settings:
+    """What to evaluate when no settings are given: the first preset among the methods, or else the default."""
+    return next((PRESETS[name] for name in methods or () if name in PRESETS), default)
+
+
+def evaluate(
+    cohort: Cohort,
+    settings: Settings | None = None,
+    *,
+    methods: Sequence[str] | None = None,
+    repeats: int = 10,
+    folds: int = 10,
+    seed: int = 0,
+    by_site: bool = False,
+    labelled: float | None = None,
+    personalized: bool = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+) -> Evaluation:
+    """Cross-validate methods on the same splits, each tuned within its training subjects.
+
+    Parameters
+    ----------
+    cohort : Cohort
+    settings : Settings, default=None
+        By default the first preset among `methods`, or else Extended for real data and Paper for a simulation.
+    methods : sequence of str, default=None
+        Keys of `fusionlib.evaluation.METHODS`. "paper" and "extended" are always the presets, and "custom" is
+        `settings`. By default: the settings, both presets, the ablation and every comparison method.
+    repeats : int, default=10
+        Rounds of cross-validation, each with other folds.
+    folds : int, default=10
+        Fewer are used if a group has fewer people.
+    seed : int, default=0
+    by_site : bool, default=False
+        Leave one site out at a time instead.
+    labelled : float, default=None
+        Instead train on this share of each group and test on the rest, `repeats` times.
+    personalized : bool, default=False
+        Let fusion and SGC see the test subjects, without their labels.
+    workers : int, default=None
+        The folds to run at once; by default one a core.
+    scheduler : str, default=None
+        The address of a Dask scheduler to run them on.
+    progress : callable, default=None
+        Called with the folds done, the folds in all, and the `Evaluation` so far or None.
+
+    Returns
+    -------
+    Evaluation
+
+    Examples
+    --------
+    >>> import fusionlib as fl
+    >>> cohort = fl.simulate_cohort(effect=2, small=True)
+    >>> evaluation = fl.evaluate(cohort, methods=["extended", "l1svm"], repeats=1)
+    >>> evaluation.estimate("extended").low > 0.5
+    True
+    """
+    design = Design(
+        repeats=repeats, folds=folds, seed=seed, by_site=by_site, labelled=labelled, personalized=personalized
+    )
+    settings = settings or implied_settings(default_settings(cohort), methods)
+    names = default_methods(cohort, settings) if methods is None else checked_methods(methods)
+    splits = make_splits(cohort, cohort.labels, design)
+    runner = FoldRunner.prepare(cohort, settings, names, personalized)
+    warn(runner.notes)
+    nuisance = nuisance_variables(cohort)
+    tasks = (
+        (name, roles, cohort.labels[roles == TRAIN], (seed, number))
+        for number, roles in enumerate(splits)
+        for name in names
+    )
+
+    def assemble(roles: NDArray[np.int8], finished: list[FoldResult]) -> Evaluation:
+        results = {name: finished[start :: len(names)] for start, name in enumerate(names)}
+        scores = {name: np.full(roles.shape, np.nan) for name in names}
+        for name in names:
+            scores[name][roles == TEST] = np.concatenate([fold.scores for fold in results[name]])
+        return Evaluation(
+            settings=settings,
+            base_settings={
+                name: METHODS[name].base_settings(settings) for name in names if METHODS[name].fuses
+            },
+            design=design,
+            fingerprint=cohort.fingerprint,
+            subjects=cohort.subjects,
+            labels=cohort.labels,
+            nuisance=nuisance,
+            roles=roles,
+            scores=scores,
+            selections={
+                name: np.array([fold.selection for fold in results[name]])
+                for name in names
+                if METHODS[name].has_edges
+            },
+            inner_aucs={name: np.mean([fold.inner_aucs for fold in results[name]], axis=0) for name in names},
+            notes=runner.notes,
+        )
+
+    finished: list[FoldResult] = []
+    partial = None
+    with run_folds(runner, tasks, workers, scheduler) as results:
+        for result in results:
+            finished.append(result)
+            if progress:
+                n_splits, unpaired = divmod(len(finished), len(names))
+                if not unpaired:
+                    partial = assemble(splits[:n_splits], finished)
+                progress(len(finished), len(splits) * len(names), partial)
+    return assemble(splits, finished)

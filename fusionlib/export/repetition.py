@@ -1,0 +1,182 @@
+"""How to repeat an analysis: a command, and a Python script. Each gives every row of the report again."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import asdict, fields
+from typing import Any, NamedTuple
+
+from fusionlib import __version__
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.evaluation.permutation import PermutationTest
+from fusionlib.evaluation.results import Evaluation
+from fusionlib.evaluation.splits import Design
+from fusionlib.io.options import LoadOptions, plain
+from fusionlib.settings import PRESETS, Settings
+from fusionlib.study.study import STUDY_FILE, Study
+
+# Beyond this many loose files, naming them all would bury the script.
+_MOST_FILES = 8
+_FOLD_OPTIONS = ("repeats", "folds", "seed")
+
+
+class Repetition(NamedTuple):
+    command: str
+    script: str
+    where: str
+
+
+def repetition(study: Study) -> Repetition:
+    command, script = command_line(study), python_script(study)
+    if STUDY_FILE in command + script:
+        return Repetition(command, script, f"Run these beside the saved study, {STUDY_FILE}.")
+    where = (
+        "Run these where the data is. Paths are as they were given, and an uploaded file goes by its name."
+    )
+    return Repetition(command, script, where)
+
+
+def command_line(study: Study) -> str:
+    """It starts from the cohort's files if one `analyse` makes every run of the study, or else from the study."""
+    flags = _run_flags(study) if _has_files(study.cohort) else None
+    if flags is None:
+        words = [STUDY_FILE] if study.evaluation else [STUDY_FILE, "--repeats", "0"]
+    else:
+        words = [*cohort_words(study.cohort.source), *_words(_settings_flags(study.settings) | flags)]
+    return shlex.join(["fusionlib", "analyse", *words, "--out", "results"])
+
+
+def python_script(study: Study) -> str:
+    """Every value is written with `repr`, so that a user's text stays text."""
+    lines = ["import fusionlib as fl", "", _loading(study), f"settings = {_settings_code(study.settings)}"]
+    reported = []
+    for position, evaluation in enumerate(study.evaluations):
+        name = "evaluation" if evaluation is study.evaluation else f"run_{position + 1}"
+        lines += ["", _evaluating(name, study, position), f"print({name}.summary())"]
+    for position, test in enumerate(study.permutations):
+        name = "permutation" if test is study.permutation else f"permutation_{position + 1}"
+        lines += ["", _shuffling(name, study, position), f"print('p =', {name}.p_value)"]
+    if study.evaluation:
+        reported.append("evaluation")
+    if study.permutation:
+        reported.append("permutation=permutation")
+    lines += [
+        "",
+        "model = fl.train(cohort, settings)",
+        _call("edges = fl.edge_table", "cohort", "model", *reported),
+        _call("regions = fl.region_table", "cohort", "model", *reported),
+        "print(edges.head(20))",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _has_files(cohort: Cohort) -> bool:
+    """Whether a short call of `load_cohort` gives this cohort again."""
+    data = cohort.source.get("data")
+    return isinstance(data, str) or (isinstance(data, list) and len(data) <= _MOST_FILES)
+
+
+def _is_old(result: Evaluation | PermutationTest) -> bool:
+    """Another release may draw other folds, so its runs are read from the study and not made again."""
+    return result.release != __version__
+
+
+def _run_flags(study: Study) -> dict[str, Any] | None:
+    """The flags with which `analyse` makes exactly this study's runs, if there are any such."""
+    evaluation, test = study.evaluation, study.permutation
+    runs = [*study.evaluations, *study.permutations]
+    if runs != [run for run in (evaluation, test) if run] or any(map(_is_old, runs)):  # type: ignore[arg-type]
+        return None
+    flags: dict[str, Any] = {"repeats": 0}
+    if test:
+        flags |= {"folds": test.folds, "seed": test.seed, "permutations": len(test.null_aucs)}
+    if evaluation:
+        design = {name: getattr(evaluation.design, name) for name in _FOLD_OPTIONS}
+        plain_folds = evaluation.design == Design(**design)
+        own = evaluation.settings == study.settings and study.settings.preset in evaluation.methods
+        same_folds = not test or (test.seed, test.folds) == (design["seed"], evaluation.n_folds)
+        if not (plain_folds and own and same_folds):
+            return None
+        flags |= design | {"methods": ",".join(evaluation.methods)}
+    return flags
+
+
+def _settings_flags(settings: Settings) -> dict[str, Any]:
+    preset, changes = settings.nearest_preset()
+    flags = {"preset": preset} | {name: "auto" if value is None else value for name, value in changes.items()}
+    if "views" in changes:
+        flags["views"] = ",".join(settings.views)
+    return flags
+
+
+def cohort_words(source: Mapping[str, Any]) -> list[str]:
+    data = source["data"] if isinstance(source["data"], list) else [source["data"]]
+    options = {option.name: source[option.name] for option in fields(LoadOptions) if option.name in source}
+    return [*(f"./{path}" if path.startswith("-") else path for path in data), *_words(options)]
+
+
+def _words(flags: Mapping[str, Any]) -> list[str]:
+    """Flags as command-line words, not yet quoted for a shell. A list repeats its flag."""
+    words = []
+    for name, values in flags.items():
+        flag = "--" + name.replace("_", "-")
+        for value in values if isinstance(values, list) else [values]:
+            if value is True:
+                words.append(flag)
+            elif str(value).startswith("-"):
+                words.append(f"{flag}={value}")
+            else:
+                words += [flag, str(value)]
+    return words
+
+
+def _loading(study: Study) -> str:
+    cohort = study.cohort
+    if any(map(_is_old, study.evaluations)) or any(map(_is_old, study.permutations)):
+        return f"study = fl.load_study({STUDY_FILE!r})\ncohort = study.cohort"
+    if cohort.simulated and cohort.source:
+        return _call("cohort = fl.simulate_cohort", **cohort.source)
+    if _has_files(cohort):
+        return _call("cohort = fl.load_cohort", **cohort.source)
+    return f"cohort = fl.load_study({STUDY_FILE!r}).cohort"
+
+
+def _settings_code(settings: Settings, in_force: Settings | None = None) -> str:
+    if settings == in_force:
+        return "settings"
+    if settings.preset in PRESETS:
+        return f"fl.PRESETS[{settings.preset!r}]"
+    changes = {name: value for name, value in asdict(settings).items() if value != getattr(Settings, name)}
+    return _call("fl.Settings", **changes)
+
+
+def _evaluating(name: str, study: Study, position: int) -> str:
+    evaluation = study.evaluations[position]
+    if _is_old(evaluation):
+        return f"{name} = study.evaluations[{position}]  # made by another release"
+    design = {
+        option: value
+        for option, value in asdict(evaluation.design).items()
+        if option in _FOLD_OPTIONS or value != getattr(Design, option)
+    }
+    settings = _settings_code(evaluation.settings, study.settings)
+    return _call(f"{name} = fl.evaluate", "cohort", settings, methods=list(evaluation.methods), **design)
+
+
+def _shuffling(name: str, study: Study, position: int) -> str:
+    test = study.permutations[position]
+    if _is_old(test):
+        return f"{name} = study.permutations[{position}]  # made by another release"
+    options = {"permutations": len(test.null_aucs), "folds": test.folds, "seed": test.seed}
+    return _call(
+        f"{name} = fl.permutation_test", "cohort", _settings_code(test.settings, study.settings), **options
+    )
+
+
+def _call(start: str, /, *positional: str, **keywords: Any) -> str:
+    # A keyword may come from a study file that someone else wrote.
+    named = [f"{key}={plain(value)!r}" for key, value in keywords.items() if key.isidentifier()]
+    arguments = [*positional, *named]
+    line = f"{start}({', '.join(arguments)})"
+    if len(line) <= 90:
+        return line
+    return f"{start}(\n" + "".join(f"    {argument},\n" for argument in arguments) + ")"

@@ -1,0 +1,60 @@
+"""A cohort summed up: its counts, how it was read, and what to beware of."""
+
+from dataclasses import dataclass
+
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.cohort.quality import Quality, check_quality
+from fusionlib.connectivity.relatedness import relatedness
+from fusionlib.wording import full_list, value_range
+
+
+@dataclass(frozen=True, eq=False)
+class Overview:
+    """What every interface says of a cohort.
+
+    Attributes
+    ----------
+    facts : dict of str to str
+        The counts, by title.
+    reading : tuple of str
+        How it was read, where that needs no care.
+    warnings : tuple of str
+        What bears on every result: the loader's cautions first, then the quality checks' findings.
+    quality : Quality
+    """
+
+    facts: dict[str, str]
+    reading: tuple[str, ...]
+    warnings: tuple[str, ...]
+    quality: Quality
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """The notes on reading, then the warnings."""
+        return (*self.reading, *self.warnings)
+
+
+def overview(cohort: Cohort) -> Overview:
+    facts = {"Subjects": str(cohort.n_subjects)}
+    for role, (name, size) in zip(("Patients", "Controls"), cohort.group_sizes.items(), strict=True):
+        facts[role if name == role else f"{role} ({name})"] = str(size)
+    if unlabelled := (cohort.labels == 0).sum():
+        facts["Unlabelled"] = str(unlabelled)
+    facts["Regions"] = str(cohort.n_regions)
+    if cohort.volumes is not None:
+        facts["Volumes"] = value_range(cohort.volumes)
+    if cohort.tr is not None:
+        facts["TR (s)"] = value_range(cohort.tr)
+
+    reading = [note for note in cohort.notes if note not in cohort.cautions]
+    if cohort.regions.coordinates is None:
+        reading.append("With no region coordinates there are no brain pictures.")
+    quality = check_quality(cohort)
+    warnings = (*cohort.cautions, *quality.findings, *relatedness(cohort).notes)
+    return Overview(facts, tuple(reading), warnings, quality)
+
+
+def cohort_sentence(cohort: Cohort) -> str:
+    """What every caption ends with."""
+    groups = full_list(f"{name} (n = {size})" for name, size in cohort.group_sizes.items())
+    return f"{'Simulated data' if cohort.simulated else 'Data'}: {groups}, {cohort.n_regions} regions."

@@ -1,0 +1,140 @@
+"""A study's evaluations, as every interface shows them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import pandas as pd
+
+from fusionlib.evaluation.permutation import PermutationTest
+from fusionlib.evaluation.results import Evaluation
+from fusionlib.evaluation.summaries import difference_table, score_table
+from fusionlib.evaluation.verdict import beats_chance, verdict
+from fusionlib.settings import PRESETS, Settings
+from fusionlib.study.study import Study
+from fusionlib.wording import full_list
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """One of a study's evaluations, read from the side of one method."""
+
+    study: Study
+    evaluation: Evaluation
+    method: str
+
+    @classmethod
+    def of(cls, study: Study, evaluation: Evaluation) -> "Run":
+        """Led by a search if it has one, or else by the study's settings, or else by its first method."""
+        if "search" in evaluation.methods:
+            return cls(study, evaluation, "search")
+        return cls(study, evaluation, evaluation.method_for(study.settings) or evaluation.methods[0])
+
+    @property
+    def number(self) -> int:
+        return self.study.evaluations.index(self.evaluation) + 1
+
+    @property
+    def title(self) -> str:
+        return self.evaluation.title(self.method)
+
+    @property
+    def is_of_the_settings(self) -> bool:
+        """Whether its method is the study's settings, starts from them, or needs none."""
+        base = self.evaluation.base_settings.get(self.method, self.study.settings)
+        return base == self.study.settings or self.method == self.evaluation.method_for(self.study.settings)
+
+    @cached_property
+    def permutation(self) -> PermutationTest | None:
+        """The test of this method that has the most shuffles."""
+        tests = [
+            test for test in reversed(self.study.permutations) if test.tests(self.evaluation, self.method)
+        ]
+        return max(tests, key=lambda test: len(test.null_aucs), default=None)
+
+    @property
+    def beats_chance(self) -> bool:
+        return bool(beats_chance(self.evaluation, self.method, self.permutation))
+
+    @property
+    def verdict(self) -> str:
+        return verdict(self.evaluation, self.permutation, self.method)
+
+    @property
+    def headline(self) -> str:
+        """The main figures in a sentence."""
+        evaluation = self.evaluation
+        auc, accuracy = (evaluation.estimate(self.method, metric) for metric in ("auc", "balanced_accuracy"))
+        figures = [f"Cross-validated AUC {auc:.2f}"]
+        if evaluation.adjusted_for and not evaluation.inseparable:
+            figures.append(f"adjusted AUC {evaluation.estimate(self.method, 'adjusted_auc'):.2f}")
+        figures.append(f"balanced accuracy {accuracy:.0%}")
+        return f"{', '.join(figures)}, with 95% intervals ({evaluation.description})."
+
+    @property
+    def design(self) -> str:
+        """What the score table shows."""
+        text = (
+            f"Nested cross-validation: {self.evaluation.description}. Means over folds, with 95% intervals."
+        )
+        if self.evaluation.adjusted_for:
+            text += f" The adjusted AUC allows for {full_list(self.evaluation.adjusted_for)}."
+        return text
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        return score_table(self.evaluation)
+
+    @property
+    def differences(self) -> pd.DataFrame:
+        """The lead over each other method. Empty if there is none."""
+        return difference_table(self.evaluation, self.method)
+
+    @property
+    def optimism(self) -> str:
+        """The warning that these settings were picked after earlier runs on this cohort, or ""."""
+        settings = self.evaluation.base_settings.get(self.method)
+        if settings is None or settings in PRESETS.values() or self.method == "search":
+            return ""
+        earlier = self.study.evaluations[: self.number - 1]
+        if any(_found_by_search(settings, one) for one in earlier):
+            return (
+                "These settings were chosen after a search on the same subjects, so this score is optimistic and "
+                "is not a cross-validated result. Report the search's own score."
+            )
+        tried = len({one.settings for one in earlier} | {settings})
+        if tried == 1:
+            return ""
+        return (
+            f"{tried} settings have been tried on this cohort. The best of several is optimistic: report all."
+        )
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return (*self.evaluation.notes, self.optimism) if self.optimism else self.evaluation.notes
+
+
+def history_table(study: Study) -> pd.DataFrame:
+    """Everything that was tried, since the best of many tries overstates the truth."""
+    rows = [
+        (number, one.description, one.title(method), f"{one.estimate(method):.3f}")
+        for number, one in enumerate(study.evaluations, 1)
+        for method in one.methods
+    ]
+    rows += [
+        (
+            number,
+            f"permutation test, {len(test.null_aucs)} shuffles, seed {test.seed}",
+            f"Fusion, {test.settings.title}",
+            f"{test.auc:.3f}, p = {test.p_value:.2g}",
+        )
+        for number, test in enumerate(study.permutations, len(study.evaluations) + 1)
+    ]
+    return pd.DataFrame(rows, columns=["Run", "Design", "Method", "AUC"])
+
+
+def _found_by_search(settings: Settings, evaluation: Evaluation) -> bool:
+    """Whether these are the settings of a search with another α and β."""
+    start = evaluation.base_settings.get("search")
+    if start is None or (settings.alpha, settings.beta) == (start.alpha, start.beta):
+        return False
+    return replace(settings, alpha=start.alpha, beta=start.beta, C=start.C) == start
