@@ -16,6 +16,7 @@ from fusionlib.dashboard.state.policy import (
     policy,
     print_owners_link,
     sign_in,
+    under_app_test,
 )
 from fusionlib.dashboard.state.workspace import Workspace, recall, remember
 
@@ -28,7 +29,7 @@ _storage = st.components.v2.component(
 
 def open_session(*, token_in_url: bool) -> Workspace:
     """This tab's workspace. A new session's first run ends here, to ask the browser what it has kept."""
-    if not policy().classroom and not st.get_option("global.appTest"):
+    if not policy().classroom and not under_app_test():
         # The launcher has done so already, but `streamlit run app.py` runs none of our code before this.
         print_owners_link(st.get_option("server.address"), st.get_option("server.port"))
     sign_in(st.query_params.pop(SECRET_PARAMETER, None))

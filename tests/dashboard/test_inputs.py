@@ -30,3 +30,11 @@ def test_a_mirror_passes_a_choice_on_and_follows_a_change_made_elsewhere(kind, o
     assert store["value"] == chosen
     store["value"] = first
     assert app.run().get(kind)[0].value == first and not app.exception
+
+
+def test_a_choice_that_was_not_offered_is_not_passed_on():
+    app = AppTest.from_function(form, args=("selectbox", {"options": ["a", "b"]}), default_timeout=60)
+    app.session_state["store"] = store = {"value": "a"}
+    states = app.run().selectbox[0].set_value("b").root.get_widget_states()
+    states.widgets[0].string_value = "regions.csv"
+    assert not app._run(states).exception and store["value"] == "a"

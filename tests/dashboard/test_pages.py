@@ -8,10 +8,11 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 import fusionlib as fl
+from fusionlib.dashboard import shell
 from fusionlib.dashboard.launch import app_folder
 from fusionlib.dashboard.shell import PAGES
 from fusionlib.dashboard.state.workspace import Workspace
-from fusionlib.dashboard.widgets import picking
+from fusionlib.dashboard.widgets import downloads, picking
 from fusionlib.study.study import Study
 
 OWN_PAGES = ["Home", "Fusion", "Templates", "Biomarkers"]
@@ -136,3 +137,34 @@ def test_shuffled_labels_keep_the_warning(small):
     settings = fl.Settings(C=4)
     evaluation = fl.evaluate(shuffled, settings, methods=["custom"], repeats=1, folds=5)
     assert "did not beat chance" in words(run("Biomarkers", shuffled, settings, [evaluation]))
+
+
+def one_figure(cohort):
+    from fusionlib.dashboard.shell import open_page
+    from fusionlib.dashboard.widgets.display import show_figure
+    from fusionlib.figures.groups import edge_by_group
+
+    workspace = open_page("Home")
+    show_figure(edge_by_group(cohort or workspace.cohort, 0, 1), "edge_by_group", cohort=cohort)
+
+
+@pytest.mark.parametrize("own_data", [False, True])
+def test_a_download_is_stamped_for_the_figures_own_data(own_data, small, monkeypatch):
+    made = {}
+    monkeypatch.setattr(downloads, "download", lambda label, path, make, **options: made.update({path: make}))
+    monkeypatch.setattr(shell, "link_to", lambda page: None)
+    real = replace(small, simulated=False, positive="SCZ") if own_data else None
+    assert not AppTest.from_function(one_figure, args=(real,), default_timeout=120).run().exception
+    assert (b"Simulated data" in made["edge_by_group.svg"]()) != own_data
+    assert ("Data: SCZ" if own_data else "Simulated data: FTD") in made["edge_by_group_caption.txt"]()
+
+
+@pytest.mark.parametrize("classroom", [False, True])
+def test_a_class_keeps_no_runs(classroom, data_folder, small, monkeypatch):
+    monkeypatch.setenv("FUSIONLIB_CLASSROOM", str(int(classroom)))
+    app = AppTest.from_file(str(app_folder() / "app.py"), default_timeout=120).run()
+    workspace = app.session_state["workspace"]
+    workspace.set_cohort(small)
+    evaluation = fl.evaluate(small, methods=["paper"], repeats=1, folds=2)
+    assert workspace.start_evaluation("Run", lambda report: [evaluation]).wait(60)
+    assert workspace.evaluations == [evaluation] and data_folder.exists() != classroom

@@ -10,6 +10,7 @@ import threading
 from dataclasses import dataclass
 
 import streamlit as st
+from streamlit import config
 
 from fusionlib.commands.terminal import show
 
@@ -48,9 +49,14 @@ def policy() -> Policy:
     exposed = st.get_option("server.address") not in ("127.0.0.1", "localhost", "::1")
     if exposed or os.environ.get(CLASSROOM_VARIABLE) == "1":
         return Policy(classroom=True, uploads=os.environ.get(UPLOADS_VARIABLE) == "1", owner=False)
-    # Under AppTest there is no server: the only visitor is the program that runs the pages.
-    owner = st.session_state.get("signed_in", False) or st.get_option("global.appTest")
+    owner = st.session_state.get("signed_in", False) or under_app_test()
     return Policy(classroom=False, uploads=True, owner=owner)
+
+
+def under_app_test() -> bool:
+    """Under Streamlit's AppTest there is no server: the only visitor is the program that runs the pages."""
+    # AppTest patches this function, which `st.get_option` does not go through.
+    return config.get_option("global.appTest")
 
 
 def sign_in(secret: object) -> None:
