@@ -29,3 +29,11 @@ def shared():
 @pytest.fixture(scope="session")
 def cobre(shared):
     return fl.load_cohort(shared / "cohorts/cobre_aal.zip", positive="SCZ", atlas="aal116", tr=2.0)
+
+
+@pytest.fixture(scope="session", params=["simulated", "cobre"])
+def each_cohort(request):
+    """A simulation with as many subjects as COBRE, and then COBRE itself where it is at hand."""
+    if request.param == "cobre":
+        return request.getfixturevalue("cobre")
+    return fl.simulate_cohort(n_patients=71, n_controls=74)

@@ -5,8 +5,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+import fusionlib as fl
 from devtools.browser import Tab, python_server
 from fusionlib.dashboard.shell import PAGES
 
@@ -37,19 +39,17 @@ def test_it_serves_every_page(use_wheel, browser):
         tab.context.close()
 
 
-def test_it_analyses_a_cohort(use_wheel, shared, tmp_path):
-    words = [
-        "analyse",
-        str(shared / "cohorts/cobre_aal.zip"),
-        "--positive=SCZ",
-        "--atlas=aal90",
-        "--repeats=1",
-    ]
+def test_it_analyses_a_cohort(use_wheel, tmp_path):
+    cohort = fl.simulate_cohort(n_patients=15, n_controls=15, effect=5)
+    for name, group, matrix in zip(cohort.subjects, cohort.group_names, cohort.correlations, strict=True):
+        (tmp_path / "data" / group).mkdir(parents=True, exist_ok=True)
+        np.save(tmp_path / "data" / group / f"{name}.npy", matrix)
+    words = ["analyse", "data", "--positive=Patients", "--atlas=aal90", "--repeats=1"]
     code = f"{use_wheel}sys.exit(main({[*words, '--out=results', '--json']!r}))"
     printed = subprocess.run(
         [sys.executable, "-c", code], cwd=tmp_path, check=True, stdout=subprocess.PIPE
     ).stdout
-    assert 0.5 < json.loads(printed)["methods"]["l1svm"]["auc"] < 0.9
+    assert json.loads(printed)["methods"]["l1svm"]["auc"] > 0.8
     assert json.loads(printed)["edges"][0]["region_a"] in (tmp_path / "results/report.html").read_text(
         encoding="utf-8"
     )

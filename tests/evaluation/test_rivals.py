@@ -42,11 +42,12 @@ def test_scp_patterns_are_sparse_and_reach_1_even_when_every_region_is_correlate
     assert np.count_nonzero(sizes, axis=1).max() < 45  # without the rescaling, each uses all 60
 
 
-def test_scp_loads_are_non_negative_least_squares(cobre):
-    patterns = scp.learn_patterns(cobre.correlations[:30])
-    assert np.count_nonzero(patterns, axis=1).max() < 116 / 2
+def test_scp_loads_are_non_negative_least_squares(each_cohort):
+    patterns = scp.learn_patterns(each_cohort.correlations[:30])
+    if not each_cohort.simulated:
+        assert np.count_nonzero(patterns, axis=1).max() < 116 / 2
     squares = np.array([np.outer(pattern, pattern).ravel() for pattern in patterns]).T
-    matrices = cobre.correlations[30:34] - 0.4
+    matrices = each_cohort.correlations[30:34] - 0.4
     expected = [nnls(squares, matrix.ravel())[0] for matrix in matrices]
     assert_allclose(scp.pattern_loads(matrices, patterns), expected, atol=1e-6)
 
@@ -69,12 +70,12 @@ def test_sgc_applies_the_normalised_graph():
     assert_allclose(test[0], centred[30] / 11 + (11 * degrees[nearest]) ** -0.5 @ centred[nearest])
 
 
-def test_tangent_is_nilearns(cobre):
-    cohort = cobre.take(np.arange(0, 145, 8))
+def test_tangent_is_nilearns(each_cohort):
+    cohort = each_cohort.take(np.arange(0, 145, 8))
     series = [zscore(scan) for scan in cohort.series]
     expected = ConnectivityMeasure(kind="tangent").fit(series[:14]).transform(series)
     features = tangent.tangent_features(tangent.covariances(cohort), np.arange(14))
-    assert_allclose(features, expected[:, *np.triu_indices(116, 1)], atol=1e-3)
+    assert_allclose(features, expected[:, *np.triu_indices(cohort.n_regions, 1)], atol=1e-3)
 
 
 @pytest.mark.parametrize("as_matrices", [False, True])

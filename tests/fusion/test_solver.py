@@ -40,24 +40,27 @@ def oracle_networks(cohort, settings):
 
 
 @pytest.fixture(scope="module")
-def real(cobre):
-    """A quarter of COBRE, some of it unlabelled."""
-    cohort = cobre.take(np.arange(0, 145, 4))
+def quarter(each_cohort):
+    """A quarter of the cohort, some of it unlabelled."""
+    cohort = each_cohort.take(np.arange(0, 145, 4))
     labels = np.where(np.arange(cohort.n_subjects) % 6, cohort.labels, 0)
-    return fl.Cohort.from_matrices(cohort.correlations[:, :60, :60], labels)
+    n_regions = 33 if cohort.simulated else 60
+    return fl.Cohort.from_matrices(cohort.correlations[:, :n_regions, :n_regions], labels)
 
 
 @pytest.mark.parametrize(("alpha", "beta"), list(product(WEIGHT_GRID, repeat=2)))
-def test_agrees_with_the_oracle_across_the_grid(real, alpha, beta):
+def test_agrees_with_the_oracle_across_the_grid(quarter, alpha, beta):
     for iterations in (5, 50) if beta <= 10 else (5,):
         settings = fl.Settings(alpha=alpha, beta=beta, max_iter=iterations, tol=0)
-        assert_allclose(fl.fuse(real, settings).networks, oracle_networks(real, settings), atol=1e-4)
+        assert_allclose(fl.fuse(quarter, settings).networks, oracle_networks(quarter, settings), atol=1e-4)
 
 
-def test_agrees_with_the_oracle_on_a_whole_cohort_where_rows_turn_concave(cobre):
+def test_agrees_with_the_oracle_on_a_whole_cohort_where_rows_turn_concave(each_cohort):
     settings = fl.Settings(alpha=0.001, beta=10, max_iter=5, tol=0)
-    assert_allclose(fl.fuse(cobre, settings).networks, oracle_networks(cobre, settings), atol=1e-4)
-    first = fl.fuse(cobre, replace(settings, max_iter=1)).networks
+    assert_allclose(
+        fl.fuse(each_cohort, settings).networks, oracle_networks(each_cohort, settings), atol=1e-4
+    )
+    first = fl.fuse(each_cohort, replace(settings, max_iter=1)).networks
     assert (first.max(axis=2) == 1).all(axis=1).any()
 
 
@@ -101,19 +104,19 @@ def test_labelled_networks_ignore_unlabelled_subjects(seed):
     )
 
 
-def test_history_and_templates_follow_their_definitions(real):
+def test_history_and_templates_follow_their_definitions(quarter):
     settings = fl.Settings(alpha=2, beta=0.3)
-    *_, before, last = fl.fuse_steps(real, settings)
+    *_, before, last = fl.fuse_steps(quarter, settings)
     networks, views, labelled = (
         last.networks.astype(float),
-        oracle.paper_views(real.correlations),
-        real.labels != 0,
+        oracle.paper_views(quarter.correlations),
+        quarter.labels != 0,
     )
-    templates = oracle.templates(networks, real.labels, settings)
-    near, far = oracle.sets(views.mean(axis=0), real.labels, 10)
+    templates = oracle.templates(networks, quarter.labels, settings)
+    near, far = oracle.sets(views.mean(axis=0), quarter.labels, 10)
     terms = [
         ((networks - views) ** 2).sum(),
-        2 * sum(((networks[real.labels == y] - templates[y]) ** 2).sum() for y in (-1, 1)),
+        2 * sum(((networks[quarter.labels == y] - templates[y]) ** 2).sum() for y in (-1, 1)),
         0.3
         * sum(oracle.ratio(s, networks[p], networks[q]) for s, p, q in zip(networks, near, far, strict=True)),
     ]
@@ -123,15 +126,15 @@ def test_history_and_templates_follow_their_definitions(real):
         [last.negative_template, last.positive_template], [templates[-1], templates[1]], atol=1e-6
     )
     assert last.converged and not before.converged and step < 1e-3 <= before.history.step[-1]
-    assert_array_equal(last.networks, fl.fuse(real, settings).networks)
-    assert not fl.fuse(real, replace(settings, max_iter=2)).converged
+    assert_array_equal(last.networks, fl.fuse(quarter, settings).networks)
+    assert not fl.fuse(quarter, replace(settings, max_iter=2)).converged
 
 
-def test_a_new_subject_is_fused_alone_against_frozen_networks(real):
+def test_a_new_subject_is_fused_alone_against_frozen_networks(quarter):
     settings = fl.Settings(beta=0.5)
-    train, new = np.flatnonzero(real.labels), np.flatnonzero(real.labels == 0)
-    prepared, views = prepare(real, settings.views), oracle.paper_views(real.correlations)
-    frozen = fuse_members(prepared, train, real.labels[train], settings).networks
+    train, new = np.flatnonzero(quarter.labels), np.flatnonzero(quarter.labels == 0)
+    prepared, views = prepare(quarter, settings.views), oracle.paper_views(quarter.correlations)
+    frozen = fuse_members(prepared, train, quarter.labels[train], settings).networks
     fused = fuse_new(prepared, new, frozen, prepared.distances[np.ix_(new, train)], settings)
     for subject, network in zip(new, fused, strict=True):
         expected = views[:, subject].mean(axis=0)
@@ -153,9 +156,11 @@ def test_identical_subjects_have_a_ratio_of_zero():
     assert np.isfinite(fusion.networks).all()
 
 
-def test_without_labels_the_labels_do_not_matter(real):
-    flipped = replace(real, labels=np.roll(real.labels, 5))
-    assert_array_equal(fl.fuse(real, use_labels=False).networks, fl.fuse(flipped, use_labels=False).networks)
+def test_without_labels_the_labels_do_not_matter(quarter):
+    flipped = replace(quarter, labels=np.roll(quarter.labels, 5))
+    assert_array_equal(
+        fl.fuse(quarter, use_labels=False).networks, fl.fuse(flipped, use_labels=False).networks
+    )
 
 
 def test_threads_change_no_digit():
