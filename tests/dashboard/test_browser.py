@@ -79,6 +79,7 @@ def test_a_real_cohort_goes_through_every_page(tab, shared):
         tab.settle().locator(f"[class*=st-key-answer_{question}_]").get_by_role("combobox").first.click()
         tab.get_by_role("option", name=answer).click()
     tab.settle()
+    choose(tab, "Use Paper")
     for link in tab.locator(".st-key-navigation a p").all_inner_texts():
         tab.visit(link)
         assert (

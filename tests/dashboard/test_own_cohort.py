@@ -17,10 +17,10 @@ LAUNCH = "from fusionlib.cli import main; main(['--port', str(PORT)])"
 def files(tmp_path_factory):
     """A zip of series with no TR, so that Extended leaves out its frequency bands, with a warning."""
     cohort = fl.simulate_cohort(small=True, n_patients=12, n_controls=12, effect=2.0)
-    path = tmp_path_factory.mktemp("own") / "mine.zip"
+    path, names = tmp_path_factory.mktemp("own") / "mine.zip", ",".join(cohort.regions.names)
     with zipfile.ZipFile(path, "w") as archive:
         for number, (scan, label) in enumerate(zip(cohort.series, cohort.labels, strict=True)):
-            np.savetxt(text := io.StringIO(), scan, delimiter=",")
+            np.savetxt(text := io.StringIO(), scan, delimiter=",", header=names, comments="")
             archive.writestr(f"{'SCZ' if label > 0 else 'NC'}/s{number:02}.csv", text.getvalue())
     return path
 
@@ -83,9 +83,10 @@ def test_a_run_returns_after_a_restart_to_its_owner_alone_until_forgotten(new_ta
 
     with python_server(LAUNCH, urlsplit(server.url).port, FUSIONLIB_DATA_DIR=str(tmp_path)) as server:
         # The open tab reconnects by itself, with a secret that is out of date.
-        tab.get_by_text("Guest").wait_for()
-        load(tab.settle().visit("Data"), files).visit("Evaluation")
-        assert not tab.locator(".st-key-figure_permutation_null").count() and "kept" not in tab.text()
+        tab.locator("[data-test-connection-state=CONNECTED]").wait_for()
+        assert "Guest" in tab.visit("Data").text()
+        load(tab, files).visit("Evaluation")
+        assert not tab.locator(".st-key-figure_permutation_null").count() and "run kept" not in tab.text()
 
         assert tab.open("Evaluation").figure("permutation_null") == result
         press(press(tab, "1 run kept"), "Forget this cohort's")
