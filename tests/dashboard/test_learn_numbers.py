@@ -5,12 +5,10 @@ import numpy as np
 import pytest
 
 from devtools import oracle
-from fusionlib.dashboard.learn.compute import traps
-from fusionlib.dashboard.learn.compute.algorithm import iterations
+from fusionlib.dashboard.learn.compute import diagnosing
 from fusionlib.dashboard.learn.compute.cohorts import PERSON, SETTINGS, lesson_cohort, views_of
-from fusionlib.dashboard.learn.compute.pulls import pull
-from fusionlib.dashboard.learn.compute.selection import CS, edge_path
-from fusionlib.dashboard.learn.compute.simplex import FIXED_K, flood
+from fusionlib.dashboard.learn.compute.diagnosing import CS, edge_path
+from fusionlib.dashboard.learn.compute.fusing import FIXED_K, iterations, project_person, pull
 from fusionlib.fusion.solver import fuse_steps
 
 PLAN = (Path(__file__).parents[2] / "docs/teaching.md").read_text()
@@ -21,7 +19,7 @@ PLAN = (Path(__file__).parents[2] / "docs/teaching.md").read_text()
 def test_the_water_level_is_the_simplex_projection(seed, mass):
     cohort = lesson_cohort(seed)
     view = oracle.paper_views(cohort.correlations).mean(axis=0)[PERSON]
-    result, others = flood(cohort, mass), ~np.eye(12, dtype=bool)
+    result, others = project_person(cohort, mass), ~np.eye(12, dtype=bool)
     np.testing.assert_allclose(result.network, oracle.project(view, mass), atol=1e-6)
     np.testing.assert_allclose((view - result.levels[:, None]).clip(0) * others, result.network, atol=1e-6)
     for row, kept, allowed in zip(view, result.fixed_k, others, strict=True):
@@ -69,12 +67,12 @@ def test_planted_edges_enter_first():
 
 
 def test_the_wrong_way_scores_nearly_everything_and_the_right_way_chance():
-    wrong, right = np.mean([traps.leakage(seed, 30) for seed in range(10)], axis=(0, 2))
+    wrong, right = np.mean([diagnosing.leakage(seed, 30) for seed in range(10)], axis=(0, 2))
     assert wrong > 0.97 and 0.42 < right < 0.58
 
 
 def test_accuracy_swings_as_the_equation_says():
-    for size, accuracies in traps.study_accuracies(1, 0).items():
+    for size, accuracies in diagnosing.study_accuracies(1, 0).items():
         assert len(accuracies) == 30 and abs(accuracies.mean() - 0.5) < 0.07
         assert 0.7 < accuracies.std() / np.sqrt(0.25 / size) < 1.8
 
@@ -82,11 +80,11 @@ def test_accuracy_swings_as_the_equation_says():
 def test_the_lesson_plan_has_the_right_answers():
     cohort = lesson_cohort(0)
     full, nearest = views_of(cohort)
-    half, whole, path = flood(cohort, 0.5), flood(cohort, 1), edge_path(cohort)
+    half, whole, path = project_person(cohort, 0.5), project_person(cohort, 1), edge_path(cohort)
     C = next(C for C in CS if path.tally(C)[0] == 4)
-    wrong, right = np.mean(traps.leakage(0, 10), axis=1)
-    (unfused,) = set(np.mean(traps.leakage(0, 0), axis=1))
-    studies = traps.study_accuracies(0, 0)
+    wrong, right = np.mean(diagnosing.leakage(0, 10), axis=1)
+    (unfused,) = set(np.mean(diagnosing.leakage(0, 0), axis=1))
+    studies = diagnosing.study_accuracies(0, 0)
     computed = [
         f"{nearest[3].argmax() + 1} {full[3].max():.2f}",
         f"{half.connections[0]} {half.levels[0]:.2f} {whole.levels[0]:.2f} {whole.connections[0]}",

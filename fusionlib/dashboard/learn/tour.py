@@ -15,7 +15,7 @@ STEPS = {
     "4": ("Neighbours (β)", "β pulls people toward their neighbours", fusing.neighbours),
     "5": ("The algorithm", "Algorithm 1, a line at a time", algorithm.algorithm),
     "6": ("Selecting edges", "The classifier picks a few edges", diagnosing.selection),
-    "7": ("The leakage trap", "How to score 100% on nothing", diagnosing.leakage),
+    "7": ("The leakage trap", "How to score 100% on nothing", diagnosing.leakage_trap),
     "8": ("Small samples", "Small studies swing widely", diagnosing.small_samples),
     "9": ("Your own cohort", "Simulate a cohort of your own", simulator.simulator),
 }

@@ -34,13 +34,11 @@ def cached(compute: Callable[..., Result], cohort: Cohort, *arguments: Any, doin
     key = (compute, weakref.ref(cohort), arguments)
     if (result := _cache.get(key)) is not None:
         return result
-    # One computation a tab: the runs that a dragged slider has overtaken wait here, and end unstarted.
-    with (
-        plain_errors(),
-        spinner(doing),
-        _class_turn if policy().classroom else st.session_state.setdefault("busy", threading.RLock()),
-    ):
-        st.session_state.get("busy")  # any use of the session ends an overtaken run
+    # A tab computes one thing at a time. Dragging a slider starts many runs of the page, which wait here.
+    lock = _class_turn if policy().classroom else st.session_state.setdefault("busy", threading.RLock())
+    with plain_errors(), spinner(doing), lock:
+        # Streamlit stops a run that a newer one has replaced as soon as it touches the session state.
+        st.session_state.get("busy")
         if (result := _cache.get(key)) is None:
             result = compute(cohort, *arguments)
             _cache.put(key, result)

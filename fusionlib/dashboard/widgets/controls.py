@@ -133,7 +133,10 @@ def _slider(workspace: Workspace, name: str) -> None:
 def _views(workspace: Workspace) -> None:
     def toggle(view: str, ticked: bool) -> None:
         others = tuple(name for name in workspace.settings.views if name != view)
-        _change(workspace, views=(*others, view) if ticked or not others else others)
+        if ticked:
+            _change(workspace, views=(*others, view))
+        elif others:  # the last view cannot be unticked
+            _change(workspace, views=others)
 
     st.caption("Graphs to fuse")
     for view in VIEWS:

@@ -37,10 +37,11 @@ def playback_controls(cohort: Cohort, settings: Settings) -> Fusion:
         run = st.session_state["playback"] = None
 
     def step(*, play: bool) -> None:
-        live = st.session_state["playback"] = run or _Run(*problem)
-        if run and not (play or run.playing):
+        live = run or _Run(*problem)  # a new run starts at its first iteration
+        if run and not play and not run.playing:
             run.advance()
         live.playing = play
+        st.session_state["playback"] = live
 
     playing = bool(run and run.playing)
     st.button(
@@ -56,11 +57,11 @@ def playback_controls(cohort: Cohort, settings: Settings) -> Fusion:
         key="play",
         on_click=lambda: step(play=not playing),
     )
-    st.button("Finish", icon=":material/last_page:", on_click=stop_playback, disabled=run is None)
+    st.button("Finish", icon=":material/last_page:", on_click=_finish, disabled=run is None)
     return run.fusion if run else final
 
 
-def stop_playback() -> None:
+def _finish() -> None:
     st.session_state.pop("playback", None)
 
 

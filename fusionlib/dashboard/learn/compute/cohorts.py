@@ -4,8 +4,8 @@ from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fusionlib.array_types import FloatArray, Indices
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.connectivity.views import compute_view
 from fusionlib.datasets.simulation import simulate_cohort
@@ -38,16 +38,16 @@ def with_plain_names(cohort: Cohort) -> Cohort:
     return replace(cohort, regions=replace(cohort.regions, names=np.array(names)))
 
 
-def views_of(cohort: Cohort) -> NDArray[np.float64]:
+def views_of(cohort: Cohort) -> FloatArray:
     """The full network and the 1-NN graph of the person whom the lessons follow."""
     return np.array([compute_view(cohort, name)[PERSON] for name in SETTINGS.views])
 
 
-def folds_of(cohort: Cohort, seed: int) -> NDArray[np.intp]:
+def folds_of(cohort: Cohort, seed: int) -> Indices:
     return assign_folds(cohort.labels, cohort.persons, N_FOLDS, np.random.default_rng(seed))
 
 
-def group_difference(cohort: Cohort) -> NDArray[np.float64]:
+def group_difference(cohort: Cohort) -> FloatArray:
     """The patients' mean correlations less the controls'."""
     patients, controls = (cohort.correlations[cohort.labels == group].mean(axis=0) for group in (1, -1))
     return patients - controls

@@ -4,10 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from plotly.graph_objects import Figure
 
-from fusionlib.array_types import Indices, Labels
+from fusionlib.array_types import Indices, Labels, Mask
 from fusionlib.dashboard.learn.figures.networks import HEIGHT, Values, axis, lesson_figure, rule
 from fusionlib.figures import theme
 from fusionlib.figures.links import Trace, lines_trace, points_trace
@@ -87,9 +86,12 @@ def step_sizes(steps: Sequence[float], current: int, tol: float) -> Figure:
         "mode": "lines+markers+text",
         "x": list(range(1, current + 1)),
         "y": steps[:current],
+        "line": {"color": theme.ACCENT, "width": 3},
+        "marker": {"size": 11},
+        "texttemplate": "%{y:.2%}",
+        "textposition": "top right",
+        "hoverinfo": "skip",
     }
-    line |= {"line": {"color": theme.ACCENT, "width": 3}, "marker": {"size": 11}}
-    line |= {"texttemplate": "%{y:.2%}", "textposition": "top right", "hoverinfo": "skip"}
     return lesson_figure(
         [line],
         xaxis=axis("Iteration", dtick=1, range=(0.7, len(steps) + 0.7)),
@@ -101,7 +103,7 @@ def step_sizes(steps: Sequence[float], current: int, tol: float) -> Figure:
     )
 
 
-def weight_paths(Cs: Sequence[float], weights: Values, planted: NDArray[np.bool_], C: float) -> Figure:
+def weight_paths(Cs: Sequence[float], weights: Values, planted: Mask, C: float) -> Figure:
     """Each edge's weight as C grows, with a line at the chosen C."""
     traces = [
         lines_trace([np.column_stack([Cs, path]) for path in weights.T[edges]], colour, width, name=name)
@@ -124,12 +126,16 @@ def leak_curves(
 ) -> Figure:
     """Accuracy at each α for both ways, with the chosen α marked."""
     traces = [
-        {"type": "scatter", "x": list(range(len(alphas))), "y": accuracies, "name": name}
-        | {
+        {
+            "type": "scatter",
+            "mode": "lines+markers",
+            "x": list(range(len(alphas))),
+            "y": accuracies,
+            "name": name,
             "line": {"color": colour, "width": 3},
             "marker": {"size": [18 if one == alpha else 6 for one in alphas]},
+            "hovertemplate": "%{y:.0%}<extra></extra>",
         }
-        | {"mode": "lines+markers", "hovertemplate": "%{y:.0%}<extra></extra>"}
         for name, accuracies, colour in (
             ("Wrong way", wrong, theme.HIGHLIGHT),
             ("Right way", right, theme.ACCENT),
@@ -143,22 +149,18 @@ def leak_curves(
     )
 
 
-def marked_answers(correct: NDArray[np.bool_], labels: Labels) -> Figure:
+def marked_answers(correct: Mask, labels: Labels) -> Figure:
     """A dot for each person who was called rightly and a cross for each mistake, in a row for each group."""
-    traces = [
-        points_trace(
-            np.column_stack([np.arange(len(answers)), np.full(len(answers), group)]),
-            mode="markers",
-            hoverinfo="skip",
-            marker={
-                "color": [theme.GROUP_COLOURS[group] if right else theme.NEUTRAL for right in answers],
-                "symbol": ["circle" if right else "x" for right in answers],
-                "size": 16,
-            },
-        )
-        for group in _GROUPS
-        for answers in [correct[labels == group]]
-    ]
+    traces = []
+    for group in _GROUPS:
+        answers = correct[labels == group]
+        places = np.column_stack([np.arange(len(answers)), np.full(len(answers), group)])
+        marker = {
+            "color": [theme.GROUP_COLOURS[group] if right else theme.NEUTRAL for right in answers],
+            "symbol": ["circle" if right else "x" for right in answers],
+            "size": 16,
+        }
+        traces.append(points_trace(places, mode="markers", hoverinfo="skip", marker=marker))
     rows = {"tickvals": list(_GROUPS), "ticktext": list(_GROUPS.values()), "range": (-2, 2)}
     return lesson_figure(
         traces,

@@ -4,8 +4,8 @@ import streamlit as st
 from plotly.graph_objects import Figure
 
 from fusionlib.cohort.cohort import Cohort
-from fusionlib.dashboard.learn.compute.algorithm import Iteration, iterations
 from fusionlib.dashboard.learn.compute.cohorts import SETTINGS, lesson_cohort
+from fusionlib.dashboard.learn.compute.fusing import Iteration, iterations
 from fusionlib.dashboard.learn.figures.networks import readable_networks, weights_panel
 from fusionlib.dashboard.learn.figures.people import ratio_bars, step_sizes
 from fusionlib.dashboard.learn.layout import slider, takeaway

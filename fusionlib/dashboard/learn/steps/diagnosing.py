@@ -3,9 +3,15 @@
 import numpy as np
 import streamlit as st
 
-from fusionlib.dashboard.learn.compute import traps
 from fusionlib.dashboard.learn.compute.cohorts import N_PEOPLE, lesson_cohort
-from fusionlib.dashboard.learn.compute.selection import CS, edge_path
+from fusionlib.dashboard.learn.compute.diagnosing import (
+    CS,
+    N_STUDIES,
+    POPULATION,
+    edge_path,
+    leakage,
+    study_accuracies,
+)
 from fusionlib.dashboard.learn.figures.people import (
     accuracy_swings,
     leak_curves,
@@ -19,7 +25,7 @@ from fusionlib.figures.links import Links
 
 # A class that opens one link together waits for one computation.
 _shared = st.cache_resource(max_entries=1024, show_spinner="Running the studies…")
-_leakage, _study_accuracies = _shared(traps.leakage), _shared(traps.study_accuracies)
+_leakage, _study_accuracies = _shared(leakage), _shared(study_accuracies)
 
 
 def selection(seed: int) -> None:
@@ -56,7 +62,7 @@ def selection(seed: int) -> None:
     )
 
 
-def leakage(seed: int) -> None:
+def leakage_trap(seed: int) -> None:
     with explain(
         f"These {N_PEOPLE} people have **no true difference**: any honest test should score about 50%. "
         "But fusion pulls each person toward their own group's template, which writes the label into the "
@@ -87,7 +93,7 @@ def leakage(seed: int) -> None:
 
 def small_samples(seed: int) -> None:
     with explain(
-        f"{traps.N_STUDIES} honest teams study the same illness. Each recruits its own *n* people, trains "
+        f"{N_STUDIES} honest teams study the same illness. Each recruits its own *n* people, trains "
         "an L1-SVM on their correlations and reports its cross-validated accuracy *p*. Only luck separates "
         "them.\n\n"
         "A small study can look brilliant or useless. If only the best one is published, readers are "
@@ -97,8 +103,9 @@ def small_samples(seed: int) -> None:
         effect = slider(EFFECT_LABEL, "truth", EFFECTS, 1)
     accuracies = _study_accuracies(seed, effect)
     show_figure(accuracy_swings(accuracies), "swings")
-    (few, small), *_, (many, large) = accuracies.items()
+    few, many = min(accuracies), max(accuracies)
+    small, large = accuracies[few], accuracies[many]
     takeaway(
         f"A dot is one study. The luckiest with {few} people reports **{small.max():.0%}**; those with "
-        f"{many} average **{large.mean():.0%}**. All recruit from {traps.POPULATION:,} simulated people."
+        f"{many} average **{large.mean():.0%}**. All recruit from {POPULATION:,} simulated people."
     )

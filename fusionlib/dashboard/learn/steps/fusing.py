@@ -3,8 +3,7 @@
 import streamlit as st
 
 from fusionlib.dashboard.learn.compute.cohorts import PERSON, REGION, SETTINGS, lesson_cohort
-from fusionlib.dashboard.learn.compute.pulls import pull
-from fusionlib.dashboard.learn.compute.simplex import FIXED_K, flood
+from fusionlib.dashboard.learn.compute.fusing import FIXED_K, project_person, pull
 from fusionlib.dashboard.learn.figures.networks import readable_networks, water_level, weights_panel
 from fusionlib.dashboard.learn.figures.people import neighbourhood, toward_templates
 from fusionlib.dashboard.learn.layout import ALPHAS, explain, slider, takeaway
@@ -22,7 +21,7 @@ def water(seed: int) -> None:
         r"s_j = \max(a_j - \theta,\ 0), \qquad \textstyle\sum_j s_j = \text{mass}",
     ):
         mass = slider("Mass", "mass", (0.25, 0.5, 0.75, 1, 1.5, 2), 1)
-    result = flood(cohort, mass)
+    result = project_person(cohort, mass)
     level, counts = float(result.levels[REGION]), result.connections
     left, right = st.columns((1, 2.7))
     with left:

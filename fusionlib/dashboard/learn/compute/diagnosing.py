@@ -1,32 +1,56 @@
-"""Two ways for cross-validation to mislead: leaked labels and small samples."""
+"""Steps 6 to 8: the edges that the L1-SVM selects, leaked labels, and small samples."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fusionlib.array_types import FloatArray, Indices, Mask
 from fusionlib.classifiers.svm import l1_svm_path
 from fusionlib.cohort.cohort import Cohort
-from fusionlib.connectivity.edges import as_matrix, edge_features
+from fusionlib.connectivity.edges import as_matrix, edge_ends, edge_features
 from fusionlib.dashboard.learn.compute.cohorts import N_FOLDS, SETTINGS, lesson_cohort
 from fusionlib.datasets.simulation import simulate_cohort
 from fusionlib.evaluation.experiments import evaluate
 from fusionlib.fusion.solver import fuse
 from fusionlib.parallel import one_core
 
+CS = (0.1, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5, 10, 30, 100)
 STUDY_SIZES = (20, 80, 300)
 N_STUDIES = 30
 POPULATION = 2000
 
 
-def leakage(seed: int, alpha: float) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+@dataclass(frozen=True, eq=False)
+class EdgePath:
+    """The (len(CS), n_edges) weights, each edge's two regions, and whether the simulation altered it."""
+
+    weights: FloatArray
+    ends: Indices
+    planted: Mask
+
+    def selected(self, C: float) -> Mask:
+        return self.weights[CS.index(C)] != 0
+
+    def tally(self, C: float) -> tuple[int, int]:
+        """How many of the selected edges were planted, and how many were not."""
+        selected = self.selected(C)
+        return int((selected & self.planted).sum()), int((selected & ~self.planted).sum())
+
+
+def edge_path(cohort: Cohort) -> EdgePath:
+    weights, _ = l1_svm_path(edge_features(fuse(cohort, SETTINGS).networks), cohort.labels, CS)
+    ends = edge_ends(cohort.n_regions)
+    return EdgePath(weights, ends, (ends[:, None] == cohort.planted_edges).all(axis=2).any(axis=1))
+
+
+def leakage(seed: int, alpha: float) -> tuple[Mask, Mask]:
     """Who is called correctly the wrong way and the right way, on the same folds.
 
     The groups do not differ. β is 0, since it would leak the labels as well and hide what α does.
     """
     cohort, settings = lesson_cohort(seed, effect=0.0), replace(SETTINGS, alpha=alpha, beta=0)
 
-    def held_out(data: Cohort, method: str) -> NDArray[np.bool_]:
+    def held_out(data: Cohort, method: str) -> Mask:
         evaluation = evaluate(
             data, settings, methods=[method], repeats=1, folds=N_FOLDS, seed=seed, workers=1
         )
@@ -37,7 +61,7 @@ def leakage(seed: int, alpha: float) -> tuple[NDArray[np.bool_], NDArray[np.bool
     return held_out(Cohort.from_matrices(leaked, cohort.labels), "l1svm"), held_out(cohort, "custom")
 
 
-def study_accuracies(seed: int, effect: float) -> dict[int, NDArray[np.float64]]:
+def study_accuracies(seed: int, effect: float) -> dict[int, FloatArray]:
     """The cross-validated accuracy of many studies of each size, which recruit from one population.
 
     The classifier is the L1-SVM on correlations at C = 1. The swing comes from the sample, and fusing and
