@@ -222,3 +222,12 @@ def test_group_names_last_until_the_groups_are_swapped():
     assert draft.options.positive_name == "Autism"
     draft.answer("positive", "2")
     assert draft.options.positive_name is None
+
+
+def test_the_reported_run_is_the_one_chosen_also_after_a_refresh_and_in_an_opened_study(cohort, runs):
+    workspace = working_on(cohort)
+    finish(workspace, runs[0])
+    workspace.open_study(Study(cohort, PAPER, runs[1:], reported=0))
+    assert workspace.reported == 1 and Workspace(workspace).evaluation is runs[1]
+    workspace.forget_runs()
+    assert workspace.study.reported is None

@@ -3,7 +3,7 @@
 import copy
 import secrets
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field
 from typing import Any, Generic, TypeVar
 from weakref import WeakValueDictionary
 
@@ -274,8 +274,8 @@ def _source_of(cohort: Cohort) -> str:
 
 
 def _content_hash(result: Evaluation | PermutationTest) -> str:
-    """Of a result's fields alone, since the tables that it has cached are not saved."""
-    return joblib.hash([getattr(result, one.name) for one in fields(result)])
+    """Of a result's values alone, not of the tables that it has cached or the objects that it shares."""
+    return joblib.hash(asdict(result))
 
 
 def _held_bytes(workspaces: Collection[Workspace]) -> int:

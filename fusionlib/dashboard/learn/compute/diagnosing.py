@@ -5,12 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fusionlib.array_types import FloatArray, Indices, Mask
+from fusionlib.classifiers.registry import L1_SVM
 from fusionlib.classifiers.svm import l1_svm_path
 from fusionlib.cohort.cohort import Cohort
-from fusionlib.connectivity.edges import as_matrix, edge_ends, edge_features
+from fusionlib.connectivity.edges import edge_ends, edge_features
 from fusionlib.dashboard.learn.compute.cohorts import N_FOLDS, SETTINGS, lesson_cohort
 from fusionlib.datasets.simulation import simulate_cohort
-from fusionlib.evaluation.experiments import evaluate
+from fusionlib.evaluation.methods import fixed
+from fusionlib.evaluation.runner import FoldRunner
+from fusionlib.evaluation.splits import TEST, TRAIN, Design, make_splits
 from fusionlib.fusion.solver import fuse
 from fusionlib.parallel import one_core
 
@@ -49,16 +52,20 @@ def leakage(seed: int, alpha: float) -> tuple[Mask, Mask]:
     The groups do not differ. β is 0, since it would leak the labels as well and hide what α does.
     """
     cohort, settings = lesson_cohort(seed, effect=0.0), replace(SETTINGS, alpha=alpha, beta=0)
-
-    def held_out(data: Cohort, method: str) -> Mask:
-        evaluation = evaluate(
-            data, settings, methods=[method], repeats=1, folds=N_FOLDS, seed=seed, workers=1
-        )
-        return (np.nansum(evaluation.scores[method], axis=0) > 0) == (data.labels > 0)
-
+    splits = make_splits(cohort, cohort.labels, Design(repeats=1, folds=N_FOLDS, seed=seed))
+    runner = FoldRunner.prepare(cohort, settings, ["custom"], personalized=False)
     # WRONG ON PURPOSE: every label shapes these networks before anyone is held out.
-    leaked = as_matrix(edge_features(fuse(cohort, settings).networks))
-    return held_out(Cohort.from_matrices(leaked, cohort.labels), "l1svm"), held_out(cohort, "custom")
+    leaked = fixed(edge_features(fuse(cohort, settings).networks), L1_SVM)
+    runner = replace(runner, plans={**runner.plans, "l1svm": leaked})
+
+    def called_correctly(method: str) -> Mask:
+        scores = np.empty(cohort.n_subjects)
+        for number, roles in enumerate(splits):
+            result = runner.run(method, roles, cohort.labels[roles == TRAIN], (seed, number))
+            scores[roles == TEST] = result.scores
+        return (scores > 0) == (cohort.labels > 0)
+
+    return called_correctly("l1svm"), called_correctly("custom")
 
 
 def study_accuracies(seed: int, effect: float) -> dict[int, FloatArray]:
