@@ -27,13 +27,16 @@ AAL_LOBES = {
 }
 
 
-def write(key, names, coordinates, lobes=None, codes=None):
+def write(key, names, coordinates, lobes=None, codes=None, nilearn_order=None):
     table = pd.DataFrame(np.round(np.asarray(coordinates, dtype=float), 1), columns=["x", "y", "z"])
     table.insert(0, "name", list(names))
     if lobes is not None:
         table["lobe"] = list(lobes)
     if codes is not None:
         table["code"] = list(codes)
+    if nilearn_order is not None:
+        places = [tuple(place) for place in np.asarray(nilearn_order).tolist()]
+        table["nilearn_position"] = [places.index(tuple(place)) for place in np.asarray(coordinates).tolist()]
     table.to_csv(TABLES / f"{key}.csv", index=False, lineterminator="\n")
 
 
@@ -56,14 +59,26 @@ def build_schaefer(wheel):
 
 
 def build_spheres():
-    """nilearn sorts Dosenbach and Seitzman by network unless told to keep the published order."""
+    """nilearn sorts Dosenbach and Seitzman by network unless told to keep the published order. Both are recorded."""
     power = datasets.fetch_coords_power_2011().rois
     write("power264", [f"Power {number}" for number in power["roi"]], power[["x", "y", "z"]])
     atlas = datasets.fetch_coords_dosenbach_2010(ordered_regions=False)
-    write("dosenbach160", atlas.labels, atlas.rois, atlas.networks)
+    write(
+        "dosenbach160",
+        atlas.labels,
+        atlas.rois,
+        atlas.networks,
+        nilearn_order=datasets.fetch_coords_dosenbach_2010().rois,
+    )
     atlas = datasets.fetch_coords_seitzman_2018(ordered_regions=False)
     names = [f"{network} {number}" for number, network in enumerate(atlas.networks, 1)]
-    write("seitzman300", names, atlas.rois, atlas.networks)
+    write(
+        "seitzman300",
+        names,
+        atlas.rois,
+        atlas.networks,
+        nilearn_order=datasets.fetch_coords_seitzman_2018().rois,
+    )
 
 
 if __name__ == "__main__":

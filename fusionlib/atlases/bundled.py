@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from fusionlib.array_types import Indices
 from fusionlib.atlases.spelling import simplified
 from fusionlib.cohort.regions import Regions
 from fusionlib.wording import Citation
@@ -105,6 +107,12 @@ def bundled_regions(key: str) -> Regions:
         atlas=key,
         codes=table["code"].to_numpy(object).astype(str) if "code" in table else None,
     )
+
+
+def nilearn_positions(key: str) -> Indices | None:
+    """Each region's position in nilearn's default order, if that is not the published one."""
+    table = pd.read_csv(TABLES / f"{ATLASES[key].table}.csv")
+    return table["nilearn_position"].to_numpy(np.intp) if "nilearn_position" in table else None
 
 
 def accepted_sizes(atlas: Regions) -> set[int]:

@@ -5,10 +5,10 @@ import re
 import numpy as np
 
 from fusionlib.array_types import Indices, Names
-from fusionlib.atlases.bundled import accepted_sizes, bundled_key, suggest_atlases
+from fusionlib.atlases.bundled import ATLASES, accepted_sizes, bundled_key, nilearn_positions, suggest_atlases
 from fusionlib.atlases.spelling import region_key
 from fusionlib.cohort.regions import Regions
-from fusionlib.errors import InputError
+from fusionlib.errors import InputError, Question
 from fusionlib.wording import short_list
 
 
@@ -31,8 +31,13 @@ def order_by_name(names: Names, atlas: Regions) -> Indices | None:
     return None
 
 
-def match_atlas(own: Regions, named: bool, atlas: Regions) -> tuple[Indices, str]:
-    """The data's column for each region of the atlas, and a note on how they were matched."""
+def match_atlas(
+    own: Regions, named: bool, atlas: Regions, region_order: str | None = None
+) -> tuple[Indices, str, bool]:
+    """The data's column for each region of the atlas, a note on the matching, and whether that is doubtful.
+
+    `named` says whether the files name the regions. `region_order` is the option of `load_cohort`.
+    """
     if len(own) not in accepted_sizes(atlas):
         keys = suggest_atlases(len(own))
         fitting = f" Bundled atlases of that size: {short_list(keys)}." if keys else ""
@@ -42,26 +47,46 @@ def match_atlas(own: Regions, named: bool, atlas: Regions) -> tuple[Indices, str
         )
     dropped = " The 26 cerebellar regions were dropped." if len(own) > len(atlas) else ""
     if named and (order := order_by_name(own.names, atlas)) is not None:
-        return order, f"The columns were matched to {atlas.atlas} by name.{dropped}"
+        return order, f"The columns were matched to {atlas.atlas} by name.{dropped}", False
     if not bundled_key(atlas.atlas) and not np.array_equal(in_code_order(atlas).names, atlas.names):
         raise InputError(
             f"The rows of {atlas.atlas} are not in the order of their codes, and the data's columns could "
             "follow either. Sort the rows by code or, if the columns follow the rows, delete the codes."
         )
+    positions, whose = _positions(atlas, region_order)
     if named and (numbered := _order_by_number(own.names)) is not None:
-        note = f"The columns are taken to be numbered in the order of {atlas.atlas}.{dropped}"
-        return numbered[: len(atlas)], note
-    places = {region_key(name): place for place, name in enumerate(atlas.names)}
+        note = f"The columns are taken to be numbered in {whose} order of {atlas.atlas}.{dropped}"
+        return numbered[positions], note, False
+    places = {region_key(name): place for place, name in zip(positions, atlas.names, strict=True)}
     if named and any(places.get(region_key(name), at) != at for at, name in enumerate(own.names)):
         strangers = [name for name in own.names if region_key(name) not in places]
         raise InputError(
             f"The columns are not in the order of {atlas.atlas}, and cannot be matched by name, since it has "
             f"no {short_list(strangers)}. Choose another atlas, or give a region table of your own."
         )
-    note = f"The regions are taken to be in the order of {atlas.atlas}.{dropped}"
+    note = f"The regions are taken to be in {whose} order of {atlas.atlas}.{dropped}"
     if named:
-        note += f" Check this: the files call the first {own.names[0]}, and the atlas {atlas.names[0]}."
-    return np.arange(len(atlas)), note
+        expected = atlas.names[positions.argmin()]
+        note += f" Check this: the files call the first {own.names[0]}, and the atlas {expected}."
+    return positions, note, named
+
+
+def _positions(atlas: Regions, region_order: str | None) -> tuple[Indices, str]:
+    """Each region's position among unnamed columns, and whose order that is, for a sentence."""
+    in_nilearn = nilearn_positions(atlas.atlas) if atlas.atlas in ATLASES else None
+    if in_nilearn is None or len(in_nilearn) != len(atlas):
+        return np.arange(len(atlas)), "the"
+    if region_order is None:
+        raise Question(
+            f"The files do not name their regions, and tools put those of {ATLASES[atlas.atlas].title} in "
+            "different orders. Which did yours use? For any other order, such as BrainNet Viewer's, give that "
+            "tool's region table or .node file as the atlas.",
+            "region_order",
+            {"published": "as in the atlas's paper", "nilearn": "nilearn's default, sorted by network"},
+        )
+    return (
+        (in_nilearn, "nilearn's") if region_order == "nilearn" else (np.arange(len(atlas)), "the published")
+    )
 
 
 def _order_by_number(names: Names) -> Indices | None:

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 from numbers import Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,22 +12,22 @@ from fusionlib.array_types import FloatArray, Mask, Names
 from fusionlib.atlases.bundled import accepted_sizes, bundled_key
 from fusionlib.atlases.matching import match_atlas, order_by_name
 from fusionlib.cohort.cohort import Cohort
+from fusionlib.cohort.lengths import equalise_lengths
 from fusionlib.cohort.quality import atlas_order_note, dead_region_note, find_copies
 from fusionlib.cohort.regions import Regions
 from fusionlib.errors import InputError, Question
 from fusionlib.io.cells import to_numbers
 from fusionlib.io.files import find_in_data
+from fusionlib.io.log import LoadLog
 from fusionlib.io.options import LoadOptions
+from fusionlib.io.participants.columns import find_covariates, find_families, passes, typed_columns
 from fusionlib.io.participants.groups import (
     SMALLEST_GROUP,
     choose_groups,
     choose_label,
-    find_covariates,
     groups_of,
-    passes,
 )
 from fusionlib.io.participants.joining import SubjectTable
-from fusionlib.io.records import ScanName
 from fusionlib.io.regions.loading import load_atlas
 from fusionlib.io.scans.naming import likeness
 from fusionlib.io.scans.networks import UnlabelledCohort
@@ -43,56 +44,97 @@ def build_cohort(
     *,
     labelled: bool = True,
     like: Regions | None = None,
-) -> Cohort:
-    """This reads no scan, and so is quick to repeat with other options."""
-    notes = [*scans.cohort.notes, *participants.notes]
-    cohort = _with_regions(scans, options, like, notes)
-    covariates, covariate_notes = find_covariates(participants.table)
-    cohort = replace(cohort, covariates=covariates)
+) -> tuple[Cohort, list[str]]:
+    """The cohort, and the notes that a script is warned of. This reads no scan, so it is quick to repeat."""
+    log, table = scans.log + participants.log, participants.table
+    cohort = _with_regions(scans, options, like, log)
     if participants.by_position and participants.id_column and scans.scan_names[0].position:
-        persons = np.where(
-            participants.table[participants.id_column] != "",
-            participants.table[participants.id_column],
-            cohort.persons,
-        )
-        cohort = replace(cohort, persons=persons.astype(str), subjects=np.array(make_unique(persons)))
+        ids = table[participants.id_column]
+        persons = np.where(ids != "", ids, cohort.persons).astype(str)
+        cohort = replace(cohort, persons=persons, subjects=np.array(make_unique(persons)))
 
     kept, groups = np.ones(cohort.n_subjects, bool), np.full(cohort.n_subjects, "")
     if labelled:
-        column = choose_label(participants, options)
-        groups = groups_of(participants, column)
-        positive, negative = choose_groups(groups, column, options)
-        labels = (groups == positive).astype(np.int64) - (groups == negative)
-        names = options.positive_name or positive, options.negative_name or negative
-        if names[0] == names[1]:
-            raise InputError(f"The two groups need different names; both are {names[0]}.")
-        cohort = replace(cohort, labels=labels, positive=names[0], negative=names[1])
-        notes.append(f"The groups come from {column}: {positive} for patients, {negative} for controls.")
-        if not (kept := np.isin(groups, (positive, negative, ""))).all():
-            notes.append(f"Left out, as other groups: {_by_group(groups[~kept])}.")
-        if (
-            participants.file is None or participants.by_position
-        ):  # otherwise the table's IDs tell people apart
-            cohort = _with_namesakes_settled(cohort, scans.scan_names, options.namesakes, notes)
+        cohort, groups, kept = _with_groups(cohort, participants, options, log)
+        if participants.file is None or participants.by_position:  # otherwise its IDs tell people apart
+            cohort = _with_namesakes_settled(cohort, scans, participants, options.namesakes, log)
     for rule in options.keep:
-        failed = kept & ~passes(participants.table, rule)
-        notes.append(f"The filter {rule} left out {_by_group(groups[failed]) or 'nobody'}.")
+        failed = kept & ~passes(table, rule)
+        _report_filter(rule, groups[failed], log)
         kept &= ~failed
     if not kept.any():
         raise InputError(f"No subject passes {short_list(options.keep)}. Loosen the filters.")
-    tr = _tr(scans, participants.table, options.tr, kept, notes)
-    cohort = _with_copies_joined(cohort if kept.all() else cohort.take(kept), notes)
+    tr = _tr(scans, table, options.tr, kept, log)
+    cohort = replace(
+        cohort,
+        covariates=find_covariates(table, log),
+        columns=typed_columns(table, participants.id_column, log),
+        families=find_families(table, options.family, log),
+    )
+    cohort = _with_copies_joined(cohort if kept.all() else cohort.take(kept), log)
     if labelled:
         _check_group_sizes(cohort)
-        if unlabelled := int((cohort.labels == 0).sum()):
-            notes.append(f"{pluralise(unlabelled, 'subject')} without a label: kept as unlabelled.")
-    notes += covariate_notes + dead_region_note(cohort) + atlas_order_note(cohort)
-    source = {**scans.cohort.source, **options.given(), **({} if labelled else {"labelled": False})}
-    return replace(cohort, tr=tr, notes=tuple(notes), source=source)
+        if n_unlabelled := int((cohort.labels == 0).sum()):
+            log.change(f"{pluralise(n_unlabelled, 'subject')} without a label: kept as unlabelled.")
+    for note in dead_region_note(cohort):
+        log.change(
+            note, methods="A region that was constant or missing in a scan had its correlations set to 0."
+        )
+    for note in atlas_order_note(cohort):
+        log.caution(note)
+    source = {**scans.cohort.source, **options.given()}
+    if not labelled:
+        source["labelled"] = False
+    cohort = replace(
+        cohort,
+        tr=tr,
+        notes=tuple(log.notes),
+        cautions=tuple(log.cautions),
+        preparation=tuple(log.preparation),
+        source=source,
+    )
+    if labelled and not options.keep_lengths:
+        cohort = equalise_lengths(cohort)
+    return cohort, list(dict.fromkeys([*log.warnings, *cohort.cautions]))
+
+
+def _with_groups(
+    cohort: Cohort, participants: SubjectTable, options: LoadOptions, log: LoadLog
+) -> tuple[Cohort, Names, Mask]:
+    """The labelled cohort, each subject's group as the user calls it, and who is in no other group."""
+    column = choose_label(participants, options)
+    groups = groups_of(participants, column)
+    positive, negative = choose_groups(groups, column, options)
+    labels = (groups == positive).astype(np.int64) - (groups == negative)
+    names = options.positive_name or positive, options.negative_name or negative
+    if names[0] == names[1]:
+        raise InputError(f"The two groups need different names; both are {names[0]}.")
+    log.note(f"The groups come from {column}: {positive} for patients, {negative} for controls.")
+    kept = np.isin(groups, (positive, negative, ""))
+    if not kept.all():
+        others = _by_group(groups[~kept])
+        log.note(
+            f"Left out, as other groups: {others}.",
+            methods=f"We excluded {pluralise((~kept).sum(), 'subject')} in neither group ({others}).",
+        )
+    cohort = replace(cohort, labels=labels, positive=names[0], negative=names[1])
+    return cohort, np.where(labels != 0, cohort.group_names, groups), kept
+
+
+def _report_filter(rule: str, groups: Names, log: LoadLog) -> None:
+    """`groups` are those of the subjects who failed it."""
+    if not len(groups):
+        log.note(f"The filter {rule} left out nobody.")
+        return
+    counts = _by_group(groups)
+    log.note(
+        f"The filter {rule} left out {counts}.",
+        methods=f"We excluded {pluralise(len(groups), 'subject')} ({counts}) who did not meet the criterion {rule}.",
+    )
 
 
 def _with_regions(
-    scans: UnlabelledCohort, options: LoadOptions, like: Regions | None, notes: list[str]
+    scans: UnlabelledCohort, options: LoadOptions, like: Regions | None, log: LoadLog
 ) -> Cohort:
     cohort = scans.cohort
     if options.atlas is not None:
@@ -105,16 +147,18 @@ def _with_regions(
             return cohort
     else:
         return cohort
-    order, note = match_atlas(cohort.regions, scans.named, atlas)
-    if atlas.atlas:
-        notes.append(note)
+    order, note, is_doubtful = match_atlas(cohort.regions, scans.named, atlas, options.region_order)
+    if atlas.atlas and is_doubtful:
+        log.caution(note)
+    elif atlas.atlas:
+        log.note(note)
     if atlas.coordinates is None and cohort.regions.coordinates is not None:
         atlas = replace(atlas, coordinates=cohort.regions.coordinates[order])
     return cohort.take_regions(order, atlas)
 
 
 def _tr(
-    scans: UnlabelledCohort, table: pd.DataFrame, given: float | None, kept: Mask, notes: list[str]
+    scans: UnlabelledCohort, table: pd.DataFrame, given: float | None, kept: Mask, log: LoadLog
 ) -> FloatArray | None:
     seconds = np.array(scans.tr)
     if given is not None:
@@ -127,26 +171,26 @@ def _tr(
         seconds = np.where(listed > 0, listed, seconds)
     seconds = seconds[kept]
     if (known := (seconds > 0) & (seconds < LONGEST_TR)).all():
-        notes.append(
-            f"TR is {short_list(f'{value:g}' for value in np.unique(seconds))} s, as the files give it."
-        )
+        log.note(f"TR is {short_list(f'{value:g}' for value in np.unique(seconds))} s, as the files give it.")
         return seconds
     if known.any():
-        notes.append(
-            f"TR is not used, as it is missing for {short_list(scans.cohort.subjects[kept][~known])}."
-        )
+        log.change(f"TR is not used, as it is missing for {short_list(scans.cohort.subjects[kept][~known])}.")
     return None
 
 
 def _with_namesakes_settled(
-    cohort: Cohort, scan_names: list[ScanName], answer: str | None, notes: list[str]
+    cohort: Cohort, scans: UnlabelledCohort, participants: SubjectTable, answer: str | None, log: LoadLog
 ) -> Cohort:
     """SCZ/gsr/s01 and SCZ/nogsr/s01 are one person, and SCZ/Bonn/s01 and SCZ/Ulm/s01 are two."""
-    persons = cohort.persons.copy()
-    first: dict[tuple[str, ...], int] = {}
-    for row, (scan_name, label) in enumerate(zip(scan_names, cohort.labels, strict=True)):
-        if label and not scan_name.position:
-            persons[row] = persons[first.setdefault((label, *likeness(scan_name)), row)]
+    persons, scan_names = cohort.persons.copy(), scans.scan_names
+    stack_sizes = Counter(scan.folders for scan in scan_names)
+    first: dict[tuple[Any, ...], int] = {}
+    for row, (scan, label) in enumerate(zip(scan_names, cohort.labels, strict=True)):
+        if label and not scan.position:
+            persons[row] = persons[first.setdefault((label, *likeness(scan)), row)]
+        elif label and participants.file is None:
+            # Two stacks of one group and one size may be two sessions of the same people.
+            persons[row] = persons[first.setdefault((label, stack_sizes[scan.folders], scan.subject), row)]
     later = np.flatnonzero(persons != cohort.persons).tolist()
     # A few random IDs share their digits by chance, but not their whole names.
     twice = [row for row in later if scan_names[row].subject == persons[row].rpartition("/")[2]]
@@ -160,13 +204,11 @@ def _with_namesakes_settled(
             "namesakes",
             {"same": "one person, kept in one fold", "different": "different people"},
         )
-    notes.append(
-        f"Scans such as {persons[row]} and {cohort.persons[row]} are one person, and stay in one fold."
-    )
+    log.note(f"Scans such as {persons[row]} and {cohort.persons[row]} are one person, and stay in one fold.")
     return replace(cohort, persons=persons)
 
 
-def _with_copies_joined(cohort: Cohort, notes: list[str]) -> Cohort:
+def _with_copies_joined(cohort: Cohort, log: LoadLog) -> Cohort:
     """A scan under two names is one person: it must not be in both the training and the test fold."""
     persons, labels = cohort.persons.copy(), cohort.labels.copy()
     if copies := find_copies(cohort):
@@ -175,12 +217,13 @@ def _with_copies_joined(cohort: Cohort, notes: list[str]) -> Cohort:
         pairs = short_list(
             f"{cohort.subjects[copy]} = {cohort.subjects[original]}" for original, copy in copies
         )
-        notes.append(f"Duplicate scans, which count as one person and stay in one fold: {pairs}.")
+        log.caution(f"Duplicate scans, which count as one person and stay in one fold: {pairs}.")
     torn = np.isin(persons, np.intersect1d(persons[labels > 0], persons[labels < 0]))
     if torn.any():
         labels[torn] = 0
-        notes.append(
-            f"One person is in both groups, and so is left unlabelled: {short_list(cohort.subjects[torn])}."
+        log.caution(
+            f"One person is in both groups, and so is left unlabelled: {short_list(cohort.subjects[torn])}.",
+            methods=f"We treated {pluralise(torn.sum(), 'scan')} as unlabelled, as the same person was in both groups.",
         )
     return replace(cohort, persons=persons, labels=labels)
 

@@ -22,14 +22,12 @@ MISSING = {"", "n/a", "na", "n.a.", "nan", "<na>", "null", "-", "–", "—", ".
 NUMBER = re.compile(r"[-+−]?((\d[\d.,'’ ]*|[.,]\d+)(e[-+]?\d+)?|inf(inity)?)", re.I)
 PLAIN_NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?)", re.I | re.ASCII)
 GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
-GROUP_HEADER = re.compile(r"(\w+[ _])?(group|dx|diagnosis)", re.I)
 SPACED_DECIMAL_COMMAS = re.compile(r"[-+]?\d+,\d+(e[-+]?\d+)? +[-+]?\d+,\d+(e[-+]?\d+)? ", re.I)
 
 
 def read_rows(file: SourceFile) -> list[Row]:
-    """The lines that are not blank, split and trimmed."""
-    content = file.read()
-    rows = _sheet_rows(content) if file.suffix == ".xlsx" else _split_rows(_decode(content))
+    """The lines of a text file that are not blank, split and trimmed."""
+    rows = _split_rows(_decode(file.read()))
     if not any(any(cells) for _, cells in rows):
         raise InputError("The file is empty. Export it again.")
     return rows
@@ -91,6 +89,13 @@ def to_numbers(cells: Sequence[str]) -> tuple[FloatArray, list[int]]:
     return parse_numbers(numbers), text
 
 
+def ambiguous_number(cells: Sequence[str]) -> str | None:
+    """A cell such as "1,234", if no other cell shows whether its comma is a decimal mark."""
+    marked = [cell for cell in cells if NUMBER.fullmatch(cell) and ("," in cell or "." in cell)]
+    undecided = all(re.fullmatch(r"[-+−]?[1-9]\d{0,2},\d{3}", cell) for cell in marked)
+    return marked[0] if marked and undecided else None
+
+
 def _with_decimal_points(cells: Sequence[str]) -> Sequence[str]:
     """Numbers as programs write them. The cells share one decimal mark, and the other may group thousands."""
     everything = "".join(cells)
@@ -98,7 +103,10 @@ def _with_decimal_points(cells: Sequence[str]) -> Sequence[str]:
         return cells
     with_commas = [cell for cell in cells if "," in cell]
     has_points = any("." in cell and not is_missing(cell) for cell in cells)
-    decimal_comma = bool(with_commas) and not (has_points and all(map(GROUPED.fullmatch, with_commas)))
+    grouped = all(map(GROUPED.fullmatch, with_commas))
+    decimal_comma = not (
+        grouped and (has_points or any(cell.count(",") > 1 for cell in with_commas))
+    ) and bool(with_commas)
     mark = re.escape("." if decimal_comma else ",")
     thousands = re.compile(rf"(?<=\d)(?<![-+−]0)(?<!^0)[{mark}'’ ](?=\d{{3}}(\D|$))")
     return [thousands.sub("", cell).replace(",", ".").replace("−", "-") for cell in cells]
@@ -117,21 +125,26 @@ def _split_on_spaces(line: str) -> list[str]:
     return shlex.split(line.replace("'", "’")) if '"' in line and line.count('"') % 2 == 0 else line.split()
 
 
-def _sheet_rows(content: bytes) -> list[Row]:
-    """The fullest sheet of those that mention groups, since a workbook may also hold notes or scores."""
+def read_sheets(file: SourceFile) -> dict[str, list[Row]]:
+    """The rows of each sheet of a workbook that is not empty. A text file is one sheet, named ""."""
+    if file.suffix in (".xls", ".ods", ".sav"):
+        raise InputError("This format is not read. Save the table as .xlsx or .csv.")
+    if file.suffix != ".xlsx":
+        return {"": read_rows(file)}
     import pandas as pd
 
+    content = io.BytesIO(file.read())
     try:
-        sheets = pd.read_excel(io.BytesIO(content), sheet_name=None, header=None, dtype=str, na_filter=False)
+        sheets = pd.read_excel(content, sheet_name=None, header=None, dtype=str, na_filter=False)
     except Exception as error:  # openpyxl has no one error for a damaged workbook
         raise InputError(f"It is not a readable .xlsx workbook ({error}). Save it again.") from None
-
-    def promise(sheet: pd.DataFrame) -> tuple[bool, int]:
-        top = sheet.head(10).to_numpy().ravel()
-        return any(GROUP_HEADER.fullmatch(str(cell).strip()) for cell in top), (sheet != "").sum().sum()
-
-    sheet = max(sheets.values(), key=promise)
-    return [
-        (number, [normalize("NFKC", cell).strip() for cell in row])
-        for number, row in enumerate(sheet.fillna("").to_numpy(), 1)
-    ]
+    rows = {
+        name: [
+            (number, [normalize("NFKC", cell).strip() for cell in row])
+            for number, row in enumerate(sheet.fillna("").to_numpy(), 1)
+        ]
+        for name, sheet in sheets.items()
+    }
+    if not (filled := {name: own for name, own in rows.items() if any(any(cells) for _, cells in own)}):
+        raise InputError("The file is empty. Export it again.")
+    return filled

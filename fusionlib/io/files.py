@@ -5,6 +5,7 @@ import os
 import re
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -14,9 +15,12 @@ from typing import IO, Any
 
 from fusionlib.cohort.limits import TooLarge, check_bytes
 from fusionlib.errors import InputError
+from fusionlib.wording import short_list
 
 CLUTTER = re.compile(
-    r"(^|/)(__MACOSX/|\.(?!\.?/)|~\$)|(^|/)(read_?me|licen[sc]e|changes|notes?\.)[^/]*$", re.I
+    r"(^|/)(__MACOSX/|\.(?!\.?/)|~\$)"
+    r"|(^|/)(read_?me[^/]*|(licen[sc]e|changes|notes?)(\.[^/]*)?|thumbs\.db|desktop\.ini)$",
+    re.I,
 )
 UNREADABLE = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
@@ -90,7 +94,13 @@ def list_files(data: Any) -> list[SourceFile]:
             files += [replace(member, name=prefix + member.name) for member in _members(file, source)]
         else:
             files.append(replace(file, name=prefix.rstrip("/") or file.name))
-    return sorted((file for file in files if not CLUTTER.search(file.name)), key=_natural_order)
+    files = sorted((file for file in files if not CLUTTER.search(file.name)), key=_natural_order)
+    if repeated := [name for name, count in Counter(file.name for file in files).items() if count > 1]:
+        raise InputError(
+            f"Several files are named {short_list(repeated)}. Give only one version of each; or, if they are "
+            "different subjects, give the folder or zip that tells them apart."
+        )
+    return files
 
 
 def title_of(data: Any) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.cohort.regions import Regions
+from fusionlib.errors import warn
 from fusionlib.io.building import build_cohort
 from fusionlib.io.options import LoadOptions
 from fusionlib.io.participants.joining import join_participants
@@ -26,16 +27,20 @@ def load_cohort(
     positive_name: str | None = None,
     negative_name: str | None = None,
     id_column: str | None = None,
+    sheet: str | None = None,
+    family: str | None = None,
     keep: str | Sequence[str] = (),
     variable: str | None = None,
     regions_in: str | None = None,
     subject_axis: str | None = None,
     values: str | None = None,
     columns: str | None = None,
+    region_order: str | None = None,
     task: str | None = None,
     session: str | None = None,
     namesakes: str | None = None,
     separate_runs: bool = False,
+    keep_lengths: bool = False,
     skip_bad: bool = False,
     labelled: bool = True,
     like: Regions | None = None,
@@ -69,18 +74,25 @@ def load_cohort(
         What to call the control group.
     id_column : str, default=None
         The column that holds the subject IDs.
+    sheet : str, default=None
+        The sheet that holds the participants, if several of a workbook could.
+    family : str, default=None
+        The column that tells who is related, or "none". None finds it by its name. Relatives share a fold.
     keep : str or list of str, default=()
         Filters that a subject must pass, such as "motion<0.2" or "site=NYU,USM".
     variable : str, default=None
         Which variable of a .mat or .npz file to read. A struct's field is "struct.field".
     regions_in : {"columns", "rows"}, default=None
         How a series is laid out.
-    subject_axis : {"first", "last"}, default=None
-        Where the subjects are in a 3-D array.
+    subject_axis : {"first", "last", "both"}, default=None
+        Where the subjects are in a 3-D array, or in a 2-D cell array whose other axis is sessions.
+        "both" makes every cell a different person.
     values : {"series", "r", "z"}, default=None
         What the files hold: time series, Pearson correlations or Fisher z.
     columns : str, default=None
         Which regions to read: ranges such as "1-90,95", or a set that DPABI or CONN names.
+    region_order : {"published", "nilearn"}, default=None
+        The order of unnamed Dosenbach or Seitzman regions: as published, or nilearn's default.
     task : str, default=None
         Read only this BIDS task. None prefers resting scans.
     session : str, default=None
@@ -89,6 +101,8 @@ def load_cohort(
         Whether scans in one group with the same number are of the same person.
     separate_runs : bool, default=False
         Make a network of each run, and not of each person. A person's runs stay in one fold.
+    keep_lengths : bool, default=False
+        Do not trim the scans when the groups' lengths differ. Length can then pass for a group difference.
     skip_bad : bool, default=False
         Go on without the files that cannot be used.
     labelled : bool, default=True
@@ -103,6 +117,11 @@ def load_cohort(
     -------
     Cohort
         Its `notes` say how the files were read.
+
+    Warns
+    -----
+    FusionlibWarning
+        For each note that puts a result in doubt or tells of a change to the data.
 
     Raises
     ------
@@ -129,4 +148,6 @@ def load_cohort(
     options = LoadOptions(**{option.name: arguments[option.name] for option in fields(LoadOptions)})
     scans = read_scans(data, options, like, progress)
     subject_table = join_participants(scans, options, labelled)
-    return build_cohort(scans, subject_table, options, labelled=labelled, like=like)
+    cohort, warnings = build_cohort(scans, subject_table, options, labelled=labelled, like=like)
+    warn(warnings)
+    return cohort

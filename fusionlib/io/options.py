@@ -33,6 +33,10 @@ class LoadOptions:
     positive_name: str | None = _option("what to call the patient group, if it has a code", metavar="NAME")
     negative_name: str | None = _option("what to call the control group", metavar="NAME")
     id_column: str | None = _option("the column that holds the subject IDs", metavar="COLUMN")
+    sheet: str | None = _option("the workbook's sheet that holds the participants", metavar="NAME")
+    family: str | None = _option(
+        "the column that tells who is related, or 'none' (default: found by its name)", metavar="COLUMN"
+    )
     keep: Sequence[str] = _option(
         "keep only subjects that pass, such as 'motion<0.2' or 'site=NYU,USM'; may be repeated",
         (),
@@ -42,13 +46,18 @@ class LoadOptions:
     variable: str | None = _option("which variable of a .mat or .npz to read", reading=True, metavar="NAME")
     regions_in: str | None = _option("how a series is laid out", reading=True, choices=("columns", "rows"))
     subject_axis: str | None = _option(
-        "where the subjects are in a 3-D array", reading=True, choices=("first", "last")
+        "where the subjects are in a 3-D array or a 2-D cell array",
+        reading=True,
+        choices=("first", "last", "both"),
     )
     values: str | None = _option(
         "what the files hold: series, Pearson r or Fisher z", reading=True, choices=("series", "r", "z")
     )
     columns: str | None = _option(
         "which regions to read: a range such as 1-116, or a set that the files name", reading=True
+    )
+    region_order: str | None = _option(
+        "the order of unnamed Dosenbach or Seitzman regions", choices=("published", "nilearn")
     )
     task: str | None = _option("read only this BIDS task", reading=True)
     session: str | None = _option("read only this BIDS session", reading=True)
@@ -58,6 +67,9 @@ class LoadOptions:
     )
     separate_runs: bool = _option(
         "one network a run, not one a person", False, reading=True, action="store_true"
+    )
+    keep_lengths: bool = _option(
+        "do not trim the scans when the groups' lengths differ", False, action="store_true"
     )
     skip_bad: bool = _option("go on without unreadable files", False, reading=True, action="store_true")
 
@@ -78,6 +90,10 @@ class LoadOptions:
             and value is not False
             and (option.metadata["reading"] or not reading)
         }
+
+
+class AmbiguousTable(Question):
+    """A table does describe the subjects, but can be read in two ways."""
 
 
 class BadFiles(Question):

@@ -78,6 +78,7 @@ class RegionArray:
     coordinates : (n_regions, 3) MNI millimetres.
     region_sets : the columns of each atlas, if the file holds several side by side.
     has_gaps : whether volumes were cut out of the series.
+    n_removed, filled : how many volumes cleaning removed, and whether it filled missing values.
     """
 
     values: FloatArray
@@ -88,6 +89,8 @@ class RegionArray:
     coordinates: FloatArray | None = None
     region_sets: dict[str, list[int]] = field(default_factory=dict)
     has_gaps: bool = False
+    n_removed: int = 0
+    filled: bool = False
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from fusionlib.io.files import SourceFile, errors_naming
 
 FSL_KEYWORD = re.compile(r"/[A-Za-z]+(\s|$)")
 FOOTER = re.compile(r"(grand |sub)?totals?:?|sum|mean|average", re.I)
+FAMILY_COLUMN = r"(rel)?(family|fam|pedigree|sibship|twinpair)(id|no|number|code)?|fid"
 ID_COLUMN = (
     r"(sub|subj|subject|participant|file|scan)s?(id|name|code|no|number|key)?s?|(patient|study)?ids?|name"
 )
@@ -24,8 +25,6 @@ def read_table(file: SourceFile) -> pd.DataFrame:
     A table without a header has the columns "column 1", "column 2"... and `attrs["headed"]` False.
     """
     with errors_naming(file):
-        if file.suffix in (".xls", ".ods", ".sav"):
-            raise InputError("This format is not read. Save the table as .xlsx or .csv.")
         return table_from_rows(read_rows(file))
 
 

@@ -95,7 +95,7 @@ def test_a_huge_stack_is_refused_from_its_header(tmp_path, shape, message):
 
 
 def test_limits_apply_to_what_is_selected_before_the_rest_is_read(tmp_path, monkeypatch):
-    write_cohort(tmp_path, scans(1001, range(1002, 1008)), ".npy", np.save)
+    write_cohort(tmp_path, scans(1001, range(1002, 1602, 100)), ".npy", np.save)
     progress = []
     with pytest.raises(limits.TooLarge, match="1,000 regions"):
         load_cohort(tmp_path, positive="SCZ", progress=lambda *counts: progress.append(counts))

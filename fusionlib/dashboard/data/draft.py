@@ -65,7 +65,7 @@ class Draft:
 
     def participants(self, scans: UnlabelledCohort, labelled: bool) -> SubjectTable:
         options = self.options
-        key = scans, options.participants, options.id_column, options.label
+        key = scans, options.participants, options.sheet, options.id_column, options.label
         return self._once("participants", key, lambda: join_participants(scans, options, labelled))
 
     def cohort(
@@ -76,7 +76,7 @@ class Draft:
         return self._once(
             "cohort",
             (participants, options),
-            lambda: build_cohort(scans, participants, options, labelled=labelled, like=like),
+            lambda: build_cohort(scans, participants, options, labelled=labelled, like=like)[0],
         )
 
     def _once(self, step: str, key: Any, work: Callable[[], Result]) -> Result:

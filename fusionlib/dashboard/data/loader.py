@@ -89,7 +89,7 @@ def _complete(draft: Draft, labelled: bool, like: Regions | None) -> Cohort | No
     # Groups such as 1 and 2 need names before they reach a figure.
     coded = not re.search(r"[^\W\d]", draft.answers.get("positive") or "none")
     if participants and participants.file is None:
-        for note in participants.notes:
+        for note in participants.log.notes:
             st.warning(escape(note), icon=":material/warning:")
     if scans and participants:
         with plain_errors(stop=False):

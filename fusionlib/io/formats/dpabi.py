@@ -7,6 +7,7 @@ from pathlib import PureWindowsPath
 
 import numpy as np
 
+from fusionlib.atlases.spelling import simplified
 from fusionlib.cohort.regions import Regions
 from fusionlib.errors import InputError
 from fusionlib.io.cells import to_numbers
@@ -39,13 +40,19 @@ class DpabiSidecars(Sidecars):
     def __init__(self, files: Sequence[SourceFile], unreadable: dict[str, str]) -> None:
         super().__init__(files, unreadable)
         self._tables = [file for file in files if re.search(r"HeadMotion\.[ct]sv$|TRInfo\.tsv$", file.base)]
+        self._by_name = {file.name: file for file in files}
         self._columns: dict[tuple[str, str], dict[str, float]] = {}
 
     def tr(self, scan: ScanName) -> float | None:
-        return self._look_up(scan, "TRInfo.", "tr")
+        return self._look_up(scan, "TRInfo.", simplified(_session_prefix(scan) + "TR"))
 
     def motion(self, scan: ScanName) -> float | None:
-        return self._look_up(scan, "HeadMotion.", "meanfdpower")
+        return self._look_up(scan, _session_prefix(scan) + "HeadMotion.", "meanfdpower")
+
+    def was_cut(self, scan: ScanName, n_volumes: int) -> bool | None:
+        """Scrubbing by cutting leaves fewer volumes than were acquired."""
+        acquired = self._look_up(scan, "TRInfo.", simplified(_session_prefix(scan) + "Time Points"))
+        return None if acquired is None else n_volumes < acquired
 
     def regions(self, scan: ScanName) -> Regions | None:
         """The centres of mass."""
@@ -84,16 +91,23 @@ class DpabiSidecars(Sidecars):
         return None
 
     def _beside(self, scan: ScanName, stem: str, suffix: str) -> SourceFile | None:
-        name = f"{scan.file.name.removesuffix(scan.file.base)}{stem}_{scan.subject}{suffix}"
-        return next((file for file in self.files if file.name == name), None)
+        """The subject's own file, or else the one that DPABISurf writes for everyone."""
+        start = scan.file.name.removesuffix(scan.file.base) + stem
+        return self._by_name.get(f"{start}_{scan.subject}{suffix}") or self._by_name.get(start + suffix)
+
+
+def _session_prefix(scan: ScanName) -> str:
+    """DPABI starts the folders, tables and columns of a second session with "S2_", and the first's with nothing."""
+    match = re.search(r"(?:^|/)(S\d+_)(?:Results|ROISignals_|Fun)", scan.file.name)
+    return match[1] if match else ""
 
 
 FORMAT = Format(
     title="DPABI",
     description="ROISignals_* series or ROICorrelation_* matrices, with centres of mass, motion and TR.",
     parse_name=parse_name,
-    other_files=r"(^|/)(ROI_OrderKey_|ROI_CenterOfMass_|HeadMotion|TRInfo\.|rp_(?=.*txt$))[^/]*$"
+    other_files=r"(^|/)(ROI_OrderKey|ROI_CenterOfMass|(S\d+_)?HeadMotion|TRInfo\.|rp_(?=.*txt$))[^/]*$"
     r"|(^|/)RealignParameter/",
-    results_folder=r"(S\d+_)?(ROISignals_FunImg|Results)",
+    results_folder=r"(S\d+_)?(ROISignals_(Fun|Surf)|Results)",
     sidecars=DpabiSidecars,
 )

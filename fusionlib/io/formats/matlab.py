@@ -1,9 +1,11 @@
 """MATLAB's .mat files, up to v7.3."""
 
 import io
+from collections.abc import Callable
 from typing import IO, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fusionlib.io.files import SourceFile
 from fusionlib.io.formats.record import Format, Variables
@@ -26,7 +28,7 @@ def _read_mat(content: IO[bytes]) -> dict[str, Any]:
         if isinstance(value, dict):
             return {key: tidy(item) for key, item in value.items() if not key.startswith("__")}
         if isinstance(value, np.ndarray) and value.dtype == object:
-            return [tidy(item) for item in value.ravel(order="F")]
+            return _as_lists(value, tidy)
         return value.toarray() if sparse.issparse(value) else value
 
     for _, shape, _ in matlab.whosmat(content):
@@ -47,13 +49,20 @@ def _read_hdf5(content: IO[bytes]) -> dict[str, Any]:
         check_shape(node.shape)
         value = np.asarray(node[()]).T  # MATLAB stores its axes in reverse
         if h5py.check_ref_dtype(node.dtype):
-            return [convert(node.file[reference]) for reference in value.ravel(order="F")]
+            return _as_lists(value.squeeze(), lambda reference: convert(node.file[reference]))
         if node.attrs.get("MATLAB_class") in (b"char", "char"):
             return "".join(map(chr, value.ravel()))
         return value.squeeze()
 
     with h5py.File(content) as root:
         return convert(root)
+
+
+def _as_lists(cells: NDArray[Any], convert: Callable[[Any], Any]) -> list[Any]:
+    """A cell array as a list, or as a list of its rows."""
+    if cells.ndim > 1:
+        return [_as_lists(row, convert) for row in cells]
+    return [convert(cell) for cell in cells.ravel()]
 
 
 def _flatten(variables: Variables, prefix: str = "") -> Variables:

@@ -48,14 +48,14 @@ class Sidecars:
         """The columns of each atlas that the file holds."""
         return None
 
-    def read_column(self, file: SourceFile, pattern: str) -> list[str]:
-        """The cells of the column whose simplified name matches, or none."""
+    def read_column(self, file: SourceFile, *patterns: str) -> list[str]:
+        """The cells of the column that `find_column` finds, or none."""
         try:
             table = read_table(file)
         except InputError as error:
             self.unreadable[file.name] = str(error)
             return []
-        column = find_column(table, pattern)
+        column = find_column(table, *patterns)
         return [] if column is None else table[column].tolist()
 
 

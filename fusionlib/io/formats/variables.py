@@ -27,7 +27,7 @@ def refusing_damage(file: SourceFile) -> Iterator[None]:
 
 
 def choose_variable(variables: dict[str, Any], name: str | None) -> Any:
-    """A 2-D or 3-D array, or a list of 2-D arrays."""
+    """A 2-D or 3-D array, or a cell array of 2-D arrays as a list or a list of lists."""
     usable = {key: value for key, value in variables.items() if _describe(value)}
     if not usable:
         raise InputError(
@@ -50,17 +50,32 @@ def vectors(variables: dict[str, Any], length: int) -> dict[str, list[str]]:
         for name, value in variables.items()
         if (isinstance(value, list) or np.ndim(value) == 1)
         and len(value) == length
-        and all(np.size(item) <= 1 for item in value)
+        and all(not isinstance(item, list) and np.size(item) <= 1 for item in value)
     }
 
 
+def as_rows(cells: list[Any]) -> list[list[Any]]:
+    """A cell array as rows of cells."""
+    return [row if isinstance(row, list) else [row] for row in cells]
+
+
 def _describe(value: Any) -> str:
-    if isinstance(value, list):
-        return f"{len(value)} cells" if value and all(_describe(v) and np.ndim(v) == 2 for v in value) else ""
+    """The size of a variable that could hold the data, and otherwise ""."""
+    if not isinstance(value, list):
+        return " x ".join(map(str, value.shape)) if _is_array(value, (2, 3)) else ""
+    rows = as_rows(value)
+    cells = [cell for row in rows for cell in row]
+    is_2d = len(cells) > len(rows)
+    if is_2d:  # a missed session leaves an empty cell
+        cells = [cell for cell in cells if isinstance(cell, list) or np.size(cell)]
+    if not cells or not all(_is_array(cell, (2,)) for cell in cells):
+        return ""
+    return f"{len(rows)} x {max(map(len, rows))} cells" if is_2d else f"{len(rows)} cells"
+
+
+def _is_array(value: Any, n_axes: tuple[int, ...]) -> bool:
     numeric = isinstance(value, np.ndarray) and value.dtype.kind in "fiub"
-    return (
-        " x ".join(map(str, value.shape)) if numeric and value.ndim in (2, 3) and min(value.shape) > 1 else ""
-    )
+    return numeric and value.ndim in n_axes and min(value.shape) > 1
 
 
 def check_shape(shape: tuple[int, ...]) -> None:

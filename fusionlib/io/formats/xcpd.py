@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fusionlib.array_types import Mask
 from fusionlib.cohort.regions import Regions
 from fusionlib.errors import InputError
 from fusionlib.io.cells import to_numbers
@@ -31,10 +32,22 @@ class XcpdSidecars(Sidecars):
         values = self._quality_values(scan, "meanfd")
         return float(np.mean(values)) if values else None
 
+    def flagged_volumes(self, scan: ScanName, n_volumes: int) -> Mask | None:
+        """In its abcd and hbcd modes, XCP-D interpolates the censored volumes and keeps them in the series."""
+        flags = self._flags(scan)
+        if len(flags) == n_volumes:
+            return flags
+        if flags.any() and (~flags).sum() != n_volumes:
+            raise InputError(
+                f"It has {n_volumes} volumes, but its outliers table lists {len(flags)}, of which {flags.sum()} "
+                "are censored. Give the series and the table of the same XCP-D run."
+            )
+        return None
+
     def was_cut(self, scan: ScanName, n_volumes: int) -> bool | None:
         """The outliers table lists every acquired volume, and the quality table counts the censored ones."""
-        if tables := self._outliers.nearest(scan):
-            return sum(len(self.read_column(file, ".*")) for file in tables) > n_volumes
+        if len(flags := self._flags(scan)):
+            return len(flags) > n_volumes
         counts = self._quality_values(scan, "numcensoredvolumes")
         return sum(counts) > 0 if counts else None
 
@@ -53,6 +66,12 @@ class XcpdSidecars(Sidecars):
         except InputError as error:
             self.unreadable["the atlas"] = str(error)
             return None
+
+    def _flags(self, scan: ScanName) -> Mask:
+        """Whether each acquired volume was censored. A joined file has the flags of its runs, end to end."""
+        tables = [file for file in self._outliers.nearest(scan) if scan.subject in file.base]
+        cells = [cell for file in tables for cell in self.read_column(file, "framewisedisplacement", ".*")]
+        return to_numbers(cells)[0] > 0
 
     def _quality_values(self, scan: ScanName, column: str) -> list[float]:
         files = [file for file in self._quality.nearest(scan) if scan.subject in file.base]

@@ -1,7 +1,5 @@
-"""The groups, covariates and filters that the participants' columns give."""
+"""Which column holds the groups, and which two groups are compared."""
 
-import csv
-import operator
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -9,33 +7,16 @@ from typing import Any
 from unicodedata import normalize
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
-from fusionlib.array_types import Mask, Names
+from fusionlib.array_types import Names
 from fusionlib.errors import InputError, Question
-from fusionlib.io.cells import to_numbers
 from fusionlib.io.options import LoadOptions
 from fusionlib.io.participants.joining import SubjectTable
-from fusionlib.io.tables import find_column, named_column
+from fusionlib.io.tables import named_column
 from fusionlib.wording import pluralise, short_list
 
 MOST_GROUPS = 20
 SMALLEST_GROUP = 3  # one for an outer fold's test, and two for the inner folds
-COVARIATES = {
-    "site": (
-        "site(id|name)?",
-        "(research|scan|scanning|study|acquisition)site|cent(er|re)|scanner(id|serialnumber)?",
-    ),
-    "age": ("age", "(current|interview|scan)age|age(at)?(scan|mri|baseline|visit)?(in)?(years|yrs|y)?"),
-    "sex": ("sex|gender", r"(sex|gender)(mf|fm|atbirth|\d?(m|f|male|female)\d.*|\d(m|f|male|female))"),
-    "motion": (
-        "motion",
-        "(func)?meanfd(power)?|fdmean|fd",
-        "meanfd.*|(head|mean)motion|(mean)?framewisedisplacement",
-    ),
-}
-COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
 def spelled_alike(cells: Iterable[str]) -> Names:
@@ -132,50 +113,3 @@ def choose_groups(groups: Names, column: str, options: LoadOptions) -> tuple[str
     if options.negative is None and len(sizes) == 1:
         return positive, next(iter(sizes))
     return positive, named(options.negative, "negative", "controls", sizes)
-
-
-def find_covariates(table: pd.DataFrame) -> tuple[dict[str, NDArray[Any]], list[str]]:
-    covariates, used, notes = {}, [], []
-    for name, patterns in COVARIATES.items():
-        if (column := find_column(table, *patterns)) is None or not table[column].any():
-            continue
-        used.append(name if name == column.casefold() else f"{name} ({column})")
-        if name in ("site", "sex"):
-            covariates[name] = spelled_alike(table[column])
-            continue
-        values, text = to_numbers(table[column].tolist())
-        # Codes such as -9999 stand for a missing value.
-        covariates[name] = np.where(np.isfinite(values) & (values >= 0), values, np.nan)
-        if text:
-            notes.append(
-                f"Text in {column} counts as missing: {short_list(dict.fromkeys(table[column].iloc[text]))}."
-            )
-    if used:
-        notes.insert(0, f"Kept for evaluation: {short_list(used)}.")
-    return covariates, notes
-
-
-def passes(table: pd.DataFrame, rule: str) -> Mask:
-    """Who passes a filter such as "motion<0.2" or "site=NYU,USM". A missing value passes only "!="."""
-    if not (match := re.fullmatch(r"\s*(.+?)\s*(<=|>=|!=|==|=|<|>)\s*(.+?)\s*", rule)):
-        raise InputError(f"A filter is a column, a comparison and a value, such as motion<0.2; got {rule!r}.")
-    name, comparison, value = match.groups()
-    column = None if name in table else find_column(table, *COVARIATES.get(name.casefold(), ()))
-    try:
-        column = column or named_column(table, name, "keep")
-    except Question as question:
-        raise InputError(f"{question.prompt} A filter can use {short_list(table.columns, 30)}.") from None
-    if comparison in COMPARISONS:
-        if np.isnan(limit := to_numbers([value])[0][0]):
-            raise InputError(f"{comparison} needs a number; the filter {rule!r} gives {value!r}.")
-        numbers = to_numbers(table[column].tolist())[0]
-        return COMPARISONS[comparison](np.where(numbers == -9999, np.nan, numbers), limit)
-    cells = np.char.lower(spelled_alike(table[column]))
-    wanted = np.char.lower(
-        spelled_alike([value] if value.lower() in cells else next(csv.reader([value], skipinitialspace=True)))
-    )
-    if len(absent := wanted[~np.isin(wanted, cells)]):
-        raise InputError(
-            f"No subject's {column} is {short_list(absent)}. Its values are {short_list(np.unique(cells), 30)}."
-        )
-    return np.isin(cells, wanted) != (comparison == "!=")

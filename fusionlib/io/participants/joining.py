@@ -1,7 +1,6 @@
 """Joining the scans to the rows of a participants table or a design matrix."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from itertools import chain, combinations, repeat, zip_longest
 
@@ -12,24 +11,22 @@ from fusionlib.atlases.spelling import simplified
 from fusionlib.errors import InputError, Question
 from fusionlib.io.cells import to_numbers
 from fusionlib.io.files import SourceFile, as_source_file, find_in_data
-from fusionlib.io.options import LoadOptions
+from fusionlib.io.log import LoadLog
+from fusionlib.io.options import AmbiguousTable, LoadOptions
 from fusionlib.io.participants.matching import (
     Rows,
     could_be_ids,
+    counts_rows,
     is_shuffled_count,
     match_ids,
     match_positions,
     refuse_conflicts,
 )
-from fusionlib.io.participants.tables import read_participants
+from fusionlib.io.participants.tables import named_as_labels, read_participants
 from fusionlib.io.scans.networks import UnlabelledCohort
 from fusionlib.io.scans.selection import SURELY_A_TABLE
 from fusionlib.io.tables import ID_COLUMN, find_column, make_unique, named_column
 from fusionlib.wording import pluralise, short_list
-
-LABEL_COLUMN = (
-    r"(dx|diag|diagnosis|diagnostic|research|subject|patient|study)?(group|type|status|label|class)?s?|y"
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,27 +49,27 @@ class SubjectTable:
     by_position: bool = False
     files_without_row: list[str] = field(default_factory=list)
     rows_without_file: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    log: LoadLog = field(default_factory=LoadLog)
 
 
 def join_participants(scans: UnlabelledCohort, options: LoadOptions, labelled: bool = True) -> SubjectTable:
-    levels = zip_longest(*(scan_name.folders for scan_name in scans.scan_names), fillvalue="")
+    levels = zip_longest(*(scan.folders for scan in scans.scan_names), fillvalue="")
     varying = [level for level in levels if 1 < len(set(level)) < max(len(level), 3)]
     folders = pd.DataFrame(
         dict(zip(make_unique(["folder"] * len(varying)), varying, strict=True)), dtype=object
     )
     # Names such as patient01 and control01 give groups too, if nothing else does.
-    starts = [re.sub(r"^sub-|[\W_]*\d.*", "", scan_name.subject) for scan_name in scans.scan_names]
+    starts = [re.sub(r"^sub-|[\W_]*\d.*", "", scan.subject) for scan in scans.scan_names]
     if (
         not (varying or scans.selection.tables or options.participants)
         and 1 < len(set(starts)) <= len(starts) / 3
     ):
         folders["file name"] = pd.Series(starts, dtype=object)
-    facts = pd.DataFrame([scan_name.facts for scan_name in scans.scan_names], dtype=object).fillna("")
+    facts = pd.DataFrame([scan.facts for scan in scans.scan_names], dtype=object).fillna("")
     known = folders.reindex(facts.index).assign(**facts)
     if (motion := scans.cohort.covariates.get("motion")) is not None:
         known["motion"] = pd.Series(["" if np.isnan(value) else str(value) for value in motion], dtype=object)
-    alone = SubjectTable(known, [*folders, *_named_as_labels(facts)])
+    alone = SubjectTable(known, [*folders, *named_as_labels(facts)])
     if options.participants is not None:
         return _join(scans, alone, as_source_file(find_in_data(scans.files, options.participants)), options)
     joined, failures = [], []
@@ -81,23 +78,26 @@ def join_participants(scans: UnlabelledCohort, options: LoadOptions, labelled: b
             joined.append(_join(scans, alone, file, options))
         except InputError as error:
             failures.append(error)
+    # Which sheet or column to read is for the user to say, even if the folders could give the groups.
+    for failure in failures:
+        if isinstance(failure, AmbiguousTable) and labelled:
+            raise failure
     joined = _most_telling(joined, alone, options.label)
     if len(joined) > 1 and labelled:
         names = [join.file.name for join in joined if join.file]
         raise Question("Several tables describe these subjects. Which one?", "participants", names)
+    unused = [f"A table was not used. {getattr(failure, 'prompt', failure)}" for failure in failures]
     if len(joined) == 1:
-        return joined[0]
+        return replace(joined[0], log=joined[0].log + LoadLog(notes=unused))
     # Folders such as "Training" must not quietly stand in for the groups of a table that failed.
     in_folders = options.positive is None or str(options.positive).casefold() in {
         name.casefold() for level in varying for name in level
     }
     if failures and labelled and not (varying and in_folders and options.label in (None, *folders)):
         raise failures[0]
-    return replace(alone, notes=[f"A table was not used. {getattr(e, 'prompt', e)}" for e in failures])
-
-
-def _named_as_labels(columns: Iterable[str]) -> list[str]:
-    return [c for c in columns if simplified(c) and re.fullmatch(LABEL_COLUMN, simplified(c))]
+    for note in unused:
+        alone.log.caution(note)
+    return alone
 
 
 def _most_telling(joins: list[SubjectTable], alone: SubjectTable, label: str | None) -> list[SubjectTable]:
@@ -108,7 +108,7 @@ def _most_telling(joins: list[SubjectTable], alone: SubjectTable, label: str | N
     labelled = [
         join
         for join in joins
-        if (find_column(join.table, re.escape(simplified(label))) if label else _named_as_labels(join.table))
+        if (find_column(join.table, re.escape(simplified(label))) if label else named_as_labels(join.table))
     ]
     if len(labelled) == 1 and (file := labelled[0].file) and (label or SURELY_A_TABLE.match(file.base)):
         return labelled
@@ -118,7 +118,7 @@ def _most_telling(joins: list[SubjectTable], alone: SubjectTable, label: str | N
 def _join(
     scans: UnlabelledCohort, alone: SubjectTable, file: SourceFile, options: LoadOptions
 ) -> SubjectTable:
-    table = read_participants(file)
+    table = read_participants(file, options)
     ids, matches, by_position = _pair(scans, table, file, options.id_column)
     designs = {} if table.attrs["headed"] else _design_groups(table)
     table = table.assign(**designs)
@@ -129,7 +129,7 @@ def _join(
     joined = pd.DataFrame(np.hstack([cells, alone.table.to_numpy(object)]), columns=columns, dtype=object)
 
     others = [column for column in table if column != ids]
-    named = [column for column in _named_as_labels(others) if joined[column].nunique() < len(joined)]
+    named = [column for column in named_as_labels(others) if joined[column].nunique() < len(joined)]
     renamed = dict(zip(alone.table, columns[table.shape[1] :], strict=True))
     likely = named or list(designs) or [renamed[column] for column in alone.likely_labels]
     likely = likely or (others if len(others) == 1 else [])
@@ -137,7 +137,7 @@ def _join(
     refuse_conflicts(table, matches, [label] if label else [c for c in likely if c in table], file.name)
 
     lines = np.array([*map(str, table.index), ""])[rows]
-    files = [scan_name.file.name for scan_name in scans.scan_names]
+    files = [scan.file.name for scan in scans.scan_names]
     pairing = pd.DataFrame({"Subject": scans.cohort.subjects, "File": files, "Line": lines})
     if ids:
         pairing["ID"] = joined[ids]
@@ -148,22 +148,27 @@ def _join(
     used = set(chain(*matches))
     no_file = [name for row, name in enumerate(names) if row not in used]
     no_row = [name for name, own in zip(files, matches, strict=True) if not own]
-    notes = [
-        f"The data and {file.base} share no IDs, so they were paired by order: {scans.scan_names[0].subject} "
-        f"with {names[rows[0]]}, and so on. Check the pairing."
-        if by_position
-        else f"Joined {file.base} on its {ids} column."
-    ]
+    log = LoadLog()
+    title = f"the sheet {table.attrs['sheet']} of {file.base}" if table.attrs.get("sheet") else file.base
+    if by_position:
+        log.caution(
+            f"The data and {title} share no IDs, so they were paired by order: {scans.scan_names[0].subject} "
+            f"with {names[rows[0]]}, and so on. Check the pairing."
+        )
+    elif counts_rows(table[ids], 1) and not re.fullmatch(ID_COLUMN, simplified(ids)):
+        log.caution(f"Joined {title} on its {ids} column, which may only number the rows. Check the pairing.")
+    else:
+        log.note(f"Joined {title} on its {ids} column.")
     if by_position and ids and is_shuffled_count(table[ids]):
-        notes.append(
+        log.caution(
             f"The {ids} column counts from 1 to {len(table)}, but out of order. If it gives each subject's "
             "position in the data, the groups are wrong: sort the table by it."
         )
     if no_row:
-        notes.append(f"No row for {pluralise(len(no_row), 'file')}: {short_list(no_row)}.")
+        log.caution(f"No row for {pluralise(len(no_row), 'file')}: {short_list(no_row)}.")
     if no_file:
-        notes.append(f"No file for {pluralise(len(no_file), 'row')}: {short_list(dict.fromkeys(no_file))}.")
-    return SubjectTable(joined, likely, file, ids, pairing, by_position, no_row, no_file, notes)
+        log.note(f"No file for {pluralise(len(no_file), 'row')}: {short_list(dict.fromkeys(no_file))}.")
+    return SubjectTable(joined, likely, file, ids, pairing, by_position, no_row, no_file, log)
 
 
 def _pair(
@@ -171,7 +176,7 @@ def _pair(
 ) -> tuple[str | None, Rows, bool]:
     """The ID column, each scan's rows, and whether they were paired by position."""
     given = named_column(table, id_column, "id_column") if id_column else None
-    positions = all(scan_name.position for scan_name in scans.scan_names)
+    positions = all(scan.position for scan in scans.scan_names)
     # "Subject001" is only a position, unless the table spells it the same way.
     numbered = {e.subject for e in scans.scan_names if positions and re.fullmatch(r"Subject ?\d+", e.subject)}
     named = not numbered or numbered.issubset(table.to_numpy().flat)
@@ -182,7 +187,7 @@ def _pair(
         return given or find_column(table, ID_COLUMN), rows, True
     raise Question(
         f"No column of {file.name} matches the subjects' names, such as "
-        f"{short_list(scan_name.subject for scan_name in scans.scan_names[:3])}. Which column holds their IDs? "
+        f"{short_list(scan.subject for scan in scans.scan_names[:3])}. Which column holds their IDs? "
         "If none does, add one with these names.",
         "id_column",
         {column: f"such as {table[column].iloc[0]}" for column in table},

@@ -11,9 +11,10 @@ import pandas as pd
 from fusionlib.atlases.spelling import simplified
 from fusionlib.errors import InputError, Question
 from fusionlib.io.cells import is_text
+from fusionlib.io.options import AmbiguousTable
 from fusionlib.io.records import ScanName
 from fusionlib.io.scans.selection import folder_choices
-from fusionlib.io.tables import ID_COLUMN, find_column
+from fusionlib.io.tables import FAMILY_COLUMN, ID_COLUMN, find_column
 from fusionlib.wording import pluralise, short_list
 
 FILE_PATH = re.compile(r"^.*[/\\](?=.*\.[a-z])|\.(nii(\.gz)?|csv|tsv|txt|1d|netts|mat|np[yz])$")
@@ -24,9 +25,9 @@ Rows = list[list[int]]  # for each scan, the rows that bear its ID
 def match_ids(
     scan_names: Sequence[ScanName], table: pd.DataFrame, given: str | None, name: str
 ) -> tuple[str, Rows] | None:
-    """The column that identifies the most scans, and their rows. `name` is the table's, for messages."""
-    n_people = len({scan_name.person for scan_name in scan_names})
-    spell = cache(lambda way: [way(scan_name) for scan_name in scan_names])
+    """The column that identifies the scans, and their rows. `name` is the table's, for messages."""
+    n_people = len({scan.person for scan in scan_names})
+    spell = cache(lambda way: [way(scan) for scan in scan_names])
 
     def look_up(column: str) -> Rows:
         best: Rows = [[] for _ in scan_names]
@@ -40,32 +41,84 @@ def match_ids(
                 best = max(best, _narrowed(scan_names, rows, table), key=_n_found)
         return best
 
-    named = [given] if given else [column for column in table if re.fullmatch(ID_COLUMN, simplified(column))]
-    others = (
-        c for c in table if not given and c not in named and could_be_ids(table[c], c == table.columns[0])
-    )
+    found = {column: look_up(column) for column in ([given] if given else _id_candidates(table))}
+    named = [column for column in found if given or re.fullmatch(ID_COLUMN, simplified(column))]
     # A column that is not named as IDs could match a few by chance.
-    for columns, least in ((named, 1), (others, min(len(table), n_people) / 2)):
-        found = {column: look_up(column) for column in columns}
-        if (most := max(map(_n_found, found.values()), default=0)) >= least:
-            # Row numbers match files named 1, 2, 3 as well as the true IDs do.
-            if not given and any(_counts_rows(table[column], 1) for column in found):
-                unique = [c for c in table if c not in found and table[c].is_unique]
-                found |= {column: look_up(column) for column in unique}
-            best = [column for column, rows in found.items() if _n_found(rows) >= most]
-            if any(found[column] != found[best[0]] for column in best):
-                prompt = f"Several columns of {name} match the subjects' names. Which holds their IDs?"
-                raise Question(prompt, "id_column", best)
-            _refuse_shared_rows(scan_names, found[best[0]], table[best[0]], name)
-            return best[0], found[best[0]]
-    return None
+    least = min(len(table), n_people) / 2
+    counts = {column: _n_found(rows) for column, rows in found.items()}
+    counts = {column: count for column, count in counts.items() if count >= (1 if column in named else least)}
+    if not counts:
+        return None
+    rivals = [column for column, count in counts.items() if 2 * count >= max(counts.values())]
+    # A column that is named as IDs and spells the files' names is not in doubt, unless they are bare numbers.
+    exact = [
+        column
+        for column in rivals
+        if column in named
+        and any(map(is_text, table[column]))
+        and _n_found(_look_up(spell(_literal_names), table[column].tolist(), str.casefold)) >= counts[column]
+    ]
+    if exact:
+        rivals = [
+            column for column in rivals if column in exact or not _disagree(found[column], found[exact[0]])
+        ]
+    if any(_disagree(found[one], found[other]) for one, other in combinations(rivals, 2)):
+        prompt = (
+            f"Several columns of {name} match the subjects' names, in different ways. Which holds their IDs?"
+        )
+        choices = {column: f"matches {pluralise(counts[column], 'subject')}" for column in rivals}
+        raise AmbiguousTable(prompt, "id_column", choices)
+    # Row numbers that agree with the IDs must not also claim the rows whose ID is blank.
+    best = max(
+        rivals,
+        key=lambda column: (
+            column in named or not counts_rows(table[column], 1),
+            counts[column],
+            column in named,
+        ),
+    )
+    _refuse_shared_rows(scan_names, found[best], table[best], name)
+    return best, found[best]
+
+
+def _id_candidates(table: pd.DataFrame) -> list[str]:
+    """The columns that could hold the subjects' IDs, by their names or their values."""
+
+    def is_unique(column: str) -> bool:
+        filled = table[column][table[column] != ""]
+        return filled.is_unique and 2 * len(filled) > len(table)
+
+    columns = [column for column in table if not re.fullmatch(FAMILY_COLUMN, simplified(column))]
+    candidates = [
+        column
+        for column in columns
+        if re.fullmatch(ID_COLUMN, simplified(column))
+        or could_be_ids(table[column], column == table.columns[0])
+        or (re.search("(id|no|nr|number|code)$", simplified(column)) and is_unique(column))
+    ]
+    # Row numbers match files named 1, 2, 3 as well as the true IDs do, whatever those are called.
+    if any(counts_rows(table[column], 1) for column in candidates):
+        candidates += [column for column in columns if column not in candidates and is_unique(column)]
+    return candidates
+
+
+def _disagree(one: Rows, other: Rows) -> bool:
+    """Whether two joins give some scan different rows, or some row different scans."""
+    if any(
+        first and second and not set(first) & set(second) for first, second in zip(one, other, strict=True)
+    ):
+        return True
+    only_one = {first[0] for first, second in zip(one, other, strict=True) if first and not second}
+    return any(
+        second[0] in only_one for first, second in zip(one, other, strict=True) if second and not first
+    )
 
 
 def match_positions(
     scan_names: Sequence[ScanName], everyone: Sequence[ScanName], n_rows: int, name: str
 ) -> Rows:
     """`everyone` includes those whose files were left out, who still have their rows."""
-    places = {scan_name.person: scan_name.position or place for place, scan_name in enumerate(everyone, 1)}
+    places = {scan.person: scan.position or place for place, scan in enumerate(everyone, 1)}
     if n_rows != len(places):
         raise InputError(
             f"The data has {pluralise(len(places), 'subject')} and {name} has {pluralise(n_rows, 'row')}. "
@@ -76,7 +129,7 @@ def match_positions(
             f"The subjects are not numbered 1 to {n_rows}, so they cannot be paired with the rows of "
             f"{name}. Select the files of one project, with none missing."
         )
-    return [[places[scan_name.person] - 1] for scan_name in scan_names]
+    return [[places[scan.person] - 1] for scan in scan_names]
 
 
 def could_be_ids(cells: pd.Series, is_first: bool) -> bool:
@@ -85,13 +138,13 @@ def could_be_ids(cells: pd.Series, is_first: bool) -> bool:
     if len(set(filled)) <= max(2, len(filled) / 2):
         return False
     return is_text(filled[0]) or (
-        is_first and not _counts_rows(filled, 0) and len(set(filled)) == len(filled) and filled[0].isdigit()
+        is_first and not counts_rows(filled, 0) and len(set(filled)) == len(filled) and filled[0].isdigit()
     )
 
 
 def is_shuffled_count(ids: Iterable[str]) -> bool:
     numbers = [_tolerant(cell) for cell in ids]
-    return not _counts_rows(numbers, 1) and _counts_rows(sorted(numbers, key=lambda n: (len(n), n)), 1)
+    return not counts_rows(numbers, 1) and counts_rows(sorted(numbers, key=lambda n: (len(n), n)), 1)
 
 
 def refuse_conflicts(table: pd.DataFrame, rows: Rows, columns: Iterable[str], name: str) -> None:
@@ -112,29 +165,29 @@ def _tolerant(name: str) -> str:
     return "-".join(part.lstrip("0") or "0" for part in re.findall(r"\d+|[^\W\d_]+", name))
 
 
-def _literal_names(scan_name: ScanName) -> list[str]:
-    base = scan_name.file.base
+def _literal_names(scan: ScanName) -> list[str]:
+    base = scan.file.base
     names = (
-        scan_name.file.name,
-        "/".join(scan_name.person[-2:]),
-        scan_name.subject,
+        scan.file.name,
+        "/".join(scan.person[-2:]),
+        scan.subject,
         base,
         base.rpartition(".")[0],
     )
     return [name.casefold() for name in names]
 
 
-def _whole_name(scan_name: ScanName) -> list[str]:
-    return [_tolerant(scan_name.subject)]
+def _whole_name(scan: ScanName) -> list[str]:
+    return [_tolerant(scan.subject)]
 
 
-def _parts_of_name(scan_name: ScanName) -> list[str]:
+def _parts_of_name(scan: ScanName) -> list[str]:
     """Pieces of a name that could be its ID, longest first: "CorrMatrix_sample_01" holds "sample_01"."""
-    words = re.findall(r"[^\W_]+", scan_name.subject)
+    words = re.findall(r"[^\W_]+", scan.subject)
     spans = sorted(combinations(range(len(words) + 1), 2), key=lambda span: span[0] - span[1])
     # A bare number counts only at the end, and not as the 1 of "UCLA_1_0051265".
     pieces = ["_".join(words[a:b]) for a, b in spans if b == len(words) or not "".join(words[a:b]).isdigit()]
-    return [_tolerant(piece) for piece in pieces + re.findall(r"\d+$", scan_name.subject)]
+    return [_tolerant(piece) for piece in pieces + re.findall(r"\d+$", scan.subject)]
 
 
 def _look_up(spellings: list[list[str]], cells: list[str], key: Callable[[str], str]) -> Rows:
@@ -149,23 +202,20 @@ def _narrowed(scan_names: Sequence[ScanName], rows: Rows, table: pd.DataFrame) -
     """Of several rows with one ID, those that name the scan's folder, and its own session first."""
     visits = find_column(table, "(ses|session|visit)(id|no|number)?")
 
-    def narrow(scan_name: ScanName, own: list[int]) -> list[int]:
-        folders = {folder.casefold() for folder in scan_name.folders}
+    def narrow(scan: ScanName, own: list[int]) -> list[int]:
+        folders = {folder.casefold() for folder in scan.folders}
         shared = {row: len(folders & {cell.casefold() for cell in cells[row]}) for row in own}
         own = [row for row in own if shared[row] == max(shared.values())]
-        if visits is None or (session := scan_name.entities.get("ses")) is None:
+        if visits is None or (session := scan.entities.get("ses")) is None:
             return own
         spellings = {_tolerant(prefix + session) for prefix in ("", "ses-", "session-", "visit-")}
         return sorted(own, key=lambda row: _tolerant(table[visits].iloc[row]) not in spellings)
 
     cells = table.to_numpy()
-    return [
-        narrow(scan_name, own) if len(own) > 1 else own
-        for scan_name, own in zip(scan_names, rows, strict=True)
-    ]
+    return [narrow(scan, own) if len(own) > 1 else own for scan, own in zip(scan_names, rows, strict=True)]
 
 
-def _counts_rows(cells: Iterable[str], start: int) -> bool:
+def counts_rows(cells: Iterable[str], start: int) -> bool:
     return all(cell == str(number) for number, cell in enumerate(cells, start))
 
 
@@ -175,10 +225,10 @@ def _n_found(rows: Rows) -> int:
 
 def _refuse_shared_rows(scan_names: Sequence[ScanName], rows: Rows, ids: pd.Series, name: str) -> None:
     owners: dict[int, ScanName] = {}
-    for scan_name, own in zip(scan_names, rows, strict=True):
-        if own and (owner := owners.setdefault(own[0], scan_name)).person != scan_name.person:
+    for scan, own in zip(scan_names, rows, strict=True):
+        if own and (owner := owners.setdefault(own[0], scan)).person != scan.person:
             prompt = (
-                f"{owner.file.name} and {scan_name.file.name} both match the ID {ids.iloc[own[0]]} in {name}. "
+                f"{owner.file.name} and {scan.file.name} both match the ID {ids.iloc[own[0]]} in {name}. "
                 "Rename or leave out one."
             )
             choices = folder_choices(scan_names)

@@ -22,7 +22,7 @@ IMAGE_SUFFIXES = (".nii", ".nii.gz")
 
 
 def read_label_image(file: SourceFile, names: SourceFile | None = None) -> Regions:
-    """The centre of each label, in increasing order; or of those that a table of `names` lists."""
+    """The centre of mass of each label, in increasing order; or of those that a table of `names` lists."""
     with errors_naming(file):
         codes, centres = _centres(file.read())
     if names is None:
@@ -42,7 +42,7 @@ def read_label_image(file: SourceFile, names: SourceFile | None = None) -> Regio
 @lru_cache(maxsize=2)
 def _centres(content: bytes) -> tuple[Names, FloatArray]:
     import nibabel
-    from nilearn.plotting import find_parcellation_cut_coords
+    from scipy import ndimage
 
     try:
         stream: Any = io.BytesIO(content)
@@ -59,7 +59,7 @@ def _centres(content: bytes) -> tuple[Names, FloatArray]:
         raise InputError(
             "A label image is 3-D, with a whole number for each region and 0 for the background."
         )
-    image = nibabel.Nifti1Image(labels.round().astype(np.int32), image.affine)
-    centres, codes = find_parcellation_cut_coords(image, return_label_names=True)
-    order = np.argsort(codes)
-    return np.array(codes, int)[order].astype(str), centres[order]
+    labels = labels.round().astype(np.int64)
+    codes = np.setdiff1d(values.round().astype(np.int64), [0])
+    voxels = ndimage.center_of_mass(labels != 0, labels, codes)
+    return codes.astype(str), nibabel.affines.apply_affine(image.affine, voxels)

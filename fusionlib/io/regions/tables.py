@@ -12,9 +12,9 @@ from fusionlib.atlases.matching import in_code_order
 from fusionlib.atlases.spelling import simplified
 from fusionlib.cohort.regions import Regions
 from fusionlib.errors import InputError
-from fusionlib.io.cells import Row, is_text, read_rows, to_numbers
+from fusionlib.io.cells import Row, is_text, read_rows, read_sheets, to_numbers
 from fusionlib.io.files import SourceFile, errors_naming
-from fusionlib.io.tables import find_column, make_unique, read_table
+from fusionlib.io.tables import find_column, make_unique, table_from_rows
 from fusionlib.wording import short_list
 
 NAMES = ("(region|roi|node|parcel)?names?", "(region|roi|node|parcel|area)?(label)?s?")
@@ -23,9 +23,8 @@ AXIS = "(mni|centroid|coord|center|centre)?{}(mni|mm|coord)?"
 
 def read_region_table(file: SourceFile) -> Regions:
     with errors_naming(file):
-        rows = [(number, filled) for number, cells in read_rows(file) if (filled := [c for c in cells if c])]
-    table = read_table(file) if _has_header(rows) else _bare_table(rows)
-    with errors_naming(file):
+        rows = _region_sheet(read_sheets(file))
+        table = table_from_rows(rows) if _has_header(_filled(rows)) else _bare_table(_filled(rows))
         worded = table[[column for column in table if any(map(is_text, table[column]))]]
         name = find_column(worded, *NAMES) or find_column(table, *NAMES)
         ras = [find_column(table, axis) for axis in "ras"]
@@ -65,15 +64,28 @@ def read_node_file(file: SourceFile) -> Regions:
         )
 
 
+def _region_sheet(sheets: dict[str, list[Row]]) -> list[Row]:
+    """The only sheet, or the only one whose header names regions or coordinates."""
+    likely = [name for name, rows in sheets.items() if any(_names_a_column(cells) for _, cells in rows[:5])]
+    if len(likely := likely or list(sheets)) > 1:
+        raise InputError(
+            f"The sheets {short_list(likely)} could each hold the regions. Save the right one alone."
+        )
+    return sheets[likely[0]]
+
+
+def _filled(rows: list[Row]) -> list[Row]:
+    return [(number, [cell for cell in cells if cell]) for number, cells in rows if any(cells)]
+
+
+def _names_a_column(cells: list[str]) -> bool:
+    return any(re.fullmatch("|".join([*NAMES, AXIS.format("x")]), simplified(cell) or "-") for cell in cells)
+
+
 def _has_header(rows: list[Row]) -> bool:
     """Whether a line near the top is all words, and names a column or stands above numbers."""
-    known = re.compile("|".join([*NAMES, AXIS.format("x")]))
     all_numbered = not any(all(map(is_text, cells)) for _, cells in rows[len(rows) // 2 :])
-    return any(
-        all(map(is_text, cells))
-        and (all_numbered or any(known.fullmatch(simplified(c) or "-") for c in cells))
-        for _, cells in rows[:5]
-    )
+    return any(all(map(is_text, cells)) and (all_numbered or _names_a_column(cells)) for _, cells in rows[:5])
 
 
 def _bare_table(rows: list[Row]) -> pd.DataFrame:

@@ -11,6 +11,7 @@ from fusionlib.io.records import RegionArray
 from fusionlib.io.scans.orientation import TOLERANCE, is_symmetric, off_diagonal
 
 LARGEST_Z = 5.0  # r = 0.9999
+LARGEST_MEDIAN_Z = 2.5  # r = 0.99
 
 
 def refuse_matrix(values: FloatArray) -> None:
@@ -36,8 +37,14 @@ def clean_matrix(array: RegionArray, holds: str) -> RegionArray:
     diagonal = np.diag(values)
     variances = diagonal[np.isfinite(diagonal) & (diagonal > 0) & (diagonal < LARGEST_Z)]
     is_covariance = len(np.unique(variances.round(3))) > 2
-    if is_covariance or np.quantile(edges, 0.9, method="lower") > LARGEST_Z:
-        raise InputError("It looks like covariances or counts. Export Pearson r or Fisher z.")
+    # Zeros say nothing: a sparse matrix of streamline counts is mostly zeros.
+    nonzero = edges[edges > 0]
+    is_counts = len(values) > 2 and (nonzero == nonzero.round()).all()
+    too_large = np.quantile(nonzero, 0.9, method="lower") > LARGEST_Z or np.median(nonzero) > LARGEST_MEDIAN_Z
+    if is_covariance or is_counts or too_large:
+        raise InputError(
+            "It looks like covariances or counts, not correlations. Export Pearson r or Fisher z."
+        )
     if holds == "r" and edges.max() > 1 + TOLERANCE:
         raise InputError(f"It holds {edges.max():.3g}, and Pearson r lies within ±1. Is it Fisher z?")
     values = np.tanh(values) if holds == "z" else np.clip(values, -1, 1)

@@ -15,12 +15,12 @@ NUMBER = re.compile(rf"(?P<collection>{COLLECTION})?\d+", re.I)
 DATE = re.compile(r"(?<!\d)(19|20)\d\d[-_]?[01]\d[-_]?[0-3]\d(?!\d)")
 
 
-def likeness(scan_name: ScanName) -> tuple[str, ...]:
+def likeness(scan: ScanName) -> tuple[str, ...]:
     """What two names of one person would share, as do pre_s01 and post_s01: the site and the number."""
-    name = next((part for part in scan_name.person[::-1] if not DATE.fullmatch(part)), "")
+    name = next((part for part in scan.person[::-1] if not DATE.fullmatch(part)), "")
     numbers = re.findall(r"\d+", DATE.sub("", name))
-    sites = re.findall(rf"{COLLECTION}\w+", "/".join(scan_name.person), re.I)
-    return (*sites, *(numbers or [scan_name.subject.casefold()]))
+    sites = re.findall(rf"{COLLECTION}\w+", "/".join(scan.person), re.I)
+    return (*sites, *(numbers or [scan.subject.casefold()]))
 
 
 def name_scans(files: Sequence[SourceFile]) -> list[ScanName]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from statistics import mode
 
 import numpy as np
 
@@ -59,25 +60,31 @@ def what_values(arrays: Sequence[RegionArray]) -> str:
 
 
 def regions_axis(arrays: Sequence[RegionArray], sizes: Collection[int]) -> tuple[str, str]:
-    """Whether regions are in "columns" or "rows", and how that is known."""
-    rows, columns = (Counter(array.values.shape[axis] for array in arrays) for axis in (0, 1))
-    n_rows, n_columns = rows.most_common(1)[0][0], columns.most_common(1)[0][0]
+    """Whether regions are in "columns" or "rows", and how that is known. Clues that disagree are a question."""
+    n_rows, n_columns = (mode(array.values.shape[axis] for array in arrays) for axis in (0, 1))
 
     def most(test: list[bool]) -> bool:
         return 2 * sum(test) > len(test)
 
+    for way in ("columns", "rows"):
+        if most([array.regions_in == way for array in arrays]):
+            return way, "the file format"
+    # For each clue, whether it speaks for columns and whether it speaks for rows.
     clues = {
-        "the file format": [most([g.regions_in == way for g in arrays]) for way in ("columns", "rows")],
-        "the names in the files": [
-            most([g.column_names is not None for g in arrays]) and not _varies(columns),
-            most([g.row_names is not None for g in arrays]) and not _varies(rows),
-        ],
-        "the axis that is the same for all": [_varies(rows), _varies(columns)],
-        "the size of the atlas": [n_columns in sizes, n_rows in sizes],
+        "the names in the files": (
+            most([array.column_names is not None for array in arrays]),
+            most([array.row_names is not None for array in arrays]),
+        ),
+        "the axis that is the same for all": (_varies_like_time(arrays, 0), _varies_like_time(arrays, 1)),
+        "the size of the atlas": (n_columns in sizes, n_rows in sizes),
     }
-    for reason, (in_columns, in_rows) in clues.items():
-        if in_columns != in_rows:
-            return "columns" if in_columns else "rows", reason
+    verdicts = [
+        ("columns" if in_columns else "rows", reason)
+        for reason, (in_columns, in_rows) in clues.items()
+        if in_columns != in_rows
+    ]
+    if len({way for way, _ in verdicts}) == 1:
+        return verdicts[0]
     choices = {
         "columns": f"{n_columns} regions, {n_rows} volumes",
         "rows": f"{n_rows} regions, {n_columns} volumes",
@@ -91,11 +98,37 @@ def off_diagonal(matrix: FloatArray) -> FloatArray:
     return matrix[~np.eye(len(matrix), dtype=bool) & ~np.isnan(matrix)]
 
 
-def _varies(lengths: Counter[int]) -> bool:
-    """Whether these are scan lengths. A few odd files, or two atlases mixed, also make an axis vary."""
-    odd = lengths.total() - lengths.most_common(1)[0][1]
+def _varies_like_time(arrays: Sequence[RegionArray], axis: int) -> bool:
+    """Whether an axis differs between files as scan lengths do.
+
+    The number of regions varies too, when two atlases are mixed or some subjects lost regions in extraction.
+    """
+    lengths = np.array([array.values.shape[axis] for array in arrays])
+    counts = Counter(lengths.tolist())
+    usual, n_usual = counts.most_common(1)[0]
+    n_odd = len(lengths) - n_usual
     atlas_sizes = {atlas.size for atlas in ATLASES.values()}
-    return odd >= 2 and (len(lengths) > 3 or 3 * odd >= lengths.total()) and not lengths.keys() <= atlas_sizes
+    if n_odd < 2 or (len(counts) <= 3 and 3 * n_odd < len(lengths)) or counts.keys() <= atlas_sizes:
+        return False
+    could_be_regions = (
+        (usual == lengths.max() and n_usual > 1)
+        or 2 * n_usual > len(lengths)
+        or np.quantile(lengths, 0.25) >= 0.9 * lengths.max()
+    )
+    if not could_be_regions:
+        return True
+    # BOLD changes slowly: in real cohorts, successive volumes correlate about 0.6, and successive regions 0.35.
+    along, across = np.median([_smoothness(array.values, axis) for array in arrays[:20]], axis=0)
+    return bool(along > max(0.5, across + 0.1))
+
+
+def _smoothness(values: FloatArray, axis: int) -> tuple[float, float]:
+    """The correlation between neighbouring values along this axis, and along the other."""
+    values = np.nan_to_num(np.moveaxis(values, axis, 0), posinf=0, neginf=0)
+    values = values - values.mean(axis=0)
+    values -= values.mean(axis=1, keepdims=True)
+    total = np.sum(values**2) or 1.0
+    return np.sum(values[1:] * values[:-1]) / total, np.sum(values[:, 1:] * values[:, :-1]) / total
 
 
 def _has_flat_diagonal(values: FloatArray) -> bool:

@@ -11,9 +11,11 @@ from fusionlib.errors import InputError, Question
 from fusionlib.io.files import SourceFile
 from fusionlib.io.formats.bids import entities_of
 from fusionlib.io.formats.registry import FORMATS, OTHER_FILES, RESULTS_FOLDER, SUFFIXES, format_of
+from fusionlib.io.log import LoadLog
 from fusionlib.io.options import LoadOptions
 from fusionlib.io.records import ScanName
 from fusionlib.io.scans.naming import name_scans
+from fusionlib.io.scans.strays import find_results, report_unread
 from fusionlib.wording import pluralise, short_list
 
 NO_SCAN = re.compile(r"(^|/)(contrasts?\.|log(file)?\.txt)[^/]*$", re.I)
@@ -38,62 +40,86 @@ class Selection:
     tables: list[SourceFile]
     region_tables: list[SourceFile]
     kinds: dict[str, str]
-    notes: list[str]
 
 
 def select_files(
-    files: Sequence[SourceFile], options: LoadOptions, given: Sequence[SourceFile] = ()
+    files: Sequence[SourceFile], options: LoadOptions, given: Sequence[SourceFile], log: LoadLog
 ) -> Selection:
     """`given` are the user's own participants and region tables, which may lie among the scans."""
+    own = {(file.base, file.size) for file in given}
+    files = _without_results([file for file in files if (file.base, file.size) not in own], log)
+    described, roles = _find_roles(files)
+    tables = [scan.file for scan in roles["participants"]]
+    tables += [file for file in files if file.suffix == ".xlsx" and not REGIONS_NAME.search(file.base)]
+    region_tables = [scan.file for scan in roles["regions"]]
+    region_tables += [file for file in files if file.suffix in (".node", ".xlsx") and file not in tables]
+    candidates = [scan for scan in roles["scan"] if scan.tool] or roles["scan"]
+    if not candidates:
+        raise InputError(_nothing_found(files))
+    if region_tables and options.atlas is None:
+        log.note(f"Not used, but may serve as the atlas: {short_list(file.name for file in region_tables)}.")
+    kinds = _kinds(candidates)
+    chosen = _choose_kind(candidates, described, kinds, options.pattern, log)
+    chosen = choose_entity(chosen, "task", "task", options.task, log)
+    # Sessions that are inside the files are chosen when those are read.
+    if any("ses" in scan.entities or _is_text(scan.file) for scan in chosen):
+        chosen = choose_entity(chosen, "ses", "session", options.session, log)
+    if all(RESULTS_FOLDER.search("/".join(scan.folders)) for scan in chosen):
+        _refuse_copies(chosen)
+    _refuse_loose_copies(chosen)
+    # A workbook named like the scans is a subject's, and no participants table.
+    known = {scan.file for scan in [*candidates, *chosen]} | set(region_tables)
+    known |= {file for file in tables if "/" not in file.name or not re.search(r"\d", file.base)}
+    report_unread([file for file in files if file not in known], [*candidates, *chosen], log)
+    return Selection(chosen, tables, region_tables, kinds)
+
+
+def _find_roles(files: Sequence[SourceFile]) -> tuple[list[ScanName], dict[str, list[ScanName]]]:
+    """The files that can be read, and which of them are scans, participants tables and region tables."""
     readable = [
         file
         for file in files
-        if format_of(file)
-        and not (OTHER_FILES.search(file.name) or NO_SCAN.search(file.name))
-        and not any((file.base, file.size) == (other.base, other.size) for other in given)
+        if format_of(file) and not (OTHER_FILES.search(file.name) or NO_SCAN.search(file.name))
     ]
     described = name_scans(readable)
     roles: dict[str, list[ScanName]] = {"scan": [], "participants": [], "regions": []}
-    loners = [scan_name for scan_name in described if not scan_name.numbered]
-    among_scans = len(loners) < len(described)
-    for scan_name in described:
-        roles[_role(scan_name, among_scans, len(loners)) if len(described) > 1 else "scan"].append(scan_name)
-    tables = [scan_name.file for scan_name in roles["participants"]] + [
-        f for f in files if f.suffix == ".xlsx"
-    ]
-    region_tables = [scan_name.file for scan_name in roles["regions"]] + [
-        f for f in files if f.suffix == ".node"
-    ]
-    scan_names = [scan for scan in roles["scan"] if scan.tool] or roles["scan"]
-    if not scan_names:
-        raise InputError(_nothing_found(files))
-    notes = []
-    if region_tables and options.atlas is None:
-        notes.append(
-            f"Not used, but may serve as the atlas: {short_list(file.name for file in region_tables)}."
-        )
-    kinds = _kinds(scan_names)
-    chosen = _choose_kind(scan_names, described, kinds, options.pattern, notes)
-    chosen = _choose_entity(chosen, "task", "task", options.task, notes)
-    chosen = _choose_entity(chosen, "ses", "session", options.session, notes)
-    if all(RESULTS_FOLDER.search("/".join(scan_name.folders)) for scan_name in chosen):
-        _refuse_copies(chosen)
-    return Selection(chosen, tables, region_tables, kinds, notes)
+    n_unnumbered = sum(not scan.numbered for scan in described)
+    among_scans = n_unnumbered < len(described)
+    for scan in described:
+        roles[_role(scan, among_scans, n_unnumbered) if len(described) > 1 else "scan"].append(scan)
+    return described, roles
+
+
+def _without_results(files: list[SourceFile], log: LoadLog) -> list[SourceFile]:
+    """A results folder is passed over whole, unless the scans themselves are in it."""
+    written, folders = find_results(files)
+    if not folders:
+        return files
+    files = [file for file in files if file.name not in written]
+    log.note(f"Passed over the results of an earlier analysis, in {short_list(f or './' for f in folders)}.")
+    for folder in folders:
+        outside = [file for file in files if not file.name.startswith(folder)]
+        unlisted = [file.name for file in files if file.name.startswith(folder)]
+        scans = _find_roles(files)[1]["scan"] if unlisted else []
+        if 2 * sum(scan.file.name.startswith(folder) for scan in scans) <= len(scans) and unlisted:
+            log.caution(f"Not read, as they lie in a results folder: {short_list(unlisted)}.")
+            files = outside
+    return files
 
 
 def folder_choices(scan_names: Sequence[ScanName]) -> dict[str, str]:
-    counts = Counter("/".join(scan_name.folders) for scan_name in scan_names)
+    counts = Counter("/".join(scan.folders) for scan in scan_names)
     return {f"{folder}/*": pluralise(count, "file") for folder, count in counts.items() if folder}
 
 
-def _role(scan_name: ScanName, among_scans: bool, n_loners: int) -> str:
-    file = scan_name.file
+def _role(scan: ScanName, among_scans: bool, n_unnumbered: int) -> str:
+    file = scan.file
     if SURELY_A_TABLE.match(file.base):
         return "participants"
-    if scan_name.numbered:
+    if scan.numbered:
         return "scan"
     # A name such as "regions" marks a table only on a file that stands out from the rest.
-    if among_scans or n_loners < 6:
+    if among_scans or n_unnumbered < 6:
         if REGIONS_NAME.search(file.base) and (among_scans or _is_text(file)):
             return "regions"
         if PERHAPS_A_TABLE.search(file.base):
@@ -145,10 +171,10 @@ def _choose_kind(
     everything: list[ScanName],
     kinds: dict[str, str],
     pattern: str | None,
-    notes: list[str],
+    log: LoadLog,
 ) -> list[ScanName]:
     if pattern:
-        if exact := [scan_name for scan_name in scan_names if scan_name.kind == pattern]:
+        if exact := [scan for scan in scan_names if scan.kind == pattern]:
             return exact
         matched = _matching(scan_names, pattern) or _matching(everything, pattern)
         if not matched:
@@ -160,53 +186,74 @@ def _choose_kind(
     ranks = _ranks(scan_names)
     if ranks[best] == ranks[second]:
         raise Question("There are several kinds of file, or several atlases. Which one?", "pattern", kinds)
-    chosen = [scan_name for scan_name in scan_names if scan_name.kind == best]
-    notes.append(f"Read the {best} files. Also there: {short_list(list(kinds)[1:])}.")
-    have = {scan_name.subject for scan_name in chosen}
+    chosen = [scan for scan in scan_names if scan.kind == best]
+    log.note(f"Read the {best} files. Also there: {short_list(list(kinds)[1:])}.")
+    have = {scan.subject for scan in chosen}
     lacking = {
         e.subject for e in scan_names if e.subject not in have and (e.position or not _in_one_project(e))
     }
     if lacking:
-        notes.append(f"Left out, having no {best} file: {short_list(sorted(lacking))}.")
+        log.caution(
+            f"Left out, having no {best} file: {short_list(sorted(lacking))}.",
+            methods=f"We excluded {pluralise(len(lacking), 'subject')} for whom the data was incomplete.",
+        )
     return chosen
 
 
 def _matching(scan_names: list[ScanName], pattern: str) -> list[ScanName]:
     glob = pattern.replace("\\", "/").replace("**/", "*").casefold()
     globs = (glob, f"*/{glob}") if re.search(r"[*?[]", glob) else (f"*{glob}*",)
-    return [
-        scan_name
-        for scan_name in scan_names
-        if any(fnmatchcase(scan_name.file.name.casefold(), g) for g in globs)
-    ]
+    return [scan for scan in scan_names if any(fnmatchcase(scan.file.name.casefold(), g) for g in globs)]
 
 
-def _choose_entity(
-    scan_names: list[ScanName], key: str, option: str, wanted: str | None, notes: list[str]
+def choose_entity(
+    scan_names: list[ScanName], key: str, option: str, wanted: str | None, log: LoadLog
 ) -> list[ScanName]:
-    counts = Counter(scan_name.entities[key] for scan_name in scan_names if key in scan_name.entities)
+    counts = Counter(scan.entities[key] for scan in scan_names if key in scan.entities)
     choices = {value: pluralise(count, "file") for value, count in counts.items()}
     if wanted is not None:
         wanted = entities_of(f"{key}-{str(wanted).removeprefix(key + '-')}").get(key, str(wanted))
         if wanted not in counts:
             raise Question(f"No file is from the {option} {wanted!r}.", option, choices)
-        return [scan_name for scan_name in scan_names if scan_name.entities.get(key) == wanted]
+        return _with_entity(scan_names, key, [wanted], f"{option} {wanted}", log)
     if key != "task" or len(counts) < 2:
         return scan_names
     if not (rest := [task for task in counts if task.lower().startswith("rest")]):
         raise Question("There are scans of several tasks. Which one?", option, choices)
     if len(rest) < len(counts):
-        notes.append(
+        log.note(
             f"Read the resting scans, and not {short_list(task for task in counts if task not in rest)}."
         )
-    return [scan_name for scan_name in scan_names if scan_name.entities.get(key) in rest]
+    return _with_entity(scan_names, key, rest, "resting", log)
+
+
+def _with_entity(
+    scan_names: list[ScanName], key: str, values: list[str], described: str, log: LoadLog
+) -> list[ScanName]:
+    chosen = [scan for scan in scan_names if scan.entities.get(key) in values]
+    if lacking := {scan.person for scan in scan_names} - {scan.person for scan in chosen}:
+        log.change(
+            f"Left out, having no {described} scan: {short_list(sorted(person[-1] for person in lacking))}.",
+            methods=f"We excluded {pluralise(len(lacking), 'subject')} who had no {described} scan.",
+        )
+    return chosen
+
+
+def _refuse_loose_copies(scan_names: Sequence[ScanName]) -> None:
+    """A corrected file that is given beside the zip of the old one must not join it, or be another person."""
+    loose = {scan.file.name for scan in scan_names if "/" not in scan.file.name}
+    for scan in scan_names:
+        if scan.file.base in loose and scan.file.name not in loose:
+            raise InputError(
+                f"{scan.file.base} is there twice: by itself, and as {scan.file.name}. If one corrects the "
+                "other, put it in the other's place and load the data again."
+            )
 
 
 def _refuse_copies(scan_names: Sequence[ScanName]) -> None:
     """Folders of two pipelines or sessions hold the same people, and would pass for two groups."""
     above = {
-        scan_name.person: (RESULTS_FOLDER.split("/".join(scan_name.folders))[0], scan_name.subject)
-        for scan_name in scan_names
+        scan.person: (RESULTS_FOLDER.split("/".join(scan.folders))[0], scan.subject) for scan in scan_names
     }
     if len(set(above.values())) < len(above):
         prompt = "The same subjects are in several results folders. Which one?"

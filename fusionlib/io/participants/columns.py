@@ -1,0 +1,153 @@
+"""The participants' other columns: scores, covariates, families and filters."""
+
+import csv
+import operator
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fusionlib.array_types import FloatArray, Mask, Names
+from fusionlib.errors import InputError, Question
+from fusionlib.io.cells import ambiguous_number, to_numbers
+from fusionlib.io.log import LoadLog
+from fusionlib.io.participants.groups import spelled_alike
+from fusionlib.io.tables import FAMILY_COLUMN, find_column, named_column
+from fusionlib.wording import short_list
+
+# What tables write for a missing value. All but the first three could also be a real value.
+SURE_CODES = (-999, -9999, -99999)
+POSSIBLE_CODES = (-99, -888, -8888, -777, -7777, 999, 9999, 99999)
+# A column with at least this share of numbers is numeric, and its text is missing.
+NUMERIC_SHARE = 0.8
+COVARIATES = {
+    "site": (
+        "site(id|name)?",
+        "(research|scan|scanning|study|acquisition)site|cent(er|re)|scanner(id|serialnumber)?",
+    ),
+    "age": ("age", "(current|interview|scan)age|age(at)?(scan|mri|baseline|visit)?(in)?(years|yrs|y)?"),
+    "sex": ("sex|gender", r"(sex|gender)(mf|fm|atbirth|\d?(m|f|male|female)\d.*|\d(m|f|male|female))"),
+    "motion": (
+        "motion",
+        "(func)?meanfd(power)?|fdmean|fd",
+        "meanfd.*|(head|mean)motion|(mean)?framewisedisplacement",
+    ),
+}
+COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+def typed_columns(table: pd.DataFrame, id_column: str | None, log: LoadLog) -> dict[str, NDArray[Any]]:
+    """Every column: numbers with NaN for a missing value, or text with ""."""
+    columns: dict[str, NDArray[Any]] = {}
+    for column, cells in table.items():
+        values, words = _numbers(cells)
+        if column == id_column:
+            columns[column] = cells.to_numpy(str)
+        elif doubt := _comma_doubt(cells):
+            log.note(f"{doubt} Until then it counts as text.")
+            columns[column] = _words(cells)
+        elif len(words) <= (1 - NUMERIC_SHARE) * (cells != "").sum():
+            columns[column] = values
+            if words and column not in _covariate_columns(table).values():
+                log.note(_text_is_missing(column, words))
+        else:
+            columns[column] = _words(cells)
+    return columns
+
+
+def find_covariates(table: pd.DataFrame, log: LoadLog) -> dict[str, NDArray[Any]]:
+    columns = _covariate_columns(table)
+    if columns:
+        used = (
+            name if name == column.casefold() else f"{name} ({column})" for name, column in columns.items()
+        )
+        log.note(f"Kept for evaluation: {short_list(used)}.")
+    covariates: dict[str, NDArray[Any]] = {}
+    for name, column in columns.items():
+        if name in ("site", "sex"):
+            covariates[name] = _words(table[column])
+            continue
+        values, words = _numbers(table[column])
+        covariates[name] = np.where(values >= 0, values, np.nan)
+        if words:
+            log.change(_text_is_missing(column, words))
+    return covariates
+
+
+def find_families(table: pd.DataFrame, given: str | None, log: LoadLog) -> Names | None:
+    """Each subject's family, from the column that the user names or the one that is named for it."""
+    if given is None:
+        column = find_column(table, FAMILY_COLUMN)
+        # Two values are a yes and a no, as for a family history.
+        if column is None or len(set(_words(table[column])) - {""}) <= 2:
+            return None
+    elif given.casefold() == "none" and given not in table:
+        return None
+    else:
+        column = named_column(table, given, "family")
+    log.note(f"Families come from {column}. Relatives stay in one fold.")
+    return _words(table[column])
+
+
+def passes(table: pd.DataFrame, rule: str) -> Mask:
+    """Who passes a filter such as "motion<0.2" or "site=NYU,USM". A missing value passes only "!="."""
+    if not (match := re.fullmatch(r"\s*(.+?)\s*(<=|>=|!=|==|=|<|>)\s*(.+?)\s*", rule)):
+        raise InputError(f"A filter is a column, a comparison and a value, such as motion<0.2; got {rule!r}.")
+    name, comparison, value = match.groups()
+    column = None if name in table else find_column(table, *COVARIATES.get(name.casefold(), ()))
+    try:
+        column = column or named_column(table, name, "keep")
+    except Question as question:
+        raise InputError(f"{question.prompt} A filter can use {short_list(table.columns, 30)}.") from None
+    if comparison in COMPARISONS:
+        if np.isnan(limit := to_numbers([value])[0][0]):
+            raise InputError(f"{comparison} needs a number; the filter {rule!r} gives {value!r}.")
+        if doubt := _comma_doubt(table[column]):
+            raise InputError(doubt)
+        return COMPARISONS[comparison](_numbers(table[column])[0], limit)
+    cells = np.char.lower(spelled_alike(table[column]))
+    wanted = np.char.lower(
+        spelled_alike([value] if value.lower() in cells else next(csv.reader([value], skipinitialspace=True)))
+    )
+    if len(absent := wanted[~np.isin(wanted, cells)]):
+        raise InputError(
+            f"No subject's {column} is {short_list(absent)}. Its values are {short_list(np.unique(cells), 30)}."
+        )
+    return np.isin(cells, wanted) != (comparison == "!=")
+
+
+def _covariate_columns(table: pd.DataFrame) -> dict[str, str]:
+    columns = {name: find_column(table, *patterns) for name, patterns in COVARIATES.items()}
+    return {name: column for name, column in columns.items() if column and table[column].any()}
+
+
+def _numbers(cells: pd.Series) -> tuple[FloatArray, list[str]]:
+    """A column's numbers, with NaN for the codes of a missing value; and the cells that hold text."""
+    values, text = to_numbers(cells.tolist())
+    values[~np.isfinite(values) | np.isin(values, SURE_CODES)] = np.nan
+    suspect = np.isin(values, POSSIBLE_CODES)
+    others = values[~suspect & ~np.isnan(values)]
+    # A code lies far beyond the real values, or is negative where none of them is.
+    beyond = np.abs(values) > 3 * np.abs(others).max(initial=0)
+    values[suspect & (beyond | ((values < 0) & (others >= 0).all()))] = np.nan
+    return values, cells.iloc[text].tolist()
+
+
+def _words(cells: pd.Series) -> Names:
+    words = spelled_alike(cells)
+    return np.where(np.isin(words, [str(code) for code in SURE_CODES]), "", words)
+
+
+def _comma_doubt(cells: pd.Series) -> str | None:
+    if example := ambiguous_number(cells.tolist()):
+        return (
+            f"In {cells.name}, the comma of {example} could be a decimal mark or group thousands. "
+            "Write that column with a decimal point, or without the commas."
+        )
+    return None
+
+
+def _text_is_missing(column: str, words: list[str]) -> str:
+    return f"Text in {column} counts as missing: {short_list(dict.fromkeys(words))}."
