@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtri
+from scipy.special import fdtrc, ndtri
 
 from fusionlib.array_types import FloatArray, Labels
 from fusionlib.cohort.balance import UNBALANCED_P, balance_table, is_known
@@ -19,6 +19,7 @@ INSEPARABLE_AUC = 0.95
 INSEPARABLE_SHARE = 0.9
 # Numbers with no more values than this, such as the TR, are fitted value by value.
 _FEW_VALUES = 4
+_ENOUGH_FOR_CURVES = 30
 _MOST_MISSING_REGIONS = 5
 
 
@@ -65,6 +66,9 @@ def regressors(values: NDArray[Any], labels: Labels) -> FloatArray:
     else:
         ranks = (counts.cumsum() - counts / 2)[level_of] / known.sum()
         given = np.column_stack([values[known] / values[known].std(), ndtri(ranks)])
+        if known.sum() >= _ENOUGH_FOR_CURVES:
+            # An effect that levels off, as motion's does, would otherwise pass for one of the diagnosis.
+            given = np.column_stack([given, ranks, ndtri(ranks) ** 2])
     columns = np.zeros((len(values), given.shape[1]))
     columns[known] = given
     for group in (1, -1):
@@ -85,33 +89,45 @@ def explained_share(columns: FloatArray, labels: Labels) -> float:
 def inseparable(variables: Variables, labels: Labels) -> list[str]:
     """The variables that all but give away the group: each one that does alone, or else those that do together."""
     variables = comparable(variables, labels)
-    alone = [name for name, values in variables.items() if _separation(values, labels) >= INSEPARABLE_AUC]
+    alone = [name for name, values in variables.items() if _separates(values, labels)]
     if alone or not variables:
         return alone
 
-    def share(names: list[str]) -> float:
-        return explained_share(all_regressors({name: variables[name] for name in names}, labels), labels)
+    def separate(names: list[str]) -> bool:
+        columns = all_regressors({name: variables[name] for name in names}, labels)
+        return explained_share(columns, labels) >= INSEPARABLE_SHARE and _beyond_chance(columns, labels)
 
     together = list(variables)
-    if share(together) < INSEPARABLE_SHARE:
+    if not separate(together):
         return []
     for name in variables:
         rest = [other for other in together if other != name]
-        if rest and share(rest) >= INSEPARABLE_SHARE:
+        if rest and separate(rest):
             together = rest
     return together
 
 
-def _separation(values: NDArray[Any], labels: Labels) -> float:
-    """The AUC of the best guess at the group from this variable, among those for whom it is known."""
+def _separates(values: NDArray[Any], labels: Labels) -> bool:
+    """Whether the best guess at the group from this variable is nearly perfect, where the variable is known."""
     rows = is_known(values) & (labels != 0)
-    guesses = _fitted(regressors(values, labels)[rows], labels[rows]).round(9)
-    patients, controls = guesses[labels[rows] > 0], np.sort(guesses[labels[rows] < 0])
+    columns, labels = regressors(values, labels)[rows], labels[rows]
+    guesses = _fitted(columns, labels).round(9)
+    patients, controls = guesses[labels > 0], np.sort(guesses[labels < 0])
     below, not_above = (
         np.searchsorted(controls, patients, "left"),
         np.searchsorted(controls, patients, "right"),
     )
-    return float((below + not_above).mean() / (2 * len(controls)))
+    auc = (below + not_above).mean() / (2 * len(controls))
+    return auc >= INSEPARABLE_AUC and _beyond_chance(columns, labels)
+
+
+def _beyond_chance(columns: FloatArray, labels: Labels) -> bool:
+    """The F test, since a few subjects are told apart by any few columns."""
+    share = min(explained_share(columns, labels), 1 - 1e-12)
+    labelled = columns[labels != 0]
+    used = np.linalg.matrix_rank(labelled - labelled.mean(axis=0))
+    left = len(labelled) - used - 1
+    return used > 0 and left > 0 and fdtrc(used, left, share / (1 - share) * left / used) < 0.01
 
 
 def _fitted(columns: FloatArray, target: NDArray[Any]) -> FloatArray:

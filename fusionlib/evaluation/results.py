@@ -315,7 +315,7 @@ class Evaluation:
         if metric != "adjusted_auc" or not self.adjusted_for or self.inseparable:
             return estimate
         # All folds share one fit, whose error their spread does not show. It grows as in any regression.
-        inflation = (1 - explained_share(self._regressors, self.labels)) ** -0.5
+        inflation = max(1 - explained_share(self._regressors, self.labels), 1e-9) ** -0.5
         ends = estimate.value + inflation * (np.array([estimate.low, estimate.high]) - estimate.value)
         return Estimate(estimate.value, *ends.clip(-1 if paired else 0, 1).tolist())
 

@@ -91,9 +91,10 @@ def test_the_adjusted_auc_agrees_with_a_regression_by_statsmodels():
     scores = np.nansum(evaluation.scores["l1svm"], axis=0)
     for number in range(4):
         scores[fold == number] = stats.zscore(scores[fold == number])
-    nuisance = np.column_stack([motion, stats.norm.ppf((stats.rankdata(motion) - 0.5) / 80)])
+    ranks = (stats.rankdata(motion) - 0.5) / 80
+    nuisance = np.column_stack([motion, ranks, stats.norm.ppf(ranks), stats.norm.ppf(ranks) ** 2])
     slopes = sm.OLS(scores, np.column_stack([nuisance, LABELS, np.eye(4)[fold]])).fit().params
-    adjusted = scores - nuisance @ slopes[:2]
+    adjusted = scores - nuisance @ slopes[:4]
     expected = [roc_auc_score(LABELS[fold == number], adjusted[fold == number]) for number in range(4)]
     assert_allclose(evaluation.fold_table["adjusted_auc"], expected)
 
@@ -103,6 +104,12 @@ def test_variables_that_give_the_group_away_only_together_are_named_together():
     age = rng.normal(40, 10, 80)
     variables = {"age": age, "sex": rng.choice(["F", "M"], 80), "motion": age + LABELS}
     assert inseparable(variables, LABELS) == ["age", "motion"]
+
+
+def test_a_handful_of_subjects_is_not_blamed_on_their_ages():
+    rngs = map(np.random.default_rng, range(50))
+    cohorts = [{"age": rng.normal(size=8), "motion": rng.normal(size=8)} for rng in rngs]
+    assert sum(bool(inseparable(variables, LABELS[36:44])) for variables in cohorts) <= 3
 
 
 def test_a_variable_that_one_group_lacks_is_reported_and_not_blamed():
