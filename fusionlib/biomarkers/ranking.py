@@ -16,10 +16,14 @@ from fusionlib.fusion.solver import fuse
 from fusionlib.parallel import chunks, parallel_map
 from fusionlib.settings import Settings
 
-SCORE_WEIGHT = 0.6  # of the classifier's scores, beside 1 for the labels
-SMOOTHING = 0.5  # the share that a region takes from those that behave like it
+# These were chosen on three public cohorts. docs/results.md shows how they fare, also on single sites.
+SCORE_WEIGHT = 0.55  # of the classifier's scores, beside 1 for the labels
 MODE_NOISE = 0.5  # the squared z at which half of the dominant mode is kept
-BROAD_SHARE = 0.35  # of a broad effect's z, which counts against that of an isolated edge
+SMOOTHING, SMOOTHING_AT = 0.5, 80  # what a region takes from those like it, at this many people
+REGION_SHARE = 0.2  # of each region's mean, which is taken off its edges
+DEVIATION_POWER = 0.9  # of an edge's standard deviation, which weights it
+FULL_HELP_UP_TO = 200  # people; with more, an edge's own statistic needs less help
+BROAD_SHARE, MAX_BROAD_SHARE = 0.35, 0.6  # of a broad effect's z, which counts against an isolated edge's
 ISOLATED_Z = 3.5  # how far an isolated edge is taken to stand out from its neighbours
 
 # Without the group terms each subject is fused alone, so no network holds a label or another subject.
@@ -85,11 +89,14 @@ def rank(features: Features, design: Design, rows: Indices) -> Rankings:
     own = root_df * (target @ z)
     directions = np.sign(own)
 
-    pattern = _damp_dominant_mode(z, target + SCORE_WEIGHT * scores, target, root_df) @ z
+    help_needed = min(1.0, FULL_HELP_UP_TO / len(rows))
+    pattern = _damp_dominant_mode(z, target + help_needed * SCORE_WEIGHT * scores, target, root_df) @ z
     # Of two edges with the same d, the one that varies more between people holds less noise.
-    broad = directions * _smooth(pattern, templates) * np.sqrt(lengths)
+    broad = directions * _smooth(pattern, templates, len(rows)) * lengths ** (help_needed * DEVIATION_POWER)
     # Put on the scale of z, and trusted more where the edges as a whole show more of an effect.
-    broad[np.argsort(broad)] = np.sort(np.abs(own)) * BROAD_SHARE * np.mean(own**2)
+    broad[np.argsort(broad)] = np.sort(np.abs(own)) * min(
+        BROAD_SHARE * float(np.mean(own**2)), MAX_BROAD_SHARE
+    )
     isolated = _chance_of_isolated_effect(contrasts, target, directions, root_df)
     expected = broad + isolated * (np.abs(own) - broad).clip(0)
 
@@ -124,12 +131,16 @@ def _damp_dominant_mode(
     return loadings - mode * (mode @ loadings) * MODE_NOISE / (MODE_NOISE + evidence)
 
 
-def _smooth(pattern: Float32Array, templates: Float32Array) -> FloatArray:
+def _smooth(pattern: Float32Array, templates: Float32Array, n_people: int) -> FloatArray:
     """Average each edge with those between the regions that behave like its two ends."""
-    kernel = (1 - SMOOTHING) * np.eye(len(templates)) + SMOOTHING * templates
+    share = SMOOTHING * min((SMOOTHING_AT / n_people) ** 0.5, 1.2)
+    kernel = (1 - share) * np.eye(len(templates)) + share * templates
     # The diagonal holds no edge, so each cell is divided by the weight that fell elsewhere.
     upper = np.triu_indices(len(kernel), 1)
-    return (kernel @ as_matrix(pattern) @ kernel.T)[upper] / (1 - kernel @ kernel.T)[upper]
+    smooth = (kernel @ as_matrix(pattern) @ kernel.T)[upper] / (1 - kernel @ kernel.T)[upper]
+    # Much of what all of a region's edges share is noise, and it would fill the list with one region.
+    region_means = as_matrix(smooth).mean(axis=1)
+    return smooth - REGION_SHARE * (region_means[upper[0]] + region_means[upper[1]])
 
 
 def _chance_of_isolated_effect(
