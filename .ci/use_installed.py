@@ -1,6 +1,7 @@
 """Use an installed fusionlib as a researcher would: analyse, save, open, predict, and see every page."""
 
 import json
+import logging
 import subprocess
 import sys
 import tempfile
@@ -52,7 +53,8 @@ def analyse_and_predict() -> fl.Study:
     printed = command("analyse data --positive SCZ --atlas aal90 --tr 2 --repeats 1 --folds 3 --out results")
     assert all(Path(file).stat().st_size for file in printed["files"])
     study, model = fl.load_study("results/analysis.study"), fl.load_model("results/model.npz")
-    assert study.evaluation and study.evaluation.estimate(study.settings.preset).value > 0.7
+    assert study.evaluation
+    assert study.evaluation.summary()["auc"].iloc[0] > 0.7
     scores = [row["score"] for row in command("predict results/model.npz new --tr 2")["predictions"]]
     series = [np.loadtxt(file, delimiter=",") for file in sorted(Path("new").iterdir())]
     expected = model.predict(fl.Cohort.from_series(series, [0, 0], tr=2.0)).scores
@@ -96,6 +98,8 @@ def draw_pages(study: fl.Study) -> None:
 
 if __name__ == "__main__":
     assert "site-packages" in fl.__file__
+    # AppTest warns each time that its session is set up outside a script.
+    logging.getLogger("streamlit.runtime.scriptrunner_utils.script_run_context").disabled = True
     packages = ("numpy", "numba", "pandas", "matplotlib", "plotly")
     print(f"Python {sys.version.split()[0]}:", ", ".join(f"{name} {version(name)}" for name in packages))
     with tempfile.TemporaryDirectory() as folder, chdir(folder):

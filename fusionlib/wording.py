@@ -1,5 +1,6 @@
 """Counts, lists and citations, as they read in a sentence."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -34,3 +35,10 @@ class Citation(NamedTuple):
 
     label: str
     details: str
+
+
+def storable(text: str) -> str:
+    """Text that can be saved as UTF-8, even if it holds a file name that the locale could not decode."""
+    text = text.encode("utf-8", "surrogateescape").decode("utf-8", "surrogateescape")
+    # Bytes that are not UTF-8 either are written as in a web address, so that different names stay different.
+    return re.sub("[\udc80-\udcff]", lambda byte: f"%{ord(byte[0]) & 0xFF:02X}", text)

@@ -90,3 +90,12 @@ def test_json_is_ascii_and_has_no_nan(capsys):
     show_json({"α\x7f\x1b": [float("nan"), float("inf"), 0.1]})
     printed = capsys.readouterr().out
     assert printed.isascii() and json.loads(printed) == {"α\x7f\x1b": [None, None, 0.1]}
+
+
+def test_file_names_that_the_locale_cannot_decode_are_analysed(tmp_path, capsys):
+    latin = os.fsdecode(b"M\xfcller")
+    write_cohort(tmp_path / latin, "SCZ", latin)
+    words = ["analyse", str(tmp_path / latin), "--positive", "SCZ", "--repeats", "0", "--json"]
+    assert main([*words, "--out", str(tmp_path / "out")]) == 0
+    assert json.loads(capsys.readouterr().out)["files"]
+    assert fl.load_study(tmp_path / "out/analysis.study").cohort.name == "M%FCller"

@@ -20,6 +20,7 @@ from fusionlib.export.tables import csv_bytes, prediction_table
 from fusionlib.study.analysis import TOP_EDGES, Analysis
 from fusionlib.study.overview import cohort_sentence
 from fusionlib.study.study import STUDY_FILE
+from fusionlib.wording import storable
 
 CONTENTS = "contents.csv"
 CONTENTS_COLUMNS = ["file", "holds"]
@@ -59,7 +60,7 @@ def result_files(analysis: Analysis) -> dict[str, Item]:
     files = {
         "report.html": Item(
             "The report. Its quality notes may name subjects.",
-            lambda: report_html(analysis, figures).encode(),
+            lambda: storable(report_html(analysis, figures)).encode(),
         ),
         **data_files(analysis),
         STUDY_FILE: Item(STUDY_CONTENTS, partial(as_bytes, save_study, analysis.study)),

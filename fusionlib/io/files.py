@@ -15,7 +15,7 @@ from typing import IO, Any
 
 from fusionlib.cohort.limits import TooLarge, check_bytes
 from fusionlib.errors import InputError
-from fusionlib.wording import short_list
+from fusionlib.wording import short_list, storable
 
 CLUTTER = re.compile(
     r"(^|/)(__MACOSX/|\.(?!\.?/)|~\$)"
@@ -108,7 +108,7 @@ def title_of(data: Any) -> str:
     sources = list(data) if isinstance(data, list | tuple) else [data]
     names = [str(s.name) if hasattr(s, "getvalue") else os.path.abspath(s) for s in sources]
     zips = [name for name in names if name.lower().endswith(".zip")]
-    return Path(os.path.commonpath(zips or names)).stem or "Uploaded files"
+    return storable(Path(os.path.commonpath(zips or names)).stem) or "Uploaded files"
 
 
 def _prefixes(sources: list[Any]) -> list[str]:
@@ -131,6 +131,7 @@ def _path(source: Any) -> str:
 
 
 def _on_disk(path: str, name: str) -> SourceFile:
+    name = storable(name)
     # A broken link is listed, so that it is reported as a bad file and not silently missed.
     return SourceFile(
         name, os.path.getsize(path) if os.path.exists(path) else 0, lambda: Path(path).open("rb")

@@ -167,11 +167,12 @@ def test_a_failed_save_of_one_file_is_explained_and_keeps_the_earlier_one(study,
     assert files_in(tmp_path) == {"my.study": "earlier"}
 
 
-def test_predict_overwrites_only_predictions(results, cohort, tmp_path, monkeypatch, capsys):
+def test_predict_overwrites_only_predictions(cohort, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    fl.save_model(fl.train(fl.Cohort.from_series(cohort.series, cohort.labels), fl.Settings()), "model.npz")
     np.save("new.npy", cohort.series[0])
     Path("participants.csv").write_text("subject,label\ns1,SCZ\n")
-    predict = ["predict", str(results / "model.npz"), "new.npy", "--regions-in", "columns", "--out"]
+    predict = ["predict", "model.npz", "new.npy", "--regions-in", "columns", "--out"]
     for name in ("participants.csv", "new.npy"):
         before = Path(name).read_bytes()
         assert main([*predict, name, "--overwrite"]) == 1 and Path(name).read_bytes() == before

@@ -109,7 +109,7 @@ def page_figures(study):
             "After",
         ),
         (evaluation.search_heatmap(search), "0.90"),
-        (evaluation.label_shares(shares), "80"),
+        (evaluation.label_shares(shares), "Labelled subjects (%)"),
         (contribution_bars(edges, np.array([0.5, -0.2]), "SCZ", "NC"), "C – D"),
     ]
 
