@@ -12,8 +12,8 @@ from .datasets.simulation import demo_cohort as demo_cohort
 from .datasets.simulation import simulate_cohort as simulate_cohort
 from .diagnosis.estimator import FusionClassifier as FusionClassifier
 from .diagnosis.model import Model as Model
-from .diagnosis.model import Predictions as Predictions
 from .diagnosis.model import train as train
+from .diagnosis.predictions import Predictions as Predictions
 from .errors import FusionlibWarning as FusionlibWarning
 from .errors import InputError as InputError
 from .errors import Question as Question

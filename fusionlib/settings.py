@@ -143,7 +143,7 @@ class Settings:
 PRESETS = {
     "paper": Settings(),
     "extended": Settings(
-        beta=0.01, mass=None, views=("full", "nearest", "log", "slow", "middle", "fast"), classifier="l2"
+        beta=0.0, mass=None, views=("full", "nearest", "log", "slow", "middle", "fast"), classifier="l2"
     ),
 }
 

@@ -15,14 +15,9 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from fusionlib.diagnosis.predictions import NOT_A_DEVICE
     from fusionlib.export.saving import load_model
-    from fusionlib.export.tables import (
-        NOT_A_DEVICE,
-        csv_bytes,
-        model_cautions,
-        prediction_table,
-        training_note,
-    )
+    from fusionlib.export.tables import csv_bytes
     from fusionlib.export.writing import atomic, check_predictions_file
 
     if args.out:
@@ -30,21 +25,21 @@ def run(args: argparse.Namespace) -> None:
     model = load_model(args.model)
     cohort = cohort_from_options(args, labelled=False, like=model.regions)
     predictions = model.predict(cohort)
-    table = prediction_table(predictions, model.regions)
+    table = predictions.table()
     if args.out:
         with atomic(args.out) as stream:
             stream.write(csv_bytes(table))
-    notes = [*cohort.notes, *model_cautions(model), *filter(None, [training_note(predictions)]), NOT_A_DEVICE]
+    notes = [*cohort.notes, *model.cautions, *predictions.cautions, NOT_A_DEVICE]
     if args.json:
         show_json({"positive": model.positive, "predictions": table.to_dict("records"), "notes": notes})
         return
     shown = table.drop(columns="top_edges").assign(
+        label=table["label"].replace("", "(withheld)"),
         unusual=table["unusual"].map({True: "unlike training", False: ""}),
         in_training=table["in_training"].map({True: "not new", False: ""}),
     )
-    show(
-        shown.rename(columns={"probability": f"P({model.positive})"}).to_string(
-            index=False, float_format="{:.3f}".format
-        )
-    )
+    if not predictions.withheld.any():
+        shown = shown.drop(columns="reason")
+    shown = shown.rename(columns={"probability": f"P({model.positive})"})
+    show(shown.to_string(index=False, float_format="{:.3f}".format, na_rep=""))
     show("\n" + "\n".join(notes), stderr=True)

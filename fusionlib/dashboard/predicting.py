@@ -18,11 +18,12 @@ from fusionlib.dashboard.widgets.inputs import remembered
 from fusionlib.dashboard.widgets.panels import require_groups
 from fusionlib.dashboard.widgets.text import escape
 from fusionlib.datasets.simulation import simulate_cohort
-from fusionlib.diagnosis.model import Model, Predictions
+from fusionlib.diagnosis.model import Model
+from fusionlib.diagnosis.predictions import Predictions
 from fusionlib.errors import InputError
-from fusionlib.evaluation.verdict import beats_chance
 from fusionlib.export.bundle import as_bytes
-from fusionlib.export.saving import MODEL_CONTENTS, load_model, save_model
+from fusionlib.export.saving import load_model, save_model
+from fusionlib.study.analysis import Analysis
 
 CURRENT, SAVED = "Trained on this cohort", "From a file"
 UNLABELLED, SIMULATED, NEW = "Unlabelled in this cohort", "Simulated newcomers", "New files"
@@ -31,7 +32,7 @@ _NEWCOMERS = 6
 
 def choose_model(workspace: Workspace) -> Model:
     """Ends the page until there is one."""
-    if _choice("Model", [CURRENT, *[SAVED] * policy().uploads]) == CURRENT:
+    if _choice("Model", [CURRENT, SAVED] if policy().uploads else [CURRENT]) == CURRENT:
         return _current_model(workspace)
 
     def uploaded() -> None:
@@ -94,18 +95,18 @@ def _choice(label: str, options: list[str]) -> str:
 
 
 def _current_model(workspace: Workspace) -> Model:
-    settings, evaluation = workspace.settings, workspace.evaluation
     require_groups(workspace.cohort)
-    model = model_of(workspace.cohort, settings)
+    model = model_of(workspace.cohort, workspace.settings)
+    run = Analysis(workspace.study, model).run
     with st.container(horizontal=True, vertical_alignment="center"):
-        accuracy = f" Cross-validated AUC {evaluation.estimate(settings.preset):.2f}." if evaluation else ""
+        accuracy = f" Cross-validated AUC {run.evaluation.estimate(run.method):.2f}." if run else ""
         st.markdown(_describe(model) + accuracy, width="stretch")
         with st.popover("Save the model", icon=":material/download:"):
-            st.caption(MODEL_CONTENTS, width=360)
+            st.caption(model.contents, width=360)
             download("model.npz", "model.npz", partial(as_bytes, save_model, model))
-    if not evaluation:
+    if not run:
         link_to("Evaluation", "How often it is right is unknown until you evaluate these settings")
-    elif not beats_chance(evaluation, settings.preset, workspace.permutation):
+    elif not run.beats_chance:
         st.warning(
             "These settings did not beat chance here, so the predictions may be noise.",
             icon=":material/warning:",
@@ -116,7 +117,7 @@ def _current_model(workspace: Workspace) -> Model:
 def _describe(model: Model) -> str:
     return (
         f"**{escape(model.positive)}** against **{escape(model.negative)}**, from "
-        f"{len(model.networks)} subjects and {len(model.regions)} regions, with {escape(model.settings)}."
+        f"{model.reference.n_subjects} subjects and {len(model.regions)} regions, with {escape(model.settings)}."
     )
 
 

@@ -1,4 +1,4 @@
 from .estimator import FusionClassifier as FusionClassifier
 from .model import Model as Model
-from .model import Predictions as Predictions
 from .model import train as train
+from .predictions import Predictions as Predictions

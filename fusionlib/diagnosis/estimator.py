@@ -1,44 +1,72 @@
 """The method as a scikit-learn estimator."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from fusionlib.array_types import FloatArray, Mask
 from fusionlib.cohort.cohort import Cohort
-from fusionlib.diagnosis.model import Predictions, train
-from fusionlib.errors import InputError
+from fusionlib.diagnosis.estimator_input import KINDS, as_arrays, detect_kind, symmetrised
+from fusionlib.diagnosis.model import train
+from fusionlib.diagnosis.predictions import Predictions
+from fusionlib.errors import InputError, warn
 from fusionlib.settings import PRESETS, Settings
 
 
 class FusionClassifier(ClassifierMixin, BaseEstimator):
-    """Multi-graph fusion and a linear classifier.
+    """Multi-graph fusion and a linear classifier, for scikit-learn's tools.
 
-    `X` holds one array a subject: a (n_volumes, n_regions) series, or a Pearson matrix. `y` holds any two
-    values; as usual in scikit-learn, scores favour the one that sorts last.
+    `X` holds one array a subject: a (n_volumes, n_regions) series, or a Pearson matrix. They are cleaned as in
+    `Cohort.from_series` and `Cohort.from_matrices`. The regions of DataFrames are matched by column name.
+
+    The estimator abstains, with a `FusionlibWarning`, for a subject whose missing regions could change the
+    class: the decision is 0 and both probabilities are 0.5. scikit-learn needs a class from `predict` for
+    everyone, so there it is a guess, and `withheld` tells for whom.
 
     Parameters
     ----------
-    preset : "paper" or "extended".
-    alpha, beta, neighbours, mass, max_iter, tol, C, views, classifier : as in `Settings`; None keeps the preset's.
-    tr : seconds between volumes, for the frequency bands.
-    random_state : the seed of the inner folds.
+    preset : {"extended", "paper"}, default="extended"
+    alpha, beta, mass, tol, C : float, default=None
+        As in `Settings`. None keeps the preset's value, here and below.
+    neighbours, max_iter : int, default=None
+    views : tuple of str, default=None
+    classifier : {"l1", "l2"}, default=None
+    tr : float, default=None
+        Seconds between volumes. Without it the frequency bands are left out.
+    kind : {"auto", "series", "matrices"}, default="auto"
+        What `X` holds. "auto" refuses arrays that could be either: square, but not symmetric.
+    random_state : int, default=0
+        The seed of the inner folds.
 
     Attributes
     ----------
-    classes_ : the two labels.
-    model_ : the trained `Model`.
-    coef_ : (1, n_edges) weights, in the order of `numpy.triu_indices(n_regions, 1)`.
+    classes_ : ndarray of shape (2,)
+        The two labels. As usual in scikit-learn, scores favour the one that sorts last.
+    model_ : Model
+    coef_ : ndarray of shape (1, n_edges)
+        The weights, in the order of `numpy.triu_indices(n_regions, 1)`.
+
+    Examples
+    --------
+    >>> from sklearn.model_selection import cross_val_score
+    >>> import fusionlib as fl
+    >>> cohort = fl.simulate_cohort(effect=3, small=True)
+    >>> classifier = fl.FusionClassifier(tr=2.0)
+    >>> aucs = cross_val_score(classifier, cohort.series, cohort.labels, cv=3, scoring="roc_auc")
+    >>> bool(aucs.mean() > 0.9)
+    True
     """
 
     def __init__(
         self,
         *,
-        preset: str = "paper",
+        preset: str = "extended",
         alpha: float | None = None,
         beta: float | None = None,
         neighbours: int | None = None,
@@ -49,6 +77,7 @@ class FusionClassifier(ClassifierMixin, BaseEstimator):
         views: tuple[str, ...] | None = None,
         classifier: str | None = None,
         tr: float | None = None,
+        kind: str = "auto",
         random_state: int = 0,
     ) -> None:
         self.preset = preset
@@ -62,47 +91,114 @@ class FusionClassifier(ClassifierMixin, BaseEstimator):
         self.views = views
         self.classifier = classifier
         self.tr = tr
+        self.kind = kind
         self.random_state = random_state
 
     def fit(self, X: Sequence[ArrayLike], y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """`groups` names each scan's person, so that the inner folds keep a person's scans together."""
-        if self.preset not in PRESETS:
-            raise InputError(f"preset must be one of {', '.join(PRESETS)}; got {self.preset!r}.")
-        changes = {name: value for name, value in self.get_params().items() if hasattr(Settings, name)}
-        del changes["preset"]
-        settings = replace(PRESETS[self.preset], **{k: v for k, v in changes.items() if v is not None})
+        """Fuse the subjects and fit the classifier.
+
+        Parameters
+        ----------
+        X : sequence of array-like
+            A series or a matrix for each subject.
+        y : array-like of shape (n_subjects,)
+            Any two values.
+        groups : array-like of shape (n_subjects,), default=None
+            Each scan's person, so that the inner folds keep a person's scans together.
+
+        Returns
+        -------
+        self
+        """
+        settings = self._settings()
+        if n_missing := int(np.sum(pd.isna(np.asarray(y, dtype=object)))):
+            raise InputError(f"y is missing (NaN or None) for {n_missing} of the subjects. Leave them out.")
         classes, positions = np.unique(np.asarray(y), return_inverse=True)
         if len(classes) != 2:
             raise InputError(f"y must hold exactly two values; got {classes[:5].tolist()}.")
-        details = {} if groups is None else {"persons": groups}
-        cohort = self._cohort(
-            X, 2 * positions - 1, negative=str(classes[0]), positive=str(classes[1]), **details
-        )
+        cohort = self._cohort(X, 2 * positions - 1, groups)
+        cohort = replace(cohort, negative=str(classes[0]), positive=str(classes[1]))
         self.model_ = train(cohort, settings, seed=self.random_state)
         self.classes_, self.coef_ = classes, self.model_.weights[None]
         return self
 
-    def decision_function(self, X: Sequence[ArrayLike]) -> NDArray[np.float64]:
-        return self._predictions(X).scores
+    def decision_function(self, X: Sequence[ArrayLike]) -> FloatArray:
+        """Score each subject.
+
+        Parameters
+        ----------
+        X : sequence of array-like
+
+        Returns
+        -------
+        ndarray of shape (n_subjects,)
+            Above 0 favours `classes_[1]`. It is 0 where the estimator abstains.
+        """
+        predictions = self._predictions(X)
+        return np.where(predictions.withheld, 0.0, predictions.scores)
 
     def predict(self, X: Sequence[ArrayLike]) -> NDArray[Any]:
-        is_last = self.decision_function(X) > 0
-        return self.classes_[is_last.astype(int)]
+        """Classify each subject.
 
-    def predict_proba(self, X: Sequence[ArrayLike]) -> NDArray[np.float64]:
-        probabilities = self._predictions(X).probabilities
+        Parameters
+        ----------
+        X : sequence of array-like
+
+        Returns
+        -------
+        ndarray of shape (n_subjects,)
+            One of `classes_` for everyone. Where the estimator abstains it is a guess: see `withheld`.
+        """
+        predictions = self._predictions(X)
+        if predictions.withheld.any():
+            warn(["predict() guessed a class where the label is withheld. withheld(X) tells for whom."])
+        return self.classes_[(predictions.scores > 0).astype(int)]
+
+    def withheld(self, X: Sequence[ArrayLike]) -> Mask:
+        """Whose missing regions could change their class.
+
+        Parameters
+        ----------
+        X : sequence of array-like
+
+        Returns
+        -------
+        ndarray of bool, shape (n_subjects,)
+        """
+        return self._predictions(X).withheld
+
+    def predict_proba(self, X: Sequence[ArrayLike]) -> FloatArray:
+        """The probability of each class, if both were equally likely beforehand.
+
+        Parameters
+        ----------
+        X : sequence of array-like
+
+        Returns
+        -------
+        ndarray of shape (n_subjects, 2)
+            Both are 0.5 where the estimator abstains.
+        """
+        predictions = self._predictions(X)
+        probabilities = np.where(predictions.withheld, 0.5, predictions.probabilities)
         return np.column_stack([1 - probabilities, probabilities])
+
+    def _settings(self) -> Settings:
+        if self.preset not in PRESETS:
+            raise InputError(f"preset must be one of {', '.join(PRESETS)}; got {self.preset!r}.")
+        given = {field.name: getattr(self, field.name, None) for field in fields(Settings)}
+        changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+        return replace(PRESETS[self.preset], **changes)
 
     def _predictions(self, X: Sequence[ArrayLike]) -> Predictions:
         check_is_fitted(self)
         return self.model_.predict(self._cohort(X, np.zeros(len(X))))
 
-    def _cohort(self, X: Sequence[ArrayLike], labels: ArrayLike, **details: Any) -> Cohort:
-        arrays = [np.asarray(subject, dtype=float) for subject in X]
-        # No series is its own transpose.
-        if all(
-            a.ndim == 2 and a.shape == a.T.shape and np.allclose(a, a.T, atol=1e-4, equal_nan=True)
-            for a in arrays
-        ):
-            return Cohort.from_matrices(arrays, labels, **details)
-        return Cohort.from_series(arrays, labels, tr=self.tr, **details)
+    def _cohort(self, X: Sequence[ArrayLike], labels: ArrayLike, persons: ArrayLike | None = None) -> Cohort:
+        if self.kind not in KINDS:
+            raise InputError(f"kind must be one of {', '.join(KINDS)}; got {self.kind!r}.")
+        arrays, regions = as_arrays(X)
+        kind = detect_kind(arrays) if self.kind == "auto" else self.kind
+        if kind == "matrices":
+            return Cohort.from_matrices(symmetrised(arrays), labels, persons=persons, regions=regions)
+        return Cohort.from_series(arrays, labels, persons=persons, regions=regions, tr=self.tr)

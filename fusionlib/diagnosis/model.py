@@ -1,61 +1,74 @@
-"""A trained model, and what it says of new subjects."""
+"""Training a model, and applying it to new subjects."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fusionlib.array_types import FloatArray
+from fusionlib.array_types import Float32Array, FloatArray, Mask
 from fusionlib.classifiers.classifier import balanced_weights
 from fusionlib.cohort.cohort import Cohort
+from fusionlib.cohort.lengths import trim
 from fusionlib.cohort.regions import Regions
 from fusionlib.connectivity.edges import edge_features
 from fusionlib.connectivity.views import VIEWS, why_no_bands
 from fusionlib.diagnosis.folds import fold_units
 from fusionlib.diagnosis.fused import fused_recipe
+from fusionlib.diagnosis.missing_regions import missing_region_effects
+from fusionlib.diagnosis.predictions import Predictions
+from fusionlib.diagnosis.reference import Reference, scan_hashes, summarise
 from fusionlib.diagnosis.tuning import probability, tune
-from fusionlib.errors import InputError
+from fusionlib.errors import InputError, warn
 from fusionlib.fusion.neighbours import squared_distances
-from fusionlib.fusion.prepared import average_views, by_region, by_subject, prepare
+from fusionlib.fusion.prepared import MeanViews, average_views, by_region, by_subject, prepare
 from fusionlib.fusion.solver import fuse_members, fuse_new
-from fusionlib.settings import PRESETS, Settings
+from fusionlib.settings import Settings, default_settings
+from fusionlib.wording import pluralise, short_list
 
-
-@dataclass(frozen=True, eq=False)
-class Predictions:
-    """One entry for each new subject.
-
-    Attributes
-    ----------
-    labels : the predicted group's name.
-    scores : above 0 favours the patient group.
-    probabilities : of being a patient, if both groups were equally likely beforehand.
-    contributions : (n_subjects, n_edges) what each edge adds to the score, against an average subject.
-    unusual : whether the subject is unlike the training cohort, which makes the score unreliable.
-    in_training : whether the model was trained on this very scan, which makes the score look too good.
-    """
-
-    subjects: NDArray[np.str_]
-    labels: NDArray[np.str_]
-    scores: FloatArray
-    probabilities: FloatArray
-    contributions: FloatArray
-    unusual: NDArray[np.bool_]
-    in_training: NDArray[np.bool_]
+HOLDS_PATIENT_DATA = (
+    "This model holds patients' data and diagnoses: every training subject's network, from which their group "
+    "can be read. Share it only as you would the data."
+)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Model:
-    """A classifier, with the training networks that new subjects are fused against. It holds no subject's ID.
+    """A trained classifier, as `train` and `load_model` return it.
 
     Attributes
     ----------
-    views, notes : the views that were fused, and why any other was left out.
-    mean_views, networks : (n_training, n_regions, n_regions), before and after fusion.
-    weights, intercept : the score is `weights @ edges + intercept`, with the threshold already subtracted.
-    importance : (n_edges,) see `Classifier.importance`; 0 for an edge that is not selected.
-    average_edges : (n_edges,) midway between the groups' mean fused networks.
-    C, slope : the classifier's C, and the log-odds per unit of score.
+    settings : Settings
+    views, notes : tuple of str
+        The views that were fused, and why any other was left out.
+    regions : Regions
+    positive, negative : str
+        The names of the patient and control groups.
+    simulated : bool
+        Whether it was trained on a simulation.
+    max_volumes : int or None
+        The length that the training scans were trimmed to. Longer new scans are trimmed likewise.
+    weights : ndarray of shape (n_edges,)
+    intercept : float
+        The score is `weights @ edges + intercept`, with the threshold already subtracted.
+    importance : ndarray of shape (n_edges,)
+        See `Classifier.importance`; 0 for an edge that is not selected.
+    average_edges : ndarray of shape (n_edges,)
+        Midway between the groups' mean fused networks.
+    C, slope : float
+        The classifier's C, and the log-odds per unit of score.
+    reference : Reference
+        Summaries of the training cohort, against which new scans are vetted.
+    mean_views, networks : ndarray of shape (n_training, n_regions, n_regions), or None
+        Each training subject's network before and after fusion. They are kept only if β > 0, when new
+        subjects are fused against them, and in models from format version 1.
+
+    Examples
+    --------
+    >>> import fusionlib as fl
+    >>> cohort = fl.simulate_cohort(effect=3, small=True)
+    >>> fl.train(cohort, fl.PRESETS["extended"]).holds_patient_data
+    False
+    >>> fl.train(cohort, fl.PRESETS["paper"]).holds_patient_data
+    True
     """
 
     settings: Settings
@@ -65,41 +78,181 @@ class Model:
     positive: str
     negative: str
     simulated: bool
-    mean_views: NDArray[np.float32]
-    networks: NDArray[np.float32]
+    max_volumes: int | None
     weights: FloatArray
     intercept: float
     importance: FloatArray
     average_edges: FloatArray
     C: float
     slope: float
+    reference: Reference
+    mean_views: Float32Array | None
+    networks: Float32Array | None
+
+    @property
+    def holds_patient_data(self) -> bool:
+        """Whether it holds its training subjects' networks, which give away their diagnoses."""
+        return self.networks is not None
+
+    @property
+    def contents(self) -> str:
+        """What a file of this model holds, for whoever saves or lists one."""
+        if self.holds_patient_data:
+            return f"The classifier, the settings, and the region and group names. {HOLDS_PATIENT_DATA}"
+        return (
+            "The classifier, the settings, the region and group names, and summaries of the cohort. It holds no "
+            "one's ID, network or diagnosis, but someone who has a training scan can infer its group."
+        )
+
+    @property
+    def cautions(self) -> tuple[str, ...]:
+        """What anyone who uses this model should know."""
+        cautions = []
+        if self.simulated:
+            cautions.append("This model was trained on simulated data.")
+        if not self.weights.any():
+            cautions.append("This model selects no edge, so it says the same of everyone.")
+        elif not self.slope:
+            cautions.append(
+                "This model did no better than chance while it was tuned, so every probability is 0.5."
+            )
+        if self.holds_patient_data:
+            cautions.append(HOLDS_PATIENT_DATA)
+        return tuple(cautions)
 
     def predict(self, cohort: Cohort) -> Predictions:
-        """Diagnose each subject on its own. The cohort's labels are not read."""
-        cohort = _match_regions(cohort, self.regions)
-        if any(VIEWS[name].band for name in self.views) and (reason := why_no_bands(cohort)):
-            raise InputError(f"This model uses frequency bands, which the new subjects lack: {reason}.")
+        """Diagnose each subject on its own.
+
+        A label is withheld if the subject's missing regions could change it. That, and any trimming of the
+        scans, gives a `FusionlibWarning`.
+
+        Parameters
+        ----------
+        cohort : Cohort
+            The new subjects; their labels are not read. Regions are matched by name, or by position if either
+            side has no names.
+
+        Returns
+        -------
+        Predictions
+
+        Raises
+        ------
+        InputError
+            If the regions are not the model's, or it uses frequency bands and the cohort has no series or TR.
+
+        Examples
+        --------
+        >>> import fusionlib as fl
+        >>> model = fl.train(fl.simulate_cohort(effect=3, small=True))
+        >>> new = fl.simulate_cohort(n_patients=2, n_controls=2, effect=3, small=True, seed=1)
+        >>> model.predict(new).labels.tolist()
+        ['Patients', 'Patients', 'Controls', 'Controls']
+        """
+        cohort, notes = self._adapt(cohort)
         views = average_views(cohort, self.views)
-        distances = squared_distances(views.rows, by_region(self.mean_views))
-        edges = edge_features(
-            fuse_new(views, np.arange(cohort.n_subjects), self.networks, distances, self.settings)
-        )
+        edges, is_stored = self._fuse(views)
         # Row by row, since a matrix product rounds differently for different batches.
         scores = (edges * self.weights).sum(axis=1) + self.intercept
-        return Predictions(
-            cohort.subjects,
-            np.where(scores > 0, self.positive, self.negative),
-            scores,
-            probability(scores, self.slope),
-            (edges - self.average_edges) * self.weights,
-            _unusual(edge_features(by_subject(views.rows)), edge_features(self.mean_views)),
-            distances.min(axis=1) < 1e-4 * np.median(distances, axis=1),
+        contributions = (edges - self.average_edges) * self.weights
+
+        shifts, margins = missing_region_effects(
+            cohort.dead_regions, contributions, self.average_edges, self.reference.deviations * self.weights
         )
+        # Edges that are not there may neither decide a label nor add to its probability.
+        support = np.sign(scores) * (scores - shifts)
+        withheld = (margins > 0) & (support <= margins)
+        probabilities = probability(np.sign(scores) * np.minimum(np.abs(scores), support), self.slope)
+        reasons = [
+            _withholding_reason(self.regions, dead) if is_withheld else ""
+            for dead, is_withheld in zip(cohort.dead_regions, withheld, strict=True)
+        ]
+        predictions = Predictions(
+            subjects=cohort.subjects,
+            labels=np.where(withheld, "", np.where(scores > 0, self.positive, self.negative)),
+            reasons=np.array(reasons, dtype=str),
+            scores=scores,
+            probabilities=np.where(withheld, np.nan, probabilities),
+            contributions=contributions,
+            unusual=self.reference.is_unusual(by_subject(views.rows)),
+            in_training=is_stored | self.reference.has_seen(cohort.correlations),
+            regions=self.regions,
+            notes=notes,
+        )
+        warn([predictions.withheld_note, *notes] if withheld.any() else notes)
+        return predictions
+
+    def _adapt(self, cohort: Cohort) -> tuple[Cohort, tuple[str, ...]]:
+        """The new scans as the training scans were, with a note on each difference."""
+        cohort = _match_regions(cohort, self.regions)
+        notes = []
+        if any(VIEWS[name].band for name in self.views):
+            if reason := why_no_bands(replace(cohort, evenly_sampled=True)):
+                raise InputError(f"This model uses frequency bands, which the new subjects lack: {reason}.")
+            if not cohort.evenly_sampled:
+                notes.append(
+                    "Volumes were deleted from some of these scans, and from none of the training scans. "
+                    "That blurs their frequency bands, so their scores are less exact."
+                )
+        if self.max_volumes is not None:
+            if cohort.volumes is None:
+                notes.append(
+                    f"The model was trained on at most {self.max_volumes} volumes a scan. "
+                    "Matrices cannot be trimmed, so compute them from no more than that."
+                )
+            elif n_longer := int((cohort.volumes > self.max_volumes).sum()):
+                cohort = trim(cohort, self.max_volumes)
+                notes.append(
+                    f"Scans longer than {self.max_volumes} volumes ({n_longer} here) were trimmed to that length, "
+                    "as the training scans were."
+                )
+        return cohort, tuple(notes)
+
+    def _fuse(self, views: MeanViews) -> tuple[FloatArray, Mask]:
+        """Each new subject's fused edges, and whether their mean view is one that the model stores."""
+        n_regions, n_subjects, _ = views.rows.shape
+        if self.networks is None or self.mean_views is None:
+            networks = np.empty((0, n_regions, n_regions), np.float32)
+            distances, is_stored = np.empty((n_subjects, 0)), np.zeros(n_subjects, bool)
+        else:
+            networks, distances = self.networks, squared_distances(views.rows, by_region(self.mean_views))
+            # Models from format version 1 have no hashes to recognise a scan by.
+            is_stored = distances.min(axis=1) < 1e-4 * np.median(distances, axis=1)
+        fused = fuse_new(views, np.arange(n_subjects), networks, distances, self.settings)
+        return edge_features(fused), is_stored
 
 
-def train(cohort: Cohort, settings: Settings = PRESETS["paper"], *, seed: int = 0) -> Model:
-    """Fuse the labelled subjects and fit the classifier, tuned by inner cross-validation."""
+def train(cohort: Cohort, settings: Settings | None = None, *, seed: int = 0) -> Model:
+    """Fuse the labelled subjects and fit the classifier, tuned by inner cross-validation.
+
+    A view that the data cannot give is left out, with a `FusionlibWarning`. How well the model does is a
+    question for `evaluate`: its scores of its own training subjects are inflated.
+
+    Parameters
+    ----------
+    cohort : Cohort
+        Unlabelled subjects are not used.
+    settings : Settings, default=None
+        None is the Extended preset, or the Paper preset for a simulated cohort. With β > 0, as in Paper, the
+        model holds every training subject's network.
+    seed : int, default=0
+        Of the inner folds.
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> import fusionlib as fl
+    >>> cohort = fl.simulate_cohort(effect=3, small=True)
+    >>> model = fl.train(cohort, fl.Settings(C=4))
+    >>> model.views, model.C, model.weights.shape
+    (('full', 'nearest'), 4.0, (66,))
+    """
+    settings = settings or default_settings(cohort)
     views = prepare(cohort, settings.views)
+    warn(views.notes)
     members = np.flatnonzero(cohort.labels)
     labels = cohort.labels[members]
     recipe = fused_recipe(views, [settings])
@@ -107,7 +260,8 @@ def train(cohort: Cohort, settings: Settings = PRESETS["paper"], *, seed: int = 
     networks = fuse_members(views, members, labels, settings).networks
     edges = edge_features(networks)
     (weights,), (intercept,) = recipe.classifier.fit(edges, labels, [tuning.C])
-    # Without labels attached, and in an order that says nothing of the files' order.
+    mean_views = by_subject(views.rows)[members]
+    # An order that says nothing of the files' order.
     order = np.argsort(views.scatter[members], kind="stable")
     return Model(
         settings=settings,
@@ -117,14 +271,16 @@ def train(cohort: Cohort, settings: Settings = PRESETS["paper"], *, seed: int = 
         positive=cohort.positive,
         negative=cohort.negative,
         simulated=cohort.simulated,
-        mean_views=by_subject(views.rows)[members[order]],
-        networks=networks[order],
+        max_volumes=cohort.max_volumes,
         weights=weights,
         intercept=float(intercept - tuning.threshold),
         importance=recipe.classifier.importance(edges, weights),
         average_edges=balanced_weights(labels) @ edges / len(edges),
         C=tuning.C,
         slope=float(tuning.slope) if weights.any() else 0.0,
+        reference=summarise(mean_views, networks, scan_hashes(cohort.correlations)[members]),
+        mean_views=mean_views[order] if settings.beta > 0 else None,
+        networks=networks[order] if settings.beta > 0 else None,
     )
 
 
@@ -138,30 +294,18 @@ def _match_regions(cohort: Cohort, regions: Regions) -> Cohort:
     # Letter case is ignored, unless it alone tells two regions apart.
     key = str.casefold if len(set(map(str.casefold, regions.names))) == len(regions) else str
     theirs, ours, numbered = ([key(name) for name in side.names] for side in sides)
-    if theirs == ours or numbered in (theirs, ours):
+    if theirs == ours:
         return cohort
-    if missing := [name for name in regions.names if key(name) not in theirs]:
-        raise InputError(
-            f"The new subjects lack {len(missing)} of the model's regions, such as {', '.join(missing[:3])}. "
-            "Load them with the atlas that the model was trained on."
-        )
-    order = np.array([theirs.index(name) for name in ours])
-    return replace(
-        cohort,
-        regions=regions,
-        correlations=cohort.correlations[:, order[:, None], order],
-        series=None if cohort.series is None else tuple(scan[:, order] for scan in cohort.series),
+    missing = [name for name in regions.names if key(name) not in theirs]
+    if not missing:
+        return cohort.take_regions([theirs.index(name) for name in ours], regions)
+    if numbered in (theirs, ours):
+        return cohort
+    raise InputError(
+        f"The new subjects lack {len(missing)} of the model's regions, such as {', '.join(missing[:3])}. "
+        "Load them with the atlas that the model was trained on."
     )
 
 
-def _unusual(new: FloatArray, training: FloatArray) -> NDArray[np.bool_]:
-    """Who is far outside the training cohort (Tukey's outer fence) in distance from its mean, or in pattern."""
-    centre = training.mean(axis=0)
-    pattern = centre - centre.mean()
-
-    def oddness(edges: FloatArray) -> FloatArray:
-        likeness = edges @ pattern / np.maximum(edges.std(axis=1), 1e-12)
-        return np.column_stack([np.linalg.norm(edges - centre, axis=1), -likeness])
-
-    lower, upper = np.percentile(oddness(training), [25, 75], axis=0)
-    return np.any(oddness(new) > upper + 3 * (upper - lower), axis=1)
+def _withholding_reason(regions: Regions, dead: Mask) -> str:
+    return f"{pluralise(int(dead.sum()), 'missing region')} could change it: {short_list(regions.names[dead], 3)}"

@@ -15,8 +15,8 @@ from fusionlib.export.captions import CAPTIONS
 from fusionlib.export.print_figures import FORMATS, PrintFigure, main_figures, top_links
 from fusionlib.export.repetition import python_script
 from fusionlib.export.report import report_html
-from fusionlib.export.saving import MODEL_CONTENTS, STUDY_CONTENTS, save_model, save_study
-from fusionlib.export.tables import csv_bytes, prediction_table
+from fusionlib.export.saving import STUDY_CONTENTS, save_model, save_study
+from fusionlib.export.tables import csv_bytes
 from fusionlib.study.analysis import TOP_EDGES, Analysis
 from fusionlib.study.overview import cohort_sentence
 from fusionlib.study.study import STUDY_FILE
@@ -77,7 +77,7 @@ def result_files(analysis: Analysis) -> dict[str, Item]:
 
 def data_files(analysis: Analysis) -> dict[str, Item]:
     """The tables, the networks and the model."""
-    model = Item(MODEL_CONTENTS, partial(as_bytes, save_model, analysis.model))
+    model = Item(analysis.model.contents, partial(as_bytes, save_model, analysis.model))
     return {**_tables(analysis), **_networks(analysis), "model.npz": model}
 
 
@@ -127,7 +127,7 @@ def _tables(analysis: Analysis) -> dict[str, Item]:
     if (unlabelled := cohort.labels == 0).any():
         files["unlabelled_predictions.csv"] = table(
             "What the model says of each subject without a label, by ID.",
-            lambda: prediction_table(analysis.model.predict(cohort.take(unlabelled)), cohort.regions),
+            lambda: analysis.model.predict(cohort.take(unlabelled)).table(),
         )
     return files
 

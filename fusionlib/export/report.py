@@ -11,10 +11,10 @@ import pandas as pd
 
 from fusionlib import __version__
 from fusionlib.connectivity.views import VIEWS
+from fusionlib.diagnosis.predictions import NOT_A_DEVICE
 from fusionlib.export.methods_text import methods_section
 from fusionlib.export.print_figures import PrintFigure
 from fusionlib.export.repetition import repetition
-from fusionlib.export.tables import NOT_A_DEVICE
 from fusionlib.study.analysis import TOP_EDGES, TOP_REGIONS, Analysis
 from fusionlib.study.columns import as_text
 from fusionlib.study.overview import cohort_sentence

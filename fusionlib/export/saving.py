@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from types import SimpleNamespace
 
 from fusionlib.cohort.cohort import Cohort
-from fusionlib.diagnosis.model import Model
-from fusionlib.errors import InputError
+from fusionlib.diagnosis.model import HOLDS_PATIENT_DATA, Model
+from fusionlib.errors import InputError, warn
 from fusionlib.evaluation.permutation import PermutationTest
 from fusionlib.evaluation.results import Evaluation
 from fusionlib.export.saved.model_file import MODEL_FILE
@@ -13,11 +13,6 @@ from fusionlib.export.saved.study_file import RUNS_FILE, STUDY_FILE, stamped
 from fusionlib.export.writing import Place
 from fusionlib.study.study import Study
 
-MODEL_CONTENTS = (
-    "The classifier, the settings, the region and group names, and each training subject's network before "
-    "and after fusion. It holds no IDs, labels, covariates or series, but a network can identify a person: "
-    "share it as you would the data."
-)
 STUDY_CONTENTS = (
     "The whole cohort, with its IDs, series and covariates, the settings, and every finished evaluation "
     "and permutation test."
@@ -26,6 +21,8 @@ STUDY_CONTENTS = (
 
 def save_model(model: Model, file: Place) -> None:
     """Write a model to a file that every later release can open.
+
+    If the model holds patients' data and diagnoses, as one with β > 0 does, a `FusionlibWarning` says so.
 
     Parameters
     ----------
@@ -37,12 +34,14 @@ def save_model(model: Model, file: Place) -> None:
     --------
     >>> import io
     >>> import fusionlib as fl
-    >>> model = fl.train(fl.simulate_cohort(n_patients=10, n_controls=10, small=True))
+    >>> model = fl.train(fl.simulate_cohort(small=True), fl.PRESETS["extended"])
     >>> file = io.BytesIO()
     >>> fl.save_model(model, file)
     >>> fl.load_model(file).positive
     'Patients'
     """
+    if model.holds_patient_data:
+        warn([HOLDS_PATIENT_DATA])
     MODEL_FILE.write(model, file)
 
 

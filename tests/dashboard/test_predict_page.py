@@ -11,7 +11,7 @@ def test_the_page_opens_with_predictions_that_its_saved_model_repeats(tab, tmp_p
     assert "not a diagnostic device" in tab.open("Predict").text()
     table = pd.read_csv(tab.download("CSV", tmp_path))
     tab.get_by_role("button", name="Save the model").click()
-    tab.get_by_text("It holds no IDs").wait_for()
+    tab.get_by_text("The classifier, the settings").filter(has_text="patients' data and diagnoses").wait_for()
     model = fl.load_model(tab.download("model.npz", tmp_path))
     new = fl.simulate_cohort(**fl.demo_cohort().source | {"n_patients": 6, "n_controls": 6, "seed": 1})
     assert table["score"].tolist() == pytest.approx(model.predict(new).scores)

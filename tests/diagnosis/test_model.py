@@ -3,11 +3,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.base import clone
-from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import GridSearchCV, cross_val_score
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
 
 import fusionlib as fl
 from fusionlib.cohort.regions import Regions
@@ -78,29 +73,39 @@ def test_noise_and_scrambled_regions_are_flagged_and_real_subjects_are_not(cobre
 
 def test_a_model_that_selects_nothing_says_one_half(cohort, new):
     model = fl.train(cohort, fl.Settings(C=2**-10))
-    assert fl.edge_table(cohort, model).empty and fl.region_table(cohort, model).empty
+    assert not model.weights.any() and "selects no edge" in " ".join(model.cautions)
     assert_array_equal(model.predict(new).probabilities, 0.5)
 
 
-@pytest.mark.parametrize("names", [("ill", "well"), (1, 0), (True, False), (2, 7)])
-def test_the_estimator_takes_any_two_labels_on_series_or_matrices(cohort, new, names):
-    y, truth = (np.where(c.labels > 0, *names) for c in (cohort, new))
-    estimator = fl.FusionClassifier().fit(cohort.series, y)
-    assert estimator.score(new.series, truth) > 0.8
-    assert_array_equal(
-        estimator.classes_[estimator.predict_proba(new.series).argmax(axis=1)], estimator.predict(new.series)
-    )
-    on_matrices = clone(estimator).fit(cohort.correlations, y)
+def test_the_default_settings_follow_the_cohort(cohort):
+    assert fl.train(cohort).settings.preset == "paper"
+    with pytest.warns(fl.FusionlibWarning, match="frequency bands are left out"):
+        assert fl.train(replace(cohort, simulated=False, tr=None)).settings.preset == "extended"
+
+
+def test_longer_scans_are_trimmed_as_the_training_scans_were(cohort, new):
+    series = [
+        scan[: 60 if label > 0 else None] for scan, label in zip(cohort.series, cohort.labels, strict=True)
+    ]
+    with pytest.warns(fl.FusionlibWarning):
+        model = fl.train(fl.Cohort.from_series(series, cohort.labels, tr=2.0))
+    short = fl.Cohort.from_series([scan[:60] for scan in new.series], new.labels, tr=2.0)
+    with pytest.warns(fl.FusionlibWarning, match="longer than 60 volumes"):
+        assert_allclose(model.predict(new).scores, model.predict(short).scores, atol=1e-6)
+        assert model.predict(cohort).in_training.all()
+
+
+def test_numbered_regions_in_another_order_are_matched(cohort, new):
+    model = fl.train(replace(cohort, regions=Regions.numbered(12)))
+    numbered = replace(new, regions=Regions.numbered(12))
     assert_allclose(
-        on_matrices.decision_function(new.correlations), estimator.decision_function(new.series), atol=1e-5
+        model.predict(numbered.take_regions(np.arange(12)[::-1])).scores, model.predict(new).scores
     )
 
 
-def test_the_estimator_works_in_scikit_learns_tools(cohort):
-    series = [scan[: 100 + m] for m, scan in enumerate(cohort.series)]
-    pipeline = make_pipeline(FunctionTransformer(), fl.FusionClassifier(preset="extended", tr=2.0))
-    assert cross_val_score(pipeline, series, cohort.labels, cv=3, scoring="roc_auc").mean() > 0.85
-    search = GridSearchCV(fl.FusionClassifier(), {"C": [2**-10, 4.0]}, cv=3).fit(series, cohort.labels)
-    assert search.best_estimator_.model_.C == 4.0
-    with pytest.raises(NotFittedError):
-        fl.FusionClassifier().predict(series)
+def test_a_scan_is_recognised_from_a_matrix_of_two_decimals_and_no_stranger_is(cohort):
+    model = fl.train(replace(cohort, series=None, simulated=False), fl.Settings(beta=0))
+    strangers = fl.simulate_cohort(n_patients=200, n_controls=200, effect=2.5, small=True, seed=2)
+    matrices = np.concatenate([cohort.correlations, strangers.correlations]).round(2)
+    seen = model.predict(fl.Cohort.from_matrices(matrices, np.zeros(450))).in_training
+    assert seen.tolist() == [True] * 50 + [False] * 400

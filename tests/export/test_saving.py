@@ -17,6 +17,7 @@ from fusionlib.export.saved.schema import INTEGER, Contents, Record
 from fusionlib.export.saving import load_runs, save_runs
 
 SAMPLES = Path(__file__).with_name("samples")
+VERSIONS = sorted(int(path.stem.removeprefix("version")) for path in SAMPLES.glob("version*.json"))
 
 
 def assert_same(first, second):
@@ -94,7 +95,7 @@ def test_a_study_refuses_the_results_of_another_cohort(study):
         replace(study, cohort=study.cohort.take(np.arange(29)))
 
 
-@pytest.mark.parametrize("version", [1])
+@pytest.mark.parametrize("version", VERSIONS)
 def test_files_of_every_format_version_still_open(version):
     expected = json.loads((SAMPLES / f"version{version}.json").read_text())
     study, model = (
@@ -103,9 +104,21 @@ def test_files_of_every_format_version_still_open(version):
     )
     assert np.ptp(expected["scores"]) > 0.5
     np.testing.assert_allclose(model.predict(study.cohort).scores, expected["scores"], atol=1e-3)
+    if version > 1:
+        predictions = fl.load_model(SAMPLES / f"version{version}_default.npz").predict(study.cohort)
+        np.testing.assert_allclose(predictions.scores, expected["default_scores"], atol=1e-3)
+        assert predictions.in_training.all()
     assert study.settings.alpha == 0.3 and study.cohort.series[11].shape == (40, 12)
     assert study.evaluation.estimate("custom").value == pytest.approx(expected["auc"])
     assert study.permutation.p_value == expected["p_value"]
+
+
+def test_a_version_1_model_knows_its_scans_and_says_what_it_holds_also_when_saved_again():
+    model, cohort = fl.load_model(SAMPLES / "version1.npz"), fl.load_study(SAMPLES / "version1.study").cohort
+    with pytest.warns(fl.FusionlibWarning, match="patients' data and diagnoses"):
+        again = fl.load_model(io.BytesIO(as_bytes(fl.save_model, model)))
+    assert_same(model, again)
+    assert again.predict(cohort).in_training.all() and again.reference.n_subjects == 12
 
 
 def test_any_cut_or_flipped_byte_is_refused_or_harmless(model_file, analysis):
@@ -129,6 +142,7 @@ def test_any_cut_or_flipped_byte_is_refused_or_harmless(model_file, analysis):
         (lambda manifest: manifest["content"].update({"class": "Popen"}), {}, "damaged"),
         (lambda manifest: manifest["content"].pop("weights"), {}, "damaged"),
         (lambda manifest: manifest["content"].update(slope="1"), {}, "slope has the wrong type"),
+        (lambda manifest: manifest["content"].update(networks=None), {}, "networks are missing"),
         (lambda manifest: None, {"weights.npy": np.zeros(65)}, "weights has the shape"),
         (lambda manifest: None, {"weights.npy": np.full(66, np.nan)}, "missing or infinite"),
         (lambda manifest: None, {"mean_views.npy": np.zeros((27, 12, 12), "f4")}, "mean_views has the shape"),
@@ -195,6 +209,7 @@ def test_the_schemas_cover_every_attribute(study, analysis):
         (common.SETTINGS, study.settings),
         (common.REGIONS, study.cohort.regions),
         (model_schema.MODEL, analysis.model),
+        (model_schema.REFERENCE, analysis.model.reference),
         (study_file.STUDY, study),
         (study_file.COHORT, study.cohort),
         (study_file.DESIGN, evaluation.design),

@@ -1,20 +1,50 @@
 """The schema of a model file, and its migrations."""
 
+from dataclasses import asdict
+from typing import Any
+
 import numpy as np
 
 from fusionlib.connectivity.views import VIEWS
 from fusionlib.diagnosis.model import Model
+from fusionlib.diagnosis.reference import Reference, summarise
 from fusionlib.export.saved.archive import FileFormat, without_tags
 from fusionlib.export.saved.common import REGIONS, SETTINGS
-from fusionlib.export.saved.schema import FLAG, NUMBER, TEXT, Array, Record, TupleOf
+from fusionlib.export.saved.schema import (
+    FLAG,
+    INTEGER,
+    NUMBER,
+    TEXT,
+    Array,
+    Contents,
+    OrNone,
+    Record,
+    TupleOf,
+)
 
 
 def _check_model(model: Model) -> None:
     if not model.views or set(model.views) - set(VIEWS):
         raise ValueError("its views are unknown")
-    if not len(model.networks):
-        raise ValueError("it has no training networks")
+    stacks = model.networks, model.mean_views
+    needed = model.settings.beta > 0 or any(stack is not None for stack in stacks)
+    if needed and any(stack is None or not len(stack) for stack in stacks):
+        raise ValueError("its training networks are missing")
 
+
+_EDGES = Array(np.float64, "edges", finite=True)
+_NETWORKS = Array(np.float32, "training", "regions", "regions", finite=True)
+
+REFERENCE = Record(
+    Reference,
+    {
+        "n_subjects": INTEGER,
+        "centre": _EDGES,
+        "fences": Array(np.float64, 2, finite=True),
+        "deviations": _EDGES,
+        "hashes": Array(np.uint64, None),
+    },
+)
 
 # The compiled kernels trust these types and shapes.
 MODEL = Record(
@@ -27,16 +57,28 @@ MODEL = Record(
         "positive": TEXT,
         "negative": TEXT,
         "simulated": FLAG,
-        "networks": Array(np.float32, "training", "regions", "regions", finite=True),
-        "mean_views": Array(np.float32, "training", "regions", "regions", finite=True),
-        "weights": Array(np.float64, "edges", finite=True),
+        "max_volumes": OrNone(INTEGER),
+        "weights": _EDGES,
         "intercept": NUMBER,
-        "importance": Array(np.float64, "edges"),
-        "average_edges": Array(np.float64, "edges"),
+        "importance": _EDGES,
+        "average_edges": _EDGES,
         "C": NUMBER,
         "slope": NUMBER,
+        "reference": REFERENCE,
+        "networks": OrNone(_NETWORKS),
+        "mean_views": OrNone(_NETWORKS),
     },
     check=_check_model,
 )
 
-MODEL_FILE = FileFormat("fusionlib model", MODEL, migrations={1: without_tags})
+
+def _model_from_version_1(content: dict[str, Any]) -> dict[str, Any]:
+    model: dict[str, Any] = without_tags(content)
+    # Checked first, because a compiled kernel reads them for the summaries.
+    contents = Contents()
+    mean_views, networks = (_NETWORKS.load(model[key], key, contents) for key in ("mean_views", "networks"))
+    reference = summarise(mean_views, networks, hashes=np.empty(0, np.uint64))
+    return model | {"max_volumes": None, "reference": asdict(reference)}
+
+
+MODEL_FILE = FileFormat("fusionlib model", MODEL, migrations={1: _model_from_version_1})

@@ -1,0 +1,138 @@
+"""What a model says of new subjects, as every interface shows it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fusionlib.array_types import FloatArray, Indices, Mask, Names
+from fusionlib.cohort.regions import Regions
+from fusionlib.connectivity.edges import edge_ends
+from fusionlib.wording import short_list
+
+NOT_A_DEVICE = "This is research software, not a diagnostic device. Do not base anyone's care on it."
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Predictions:
+    """What `Model.predict` returns: one entry for each new subject.
+
+    Attributes
+    ----------
+    subjects : ndarray of str, shape (n_subjects,)
+    labels : ndarray of str, shape (n_subjects,)
+        The predicted group's name, or "" if it is withheld because missing regions could change it.
+    reasons : ndarray of str, shape (n_subjects,)
+        Why a label is withheld, or "".
+    scores : ndarray of shape (n_subjects,)
+        The classifier's output; above 0 favours the patient group. Where the label is withheld, its sign
+        is no diagnosis.
+    probabilities : ndarray of shape (n_subjects,)
+        Of being a patient, if both groups were equally likely beforehand. NaN where the label is withheld.
+    contributions : ndarray of shape (n_subjects, n_edges)
+        What each edge adds to the score, against an average subject.
+    unusual : ndarray of bool, shape (n_subjects,)
+        Whether the subject is unlike the training cohort, which makes the score unreliable.
+    in_training : ndarray of bool, shape (n_subjects,)
+        Whether the model was trained on this very scan, which makes the score look too good.
+    regions : Regions
+        The model's, which the edges join.
+    notes : tuple of str
+        How the scans were adapted to the model, such as by trimming.
+
+    Examples
+    --------
+    >>> import fusionlib as fl
+    >>> model = fl.train(fl.simulate_cohort(effect=3, small=True))
+    >>> new = fl.simulate_cohort(n_patients=2, n_controls=2, effect=3, small=True, seed=1)
+    >>> model.predict(new).table().columns.tolist()
+    ['subject', 'label', 'score', 'probability', 'unusual', 'in_training', 'top_edges', 'reason']
+    """
+
+    subjects: Names
+    labels: Names
+    reasons: Names
+    scores: FloatArray
+    probabilities: FloatArray
+    contributions: FloatArray
+    unusual: Mask
+    in_training: Mask
+    regions: Regions
+    notes: tuple[str, ...] = ()
+
+    @property
+    def withheld(self) -> Mask:
+        """Who gets no label."""
+        return np.asarray(self.reasons != "")
+
+    @property
+    def withheld_note(self) -> str:
+        """The sentence that names who gets no label, or ""."""
+        if not self.withheld.any():
+            return ""
+        return f"No label is given to {short_list(self.subjects[self.withheld])}: missing regions could change it."
+
+    @property
+    def cautions(self) -> tuple[str, ...]:
+        """What anyone who reads these predictions should know: who is flagged, and the `notes`."""
+        cautions = [self.withheld_note] if self.withheld.any() else []
+        if seen := short_list(self.subjects[self.in_training]):
+            cautions.append(f"The model was trained on {seen}, so their scores say nothing of its accuracy.")
+        if unusual := short_list(self.subjects[self.unusual & ~self.withheld]):
+            cautions.append(
+                f"Unlike the training cohort, and so unreliable: {unusual}. "
+                "Check the atlas, the preprocessing and head motion."
+            )
+        return (*cautions, *self.notes)
+
+    def top_edges(self, subject: int, n_edges: int = 3) -> pd.DataFrame:
+        """The edges that moved one subject's score most.
+
+        Parameters
+        ----------
+        subject : int
+            A position in `subjects`.
+        n_edges : int, default=3
+
+        Returns
+        -------
+        DataFrame
+            `region_a`, `region_b` and `contribution`, largest first. Edges that add nothing are left out.
+        """
+        top = strongest(self.contributions[subject], n_edges)
+        first, second = self.regions.names[edge_ends(len(self.regions))[top]].T
+        return pd.DataFrame(
+            {"region_a": first, "region_b": second, "contribution": self.contributions[subject, top]}
+        )
+
+    def table(self) -> pd.DataFrame:
+        """The predictions as the dashboard and the command line save them.
+
+        Returns
+        -------
+        DataFrame
+            A row for each subject. One whose label is withheld has a `reason`, and no score or top edges.
+        """
+        top_edges = [
+            "; ".join(f"{a} – {b} ({value:+.2g})" for a, b, value in self.top_edges(subject).to_numpy())
+            for subject in range(len(self.subjects))
+        ]
+        return pd.DataFrame(
+            {
+                "subject": self.subjects,
+                "label": self.labels,
+                "score": np.where(self.withheld, np.nan, self.scores),
+                "probability": self.probabilities,
+                "unusual": self.unusual,
+                "in_training": self.in_training,
+                "top_edges": np.where(self.withheld, "", top_edges),
+                "reason": self.reasons,
+            }
+        )
+
+
+def strongest(values: FloatArray, top: int) -> Indices:
+    """The positions of the values that are furthest from 0, in that order, without any that are 0."""
+    sizes = np.abs(values)
+    candidates = np.flatnonzero((sizes > 0) & (sizes >= np.sort(sizes)[-top:][0]))
+    return candidates[np.argsort(-sizes[candidates], kind="stable")[:top]]
