@@ -33,6 +33,7 @@ from .fusion.solver import fuse_steps as fuse_steps
 from .io.loading import load_cohort as load_cohort
 from .settings import PRESETS as PRESETS
 from .settings import Settings as Settings
+from .study.findings import BiomarkerOptions as BiomarkerOptions
 from .study.study import Study as Study
 
 __version__: str

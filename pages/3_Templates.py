@@ -3,6 +3,7 @@
 import streamlit as st
 
 from fusionlib.biomarkers.classifier_edges import template_table
+from fusionlib.biomarkers.sentences import direction_names
 from fusionlib.dashboard.shell import open_page
 from fusionlib.dashboard.state.results import cached, fusion_of, without_classifier
 from fusionlib.dashboard.widgets.display import show_figure
@@ -13,6 +14,7 @@ from fusionlib.figures.brain import glass_brain
 from fusionlib.figures.fusion import template_heatmaps
 from fusionlib.figures.groups import fused_plane, pearson_plane, subject_maps
 from fusionlib.figures.links import Links
+from fusionlib.study.findings import with_direction_names
 
 workspace = open_page("Templates", "How do the groups differ?")
 cohort, settings = workspace.cohort, without_classifier(workspace.settings)
@@ -45,12 +47,12 @@ else:
             glass_brain(links, warning="Descriptive: these differences may be noise."), "template_brain"
         )
     show_ranking(
-        table,
+        with_direction_names(table, direction_names(cohort.positive)),
         "template_differences",
         cohort,
-        picker,
         "Tick a row to see its edge. A larger fused weight need not mean a stronger correlation, "
         "so r and d come from the Pearson values.",
+        picker,
     )
 if len(picker.picked) == 2:
     show_edge(cohort, picker.picked)

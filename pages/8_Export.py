@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from fusionlib.dashboard.shell import link_to, open_page
-from fusionlib.dashboard.state.results import model_of
+from fusionlib.dashboard.state.results import analysis_of
 from fusionlib.dashboard.widgets.downloads import download
 from fusionlib.dashboard.widgets.panels import require_groups, show_warnings
 from fusionlib.dashboard.widgets.studies import study_opener
@@ -15,7 +15,6 @@ from fusionlib.export.print_figures import main_figures
 from fusionlib.export.repetition import repetition
 from fusionlib.export.report import report_html
 from fusionlib.export.saving import STUDY_CONTENTS, save_study
-from fusionlib.study.analysis import Analysis
 from fusionlib.study.study import STUDY_FILE
 
 workspace = open_page("Export", "How do I take the result away?")
@@ -31,7 +30,7 @@ with saving:
 with results:
     st.subheader("Report", anchor=False)
     require_groups(study.cohort)
-    analysis = Analysis(study, model_of(study.cohort, study.settings))
+    analysis = analysis_of(study)
     with st.container(horizontal=True):
         download(
             "Report", "report.html", lambda: report_html(analysis, main_figures(analysis)), type="primary"

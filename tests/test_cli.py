@@ -88,14 +88,16 @@ def test_every_setting_survives_the_trip_through_its_flag(run):
 
 def test_the_command_in_the_report_and_the_script_give_the_same_edges(run, home):
     edges = pd.read_csv("first/edges.csv")
-    assert {"frequency", "above_chance"} <= set(edges) and len(edges) > 3
+    assert "above_chance" in pd.read_csv("first/classifier_edges.csv") and len(edges) == 90 * 89 / 2
     command = command_line(fl.load_study("first/analysis.study"))
     assert command.replace("'", "&#39;") in (home / "first/report.html").read_text()
     status, out, _ = run(*shlex.split(command)[1:], "--json")
     assert status == 0 and json.loads(out)["edges"][0]["region_a"] == edges["region_a"][0]
-    for name in ("edges.csv", "regions.csv", "fold_scores.csv", "model.npz"):
+    for name in ("edges.csv", "regions.csv", "classifier_edges.csv", "fold_scores.csv", "model.npz"):
         assert (home / "results" / name).read_bytes() == (home / "first" / name).read_bytes()
-    pd.testing.assert_frame_equal(runpy.run_path("first/analysis.py")["edges"], edges, check_dtype=False)
+    pd.testing.assert_frame_equal(
+        runpy.run_path("first/analysis.py")["edges"], edges.drop(columns="direction_name"), check_dtype=False
+    )
 
 
 def test_a_study_brings_its_settings_and_evaluation(run, home):

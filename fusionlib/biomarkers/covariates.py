@@ -63,3 +63,26 @@ def determined_by(values: NDArray[Any], others: Variables) -> str:
         if is_fixed(fewer := [other for other in needed if other != name]):
             needed = fewer
     return full_list(needed)
+
+
+def offered_variables(cohort: Cohort) -> tuple[list[str], list[str]]:
+    """The names that a menu offers to adjust for, and those of them that can be tested against.
+
+    A column that is constant, that names people, or that repeats a covariate is left out.
+    """
+    offered: Variables = dict(cohort.covariates)
+    for name, values in cohort.columns.items():
+        n_levels = len(np.unique(values[is_known(values)]))
+        repeats = any(
+            name.casefold() == known or _equal(values, other) for known, other in cohort.covariates.items()
+        )
+        if n_levels > 1 and (is_numeric(values) or n_levels <= len(values) / 2) and not repeats:
+            offered = {**offered, name: values}
+    scores = [name for name, values in offered.items() if is_numeric(values) and len(np.unique(values)) > 3]
+    return list(offered), scores
+
+
+def _equal(first: NDArray[Any], second: NDArray[Any]) -> bool:
+    return first.dtype.kind == second.dtype.kind and np.array_equal(
+        first, second, equal_nan=is_numeric(first)
+    )

@@ -132,6 +132,31 @@ class Biomarkers:
         return sentences.results_paragraph(self)
 
     @property
+    def overall_sentence(self) -> str:
+        """The part of `results_paragraph` on the mean of all edges."""
+        return sentences.overall_sentence(self)
+
+    @property
+    def edge_sentence(self) -> str:
+        """The part of `results_paragraph` on edges."""
+        return sentences.edge_sentence(self)
+
+    @property
+    def component_sentence(self) -> str:
+        """The part of `results_paragraph` on components."""
+        return sentences.component_sentence(self) if self.permutations else ""
+
+    @property
+    def region_sentence(self) -> str:
+        """The part of `results_paragraph` on regions."""
+        return sentences.region_sentence(self) if self.permutations else ""
+
+    @property
+    def network_sentence(self) -> str:
+        """The part of `results_paragraph` on pairs of networks."""
+        return sentences.network_sentence(self)
+
+    @property
     def methods_paragraph(self) -> str:
         """What was done, for a paper's methods section."""
         return sentences.methods_paragraph(self)

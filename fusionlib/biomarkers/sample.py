@@ -21,6 +21,7 @@ from fusionlib.biomarkers.covariates import (
 from fusionlib.biomarkers.linear_model import Design, column_basis, remove_covariates
 from fusionlib.cohort.balance import is_known
 from fusionlib.cohort.cohort import Cohort
+from fusionlib.cohort.quality import UNKNOWN_MOTION
 from fusionlib.connectivity.edges import edge_ends, edge_features
 from fusionlib.connectivity.relatedness import relatedness
 from fusionlib.errors import InputError
@@ -128,7 +129,7 @@ def select_sample(
     notes = _unadjusted_notes(cohort, first, covariates, against)
     motion_known = "motion" in cohort.covariates and bool(is_known(cohort.covariates["motion"]).any())
     if not motion_known:
-        notes.append("Head motion is unknown, so it could not be adjusted for. It can mimic an effect.")
+        notes.append(UNKNOWN_MOTION)
     if "site" in cohort.covariates and determined_by(
         sites := cohort.covariates["site"][first].astype(str), covariates
     ):

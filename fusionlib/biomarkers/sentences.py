@@ -48,7 +48,7 @@ def direction_names(patients: str) -> dict[int, str]:
 
 def lead_sentence(found: Biomarkers) -> str:
     if (outlook := found.expectation) is None:
-        return _edge_counts(found)
+        return edge_sentence(found)
     digits = 1 if found.against is None else 2
     edges = "The one edge" if outlook.top == 1 else f"The top {outlook.top} edges"
     ending = "s" if outlook.top == 1 else ""
@@ -72,10 +72,10 @@ def lead_sentence(found: Biomarkers) -> str:
 
 
 def results_paragraph(found: Biomarkers) -> str:
-    parts = [_who(found), _overall(found), _edge_counts(found), _strongest_edge(found)]
+    parts = [_who(found), overall_sentence(found), edge_sentence(found), _strongest_edge(found)]
     if found.permutations:
-        parts += [_components(found), _regions(found)]
-    parts += [_networks(found), _replication(found)]
+        parts += [component_sentence(found), region_sentence(found)]
+    parts += [network_sentence(found), _replication(found)]
     return " ".join(part for part in parts if part)
 
 
@@ -147,7 +147,7 @@ def _who(found: Biomarkers) -> str:
     return sentence
 
 
-def _overall(found: Biomarkers) -> str:
+def overall_sentence(found: Biomarkers) -> str:
     overall = found.overall
     if math.isnan(overall["p"]):
         return ""
@@ -165,7 +165,7 @@ def _overall(found: Biomarkers) -> str:
     )
 
 
-def _edge_counts(found: Biomarkers) -> str:
+def edge_sentence(found: Biomarkers) -> str:
     edges = found.edges
     significant = edges[edges["q"] < ALPHA]
     sentence = (
@@ -190,7 +190,7 @@ def _strongest_edge(found: Biomarkers) -> str:
     )
 
 
-def _components(found: Biomarkers) -> str:
+def component_sentence(found: Biomarkers) -> str:
     significant = found.components[found.components["p_fwe"] < ALPHA]
     start = f"The network-based statistic (|t| > {found.threshold:g}) found"
     if significant.empty:
@@ -204,7 +204,7 @@ def _components(found: Biomarkers) -> str:
     return f"{start} {pluralise(len(significant), 'component')}{largest} {'; '.join(described)}."
 
 
-def _regions(found: Biomarkers) -> str:
+def region_sentence(found: Biomarkers) -> str:
     names = found.regions["region"][found.regions["p_fwe"] < ALPHA]
     if names.empty:
         return "No region survived family-wise correction."
@@ -214,7 +214,7 @@ def _regions(found: Biomarkers) -> str:
     )
 
 
-def _networks(found: Biomarkers) -> str:
+def network_sentence(found: Biomarkers) -> str:
     if not (n_pairs := found.networks["p"].count()):
         return ""
     significant = found.networks[found.networks["q"] < ALPHA]

@@ -12,6 +12,7 @@ from fusionlib.cohort.cohort import Cohort
 from fusionlib.cohort.nuisance import nuisance_variables, unbalanced_variables
 from fusionlib.wording import full_list, pluralise, short_list
 
+UNKNOWN_MOTION = "Head motion is unknown, so it could not be adjusted for. It can mimic an effect."
 SHORT_VOLUMES = 100
 SHORT_SECONDS = 240
 OUTLIER_DEVIATIONS = 3.5
@@ -86,7 +87,7 @@ def check_quality(cohort: Cohort) -> Quality:
                 f"Unknown in one group, and so neither checked nor adjusted for: {full_list(unchecked)}."
             )
         if "motion" not in variables and not cohort.simulated:
-            findings.append("Head motion is unknown, so a difference in motion cannot be ruled out.")
+            findings.append(UNKNOWN_MOTION)
     return Quality(subjects, balance, tuple(findings))
 
 

@@ -1,7 +1,6 @@
 """Find the edges of DATA, cross-validate the settings, and write every result to a folder."""
 
 import argparse
-import json
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +20,24 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace the results that are in DIR")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     add_study_options(parser)
+    group = parser.add_argument_group("tests of edges")
+    group.add_argument(
+        "--adjust",
+        action="append",
+        metavar="A,B",
+        help="columns to adjust for, or 'none' (default: those of site, age, sex and motion that there are)",
+    )
+    group.add_argument("--against", metavar="COLUMN", help="a numeric column to test in place of the groups")
+    group.add_argument("--within", metavar="GROUP", help="with --against, the one group to analyse")
+    group.add_argument(
+        "--threshold", type=float, metavar="T", help="|t| for the network-based statistic (default: 3.1)"
+    )
+    group.add_argument(
+        "--edge-permutations", type=int, metavar="N", help="for family-wise p-values (default: 5000)"
+    )
+    group.add_argument(
+        "--edge-seed", type=int, metavar="N", help="of those shuffles and the split halves (default: 0)"
+    )
     group = parser.add_argument_group("evaluation")
     group.add_argument(
         "--repeats", type=int, metavar="N", help="rounds of cross-validation, or 0 for none (default: 10)"
@@ -47,22 +64,43 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from fusionlib.export.folder import check_folder, write_results
     from fusionlib.study.analysis import Analysis
+    from fusionlib.study.findings import ranked, tested
 
     check_folder(args.out, args.overwrite, "--overwrite")
-    analysis = Analysis(_with_choice(_evaluated(study_from_options(args), args), args.report_run))
+    study = _with_test_options(study_from_options(args), args)
+    findings = tested(study.cohort, study.biomarker_options, progress_bar("Testing", "shuffles"))
+    if findings.problem and study.biomarker_options.changes:
+        raise InputError(findings.problem)
+    study = _with_choice(_evaluated(study, args), args.report_run)
+    analysis = Analysis(study, findings=ranked(findings, progress=progress_bar("Ranking", "halves")))
     paths = write_results(analysis, args.out, overwrite=args.overwrite)
     if args.json:
         show_json(_as_data(analysis) | {"files": [str(path) for path in paths]})
         return
     show_notes(analysis.overview.reading, analysis.warnings)
-    show(f"{analysis.headline}\n")
+    show(analysis.findings.lead)
+    if found := analysis.findings.found:
+        show(f"{found.edge_sentence}\nThe top edges, by {analysis.findings.ranking}:")
+        for edge in analysis.findings.edges.head(5).to_dict("records"):
+            effect = (
+                f"{'partial r' if found.against else 'd'} = {edge[found.effect]:.2f}, q = {edge['q']:.2g}"
+            )
+            show(f"  {edge['region_a']} - {edge['region_b']}: {edge['direction_name']} ({effect})")
+    show(f"\n{analysis.headline}")
     if analysis.permutation:
-        show(f"Permutation test: {analysis.permutation.summary}\n")
-    top = analysis.edges.head(5)
-    show(f"The top edges, by {analysis.ranking}:" if len(top) else "The model selects no edge.")
-    for edge in top.itertuples():
-        show(f"  {edge.region_a} - {edge.region_b}")
-    show(f"Wrote {len(paths)} files. Start with {paths[0]}")
+        show(f"Permutation test: {analysis.permutation.summary}")
+    show(f"\nWrote {len(paths)} files. Start with {paths[0]}")
+
+
+def _with_test_options(study: "Study", args: argparse.Namespace) -> "Study":
+    given = {name: getattr(args, name) for name in ("against", "within", "threshold")}
+    given |= {"permutations": args.edge_permutations, "seed": args.edge_seed}
+    if args.adjust is not None:
+        # A column's own name may hold a comma.
+        lists = [(word,) if word in study.cohort.columns else comma_list(word) for word in args.adjust]
+        given["adjust"] = () if args.adjust == ["none"] else tuple(name for names in lists for name in names)
+    changes = {name: value for name, value in given.items() if value is not None}
+    return replace(study, biomarker_options=replace(study.biomarker_options, **changes))
 
 
 def _evaluated(study: "Study", args: argparse.Namespace) -> "Study":
@@ -101,11 +139,14 @@ def _with_choice(study: "Study", number: int | None) -> "Study":
 def _as_data(analysis: "Analysis") -> dict[str, Any]:
     evaluation, test = analysis.evaluation, analysis.permutation
     return {
-        "edges": json.loads(analysis.edges.head(20).to_json(orient="records")),
+        "edges": analysis.findings.edges.head(20).to_dict("records"),
+        "lead": analysis.findings.lead,
+        "results": analysis.findings.paragraph,
+        "classifier_edges": analysis.classifier.edges.head(20).to_dict("records"),
         "methods": evaluation.summary().to_dict("index") if evaluation else {},
         "p_value": test.p_value if test else None,
         "beats_chance": analysis.beats_chance,
         "verdict": analysis.verdict,
-        "warning": analysis.warning,
+        "warning": analysis.findings.warning or analysis.classifier.warning,
         "notes": [*analysis.overview.reading, *analysis.warnings],
     }

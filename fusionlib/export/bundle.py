@@ -17,7 +17,8 @@ from fusionlib.export.repetition import python_script
 from fusionlib.export.report import report_html
 from fusionlib.export.saving import STUDY_CONTENTS, save_model, save_study
 from fusionlib.export.tables import csv_bytes
-from fusionlib.study.analysis import TOP_EDGES, Analysis
+from fusionlib.study.analysis import Analysis
+from fusionlib.study.findings import TOP_EDGES
 from fusionlib.study.overview import cohort_sentence
 from fusionlib.study.study import STUDY_FILE
 from fusionlib.wording import storable
@@ -31,6 +32,12 @@ POSSIBLE_FILES = (
     "report.html",
     "edges.csv",
     "regions.csv",
+    "network_pairs.csv",
+    "components.csv",
+    "replication.csv",
+    "left_out.csv",
+    "classifier_edges.csv",
+    "classifier_regions.csv",
     "fold_scores.csv",
     "out_of_fold_predictions.csv",
     "unlabelled_predictions.csv",
@@ -107,12 +114,33 @@ def _tables(analysis: Analysis) -> dict[str, Item]:
         runs = {number: rows(evaluation) for number, evaluation in enumerate(evaluations, 1)}
         return pd.concat(runs, names=["run"]).reset_index("run")
 
+    findings, used = analysis.findings, analysis.classifier
     files = {
         "edges.csv": table(
-            f"The edges, by {analysis.ranking}. {analysis.warning}".strip(), lambda: analysis.edges
+            f"Every edge with its statistics, by {findings.ranking}. {findings.warning}".strip(),
+            lambda: findings.edges,
         ),
-        "regions.csv": table("The regions, ranked in the same way.", lambda: analysis.regions),
+        "regions.csv": table("Every region, by how much its edges differ.", lambda: findings.regions),
     }
+    if found := findings.found:
+        others = {
+            "network_pairs.csv": ("The mean connectivity of each pair of networks or lobes.", found.networks),
+            "components.csv": ("The components of the network-based statistic.", found.components),
+            "replication.csv": (
+                "The top edges' effect where found, and in held-out people.",
+                found.replication,
+            ),
+            "left_out.csv": ("The IDs of those who were left out of the tests, and why.", found.left_out),
+        }
+        files |= {
+            name: table(text, partial(findings.named, rows))
+            for name, (text, rows) in others.items()
+            if len(rows)
+        }
+    files["classifier_edges.csv"] = table(
+        f"The classifier's edges. {used.warning}".strip(), lambda: used.edges
+    )
+    files["classifier_regions.csv"] = table("The regions that its selected edges join.", lambda: used.regions)
     if evaluations:
         files["fold_scores.csv"] = table(
             "Every metric of every fold. Runs are numbered as in the report.",
@@ -169,13 +197,13 @@ def _networks(analysis: Analysis) -> dict[str, Item]:
     }
     if cohort.correlations.size * 4 >= networks.MAT_VARIABLE_BYTES:
         del files[f"{NETWORKS}.mat"]
-    if cohort.regions.coordinates is not None:
+    if cohort.regions.coordinates is not None and analysis.findings.found:
         files["brainnet/regions.node"] = Item(
-            "For BrainNet Viewer: every region, coloured by lobe and sized by importance.",
-            lambda: networks.node_bytes(cohort.regions, analysis.regions),
+            "For BrainNet Viewer: every region, coloured by lobe and sized by its edges' mean t².",
+            lambda: networks.node_bytes(cohort.regions, analysis.findings.regions),
         )
         files["brainnet/top_edges.edge"] = Item(
-            f"For BrainNet Viewer: the top {TOP_EDGES} edges. Values are Cohen's d, patients minus controls.",
+            f"For BrainNet Viewer: the top {TOP_EDGES} edges. Values are their signed effects.",
             lambda: networks.edge_bytes(top_links(analysis)),
         )
     return files

@@ -1,7 +1,7 @@
 """Draft captions, by the name of the figure."""
 
 _VIEWS = "Left, top and right views; L and R mark the hemispheres."
-_COLOURS = "Colour gives the direction of the difference in Pearson correlation, and width its effect size."
+_COLOURS = "Colour gives the direction of the Pearson values, and width the size of the effect."
 _DESCRIPTIVE = "Descriptive, not a test: fusion used the labels, so templates differ even when groups do not."
 
 CAPTIONS = {
@@ -17,6 +17,12 @@ CAPTIONS = {
     "lobe_summary": "The top edges, counted by the lobes or networks that they join.",
     "edge_by_group": "Each subject's Pearson correlation at one edge, before fusion, with the groups' "
     "medians and quartiles. An edge that was picked for differing overstates the gap.",
+    "edge_against_score": "Each subject's Pearson correlation at one edge against the score, with no adjustment. "
+    "An edge that was picked for its correlation overstates it.",
+    "replication": "The top edges' mean effect in the half of the people that chose them, and in the other half "
+    "with approximate 95% intervals. Every step was redone in each half.",
+    "network_matrix": "The effect on the mean connectivity of each pair of networks or lobes. A dot marks q < 0.05.",
+    "classifier_brain": f"The classifier's top edges. {_VIEWS} {_COLOURS}",
     "region_brain": f"The top regions, sized by the value that ranks them. {_VIEWS}",
     "templates": f"The templates H (controls) and G (patients), and their difference. {_DESCRIPTIVE}",
     "template_brain": f"The largest differences between the templates. {_VIEWS} {_DESCRIPTIVE}",

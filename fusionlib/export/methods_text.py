@@ -29,7 +29,7 @@ class MethodsSection:
     """Sentences, and the works that they cite."""
 
     sentences: list[str] = field(default_factory=list)
-    citations: set[Citation] = field(default_factory=set)
+    citations: dict[str, Citation] = field(default_factory=dict)
 
     @property
     def text(self) -> str:
@@ -37,7 +37,7 @@ class MethodsSection:
 
     @property
     def references(self) -> list[str]:
-        return [f"{work.label}. {work.details}" for work in sorted(self.citations)]
+        return [f"{work.label}. {work.details}" for work in sorted(self.citations.values())]
 
     def add(self, *sentences: str) -> None:
         self.sentences += sentences
@@ -46,13 +46,13 @@ class MethodsSection:
         """The phrase with its citation, which joins the references."""
         if citation is None:
             return phrase
-        self.citations.add(citation)
+        self.citations[citation.label] = citation
         return f"{phrase} ({citation.label})"
 
 
 def methods_section(analysis: Analysis) -> MethodsSection:
     section = MethodsSection()
-    for describe in (_data, _model, _departures, _validation):
+    for describe in (_data, _tests, _model, _departures, _validation):
         describe(analysis, section)
     return section
 
@@ -81,6 +81,12 @@ def _data(analysis: Analysis, section: MethodsSection) -> None:
     )
 
 
+def _tests(analysis: Analysis, section: MethodsSection) -> None:
+    if found := analysis.findings.found:
+        section.add(found.methods_paragraph)
+        section.citations = {work.label: work for work in found.citations} | section.citations
+
+
 def _model(analysis: Analysis, section: MethodsSection) -> None:
     settings, model, fusion = analysis.settings, analysis.model, analysis.fusion
     classifier = settings.estimator
@@ -92,7 +98,7 @@ def _model(analysis: Analysis, section: MethodsSection) -> None:
             f"(up to {INNER_FOLDS} folds), which gave {model.C:.4g} on the whole cohort"
         )
     section.add(
-        f"For each subject, we fused {views} into one non-negative network with rows that sum to "
+        f"To classify, we fused {views} into one non-negative network a subject, with rows that sum to "
         f"{settings.row_mass(analysis.cohort.n_regions):.4g} (α = {settings.alpha:g}, β = {settings.beta:g}, "
         f"k = {settings.neighbours}).",
         f"The solver {'reached' if fusion.converged else 'stopped without reaching'} a relative step of "

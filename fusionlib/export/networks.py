@@ -60,10 +60,10 @@ def mat_bytes(arrays: Arrays) -> bytes:
 
 
 def node_bytes(regions: Regions, ranked: pd.DataFrame) -> bytes:
-    """Rows of x, y, z, lobe number, size and name. The size is a `region_table`'s importance, up to 1."""
+    """Rows of x, y, z, lobe number, size and name. The size is the mean t² of `Biomarkers.regions`, up to 1."""
     assert regions.coordinates is not None
     sizes, lobes = np.zeros(len(regions)), np.zeros(len(regions), dtype=int)
-    sizes[ranked["i"].to_numpy(int)] = ranked["importance"]
+    sizes[ranked["i"].to_numpy(int)] = ranked["mean_t_squared"].fillna(0)
     sizes /= sizes.max() or 1
     for number, members in enumerate(lobe_members(regions).values(), 1):
         lobes[members] = number

@@ -9,6 +9,7 @@ from plotly.graph_objects import Figure
 
 from fusionlib.biomarkers.classifier_edges import template_table
 from fusionlib.export.captions import CAPTIONS
+from fusionlib.figures.biomarkers import edge_against_score, network_matrix, replication_curves
 from fusionlib.figures.brain import glass_brain, region_brain
 from fusionlib.figures.circuits import connectogram, lobe_summary
 from fusionlib.figures.evaluation import confusion_matrix, method_intervals, null_distribution, roc_curves
@@ -21,7 +22,8 @@ from fusionlib.figures.fusion import (
 )
 from fusionlib.figures.groups import edge_by_group
 from fusionlib.figures.links import Links
-from fusionlib.study.analysis import TOP_EDGES, TOP_REGIONS, Analysis
+from fusionlib.study.analysis import Analysis
+from fusionlib.study.findings import TOP_EDGES, TOP_REGIONS
 
 if TYPE_CHECKING:
     from fusionlib.figures.printing.sheet import Sheet
@@ -54,14 +56,20 @@ class PrintFigure:
 
 
 def top_links(analysis: Analysis) -> Links:
-    return Links.from_table(analysis.cohort, analysis.edges.head(TOP_EDGES))
+    """The findings' top edges. There must be findings."""
+    found = analysis.findings.found
+    assert found is not None
+    return Links.from_table(analysis.cohort, found.edges.head(TOP_EDGES), names=found.direction_names)
 
 
 def main_figures(analysis: Analysis) -> list[PrintFigure]:
     sections = {
-        "Evaluation": _evaluation,
+        "Findings": _findings,
         "Edges": _edges,
         "Regions": _regions,
+        "Networks": _networks,
+        "Evaluation": _evaluation,
+        "Classifier": _classifier,
         "Templates": _templates,
         "Fusion": _fusion,
     }
@@ -88,25 +96,55 @@ def _evaluation(analysis: Analysis) -> Drawn:
         yield "permutation_null", null_distribution(test), f"p = {test.p_value:.2g}."
 
 
-def _edges(analysis: Analysis) -> Drawn:
-    cohort, links, warning = analysis.cohort, top_links(analysis), analysis.warning
-    if not len(links.ends):
+def _findings(analysis: Analysis) -> Drawn:
+    findings = analysis.findings
+    if (found := findings.found) is None:
         return
-    top = f"The {len(links.ends)} shown are ranked by {analysis.ranking}."
-    if cohort.regions.coordinates is not None:
-        yield "edge_brain", glass_brain(links, warning=warning), top
-    yield "connectogram", connectogram(links, warning=warning), top
+    if analysis.cohort.regions.coordinates is not None:
+        yield "edge_brain", glass_brain(top_links(analysis), warning=findings.warning), _ranked(analysis)
+    if len(found.replication):
+        yield "replication", replication_curves(found), f"The classifier is {found.classifier}."
+
+
+def _edges(analysis: Analysis) -> Drawn:
+    cohort, warning = analysis.cohort, analysis.findings.warning
+    if (found := analysis.findings.found) is None:
+        return
+    links = top_links(analysis)
+    yield "connectogram", connectogram(links, warning=warning), _ranked(analysis)
     if cohort.regions.lobes is not None:
-        yield "lobe_summary", lobe_summary(links, warning=warning), top
-    yield "edge_by_group", edge_by_group(cohort, *links.ends[0]), "This one ranks first."
+        yield "lobe_summary", lobe_summary(links, warning=warning), _ranked(analysis)
+    if found.against is None:
+        yield "edge_by_group", edge_by_group(cohort, *links.ends[0]), "This one ranks first."
+    else:
+        yield "edge_against_score", edge_against_score(cohort, found, *links.ends[0]), "This one ranks first."
+
+
+def _ranked(analysis: Analysis) -> str:
+    return f"The {len(top_links(analysis).ends)} shown are ranked by {analysis.findings.ranking}."
 
 
 def _regions(analysis: Analysis) -> Drawn:
-    regions, top = analysis.cohort.regions, analysis.regions.head(TOP_REGIONS)
+    regions, top = analysis.cohort.regions, analysis.findings.regions.head(TOP_REGIONS)
     if len(top) and regions.coordinates is not None:
-        sizes = top["importance"].to_numpy()
-        figure = region_brain(regions, top["i"].to_numpy(), sizes, warning=analysis.warning)
-        yield "region_brain", figure, f"The {len(top)} shown are ranked by their edges' {analysis.ranking}."
+        sizes = top["mean_t_squared"].fillna(0).to_numpy()
+        figure = region_brain(regions, top["i"].to_numpy(), sizes, warning=analysis.findings.warning)
+        yield "region_brain", figure, f"The {len(top)} shown are ranked by their edges' mean t²."
+
+
+def _networks(analysis: Analysis) -> Drawn:
+    if (found := analysis.findings.found) and len(found.networks):
+        yield "network_matrix", network_matrix(found), ""
+
+
+def _classifier(analysis: Analysis) -> Drawn:
+    cohort, used = analysis.cohort, analysis.classifier
+    if len(top := used.edges.head(TOP_EDGES)) and cohort.regions.coordinates is not None:
+        yield (
+            "classifier_brain",
+            glass_brain(Links.from_table(cohort, top), warning=used.warning),
+            used.description,
+        )
 
 
 def _templates(analysis: Analysis) -> Drawn:

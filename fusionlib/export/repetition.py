@@ -41,29 +41,32 @@ def command_line(study: Study) -> str:
     if flags is None:
         words = [STUDY_FILE] if study.evaluation else [STUDY_FILE, "--repeats", "0"]
     else:
-        words = [*cohort_words(study.cohort.source), *_words(_settings_flags(study.settings) | flags)]
+        words = [
+            *cohort_words(study.cohort.source),
+            *_words(_settings_flags(study.settings) | flags | _test_flags(study)),
+        ]
     return shlex.join(["fusionlib", "analyse", *words, "--out", "results"])
 
 
 def python_script(study: Study) -> str:
     """Every value is written with `repr`, so that a user's text stays text."""
     lines = ["import fusionlib as fl", "", _loading(study), f"settings = {_settings_code(study.settings)}"]
-    reported = []
     for position, evaluation in enumerate(study.evaluations):
         name = "evaluation" if evaluation is study.evaluation else f"run_{position + 1}"
         lines += ["", _evaluating(name, study, position), f"print({name}.summary())"]
     for position, test in enumerate(study.permutations):
         name = "permutation" if test is study.permutation else f"permutation_{position + 1}"
         lines += ["", _shuffling(name, study, position), f"print('p =', {name}.p_value)"]
-    if study.evaluation:
-        reported.append("evaluation")
-    if study.permutation:
-        reported.append("permutation=permutation")
+    tested = ["permutation=permutation"] if study.permutation else []
     lines += [
         "",
         "model = fl.train(cohort, settings)",
-        _call("edges = fl.edge_table", "cohort", "model", *reported),
-        _call("regions = fl.region_table", "cohort", "model", *reported),
+        _call("classifier_edges = fl.edge_table", "cohort", "model", *tested),
+        _call("classifier_regions = fl.region_table", "cohort", "model", *tested),
+        "",
+        _call("found = fl.find_biomarkers", "cohort", **study.biomarker_options.changes),
+        "edges, regions = found.edges, found.regions",
+        "print(found.results_paragraph)",
         "print(edges.head(20))",
     ]
     return "\n".join(lines) + "\n"
@@ -105,6 +108,15 @@ def _settings_flags(settings: Settings) -> dict[str, Any]:
     flags = {"preset": preset} | {name: "auto" if value is None else value for name, value in changes.items()}
     if "views" in changes:
         flags["views"] = ",".join(settings.views)
+    return flags
+
+
+def _test_flags(study: Study) -> dict[str, Any]:
+    options = study.biomarker_options
+    renamed = {"permutations": "edge_permutations", "seed": "edge_seed"}
+    flags = {renamed.get(name, name): value for name, value in options.changes.items()}
+    if options.adjust is not None:
+        flags["adjust"] = list(options.adjust) or "none"
     return flags
 
 

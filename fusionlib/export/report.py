@@ -15,11 +15,13 @@ from fusionlib.diagnosis.predictions import NOT_A_DEVICE
 from fusionlib.export.methods_text import methods_section
 from fusionlib.export.print_figures import PrintFigure
 from fusionlib.export.repetition import repetition
-from fusionlib.study.analysis import TOP_EDGES, TOP_REGIONS, Analysis
+from fusionlib.study.analysis import Analysis
 from fusionlib.study.columns import as_text
+from fusionlib.study.findings import TOP_EDGES, TOP_REGIONS
 from fusionlib.study.overview import cohort_sentence
 from fusionlib.study.runs import history_table
 
+_TOP_ROWS = 10
 _LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "nilearn", "pandas", "matplotlib")
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("fusionlib.export"),
@@ -32,7 +34,6 @@ _TEMPLATES.filters["base64"] = lambda content: base64.b64encode(content).decode(
 
 def report_html(analysis: Analysis, figures: Sequence[PrintFigure]) -> str:
     cohort = analysis.cohort
-    tops = {"Edges": analysis.edges.head(TOP_EDGES), "Regions": analysis.regions.head(TOP_REGIONS)}
     return _TEMPLATES.get_template("report.html").render(
         analysis=analysis,
         cohort=cohort,
@@ -42,20 +43,29 @@ def report_html(analysis: Analysis, figures: Sequence[PrintFigure]) -> str:
         balance=_balance(analysis),
         settings=_settings(analysis),
         history=history_table(analysis.study),
-        rankings={
-            name: {
-                "text": f"The top {len(top)} {name.lower()}, by {analysis.ranking}."
-                if len(top)
-                else "The model selects no edge.",
-                "table": as_text(top, cohort),
-            }
-            for name, top in tops.items()
-        },
+        tables=_tables(analysis),
         methods=methods_section(analysis),
         provenance=_provenance(analysis),
         repetition=repetition(analysis.study),
         not_a_device=NOT_A_DEVICE,
     )
+
+
+def _tables(analysis: Analysis) -> dict[str, pd.DataFrame]:
+    findings, used = analysis.findings, analysis.classifier
+    tables = {
+        "classifier_edges": used.edges.head(TOP_EDGES),
+        "classifier_regions": used.regions.head(TOP_REGIONS),
+    }
+    if found := findings.found:
+        tables |= {
+            "edges": findings.named(found.edges.head(TOP_EDGES)),
+            "regions": found.regions.head(TOP_REGIONS),
+            "networks": findings.named(found.networks.head(_TOP_ROWS)),
+            "components": findings.named(found.components.head(_TOP_ROWS)),
+            "replication": found.replication[found.replication["top"] <= TOP_EDGES],
+        }
+    return {name: as_text(table, analysis.cohort) for name, table in tables.items()}
 
 
 def _balance(analysis: Analysis) -> pd.DataFrame:
@@ -78,7 +88,7 @@ def _settings(analysis: Analysis) -> dict[str, str]:
 
 
 def _provenance(analysis: Analysis) -> dict[str, str]:
-    seeds = {"final model": 0}
+    seeds = {"tests of edges": analysis.study.biomarker_options.seed, "final model": 0}
     if analysis.evaluation:
         seeds["evaluation"] = analysis.evaluation.design.seed
     if analysis.permutation:

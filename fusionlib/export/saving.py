@@ -14,7 +14,7 @@ from fusionlib.export.writing import Place
 from fusionlib.study.study import Study
 
 STUDY_CONTENTS = (
-    "The whole cohort, with its IDs, series and covariates, the settings, and every finished evaluation "
+    "The whole cohort, with its IDs, series and participants table, the settings, and every finished evaluation "
     "and permutation test."
 )
 

@@ -2,21 +2,13 @@
 
 from functools import cached_property
 
-import pandas as pd
-
-from fusionlib.biomarkers.classifier_edges import edge_table, region_table
-from fusionlib.cohort.cohort import Cohort
-from fusionlib.diagnosis.model import Model, train
-from fusionlib.evaluation.permutation import ERROR_RATE
+from fusionlib.diagnosis.model import HOLDS_PATIENT_DATA, Model, train
 from fusionlib.fusion.solver import Fusion, fuse
+from fusionlib.study.classifier_findings import ClassifierFindings, coverage_note
+from fusionlib.study.findings import TOP_EDGES, Findings, ranked, tested
 from fusionlib.study.overview import Overview, overview
 from fusionlib.study.runs import Run
 from fusionlib.study.study import Study
-from fusionlib.wording import full_list, short_list
-
-TOP_EDGES, TOP_REGIONS = 20, 12
-# The share of subjects without a region from which its rank is in doubt.
-_COVERAGE_GAP = 0.05
 
 
 class Analysis:
@@ -27,13 +19,15 @@ class Analysis:
     study : Study
     model : Model, default=None
         The model of the study's cohort and settings, if it is already trained.
+    findings : Findings, default=None
+        Its ranked findings, likewise.
     """
 
-    def __init__(self, study: Study, model: Model | None = None) -> None:
+    def __init__(self, study: Study, model: Model | None = None, findings: Findings | None = None) -> None:
         self.study = study
         self.cohort, self.settings = study.cohort, study.settings
         self.evaluation, self.permutation = study.evaluation, study.permutation
-        self._model = model
+        self._model, self._findings = model, findings
 
     @cached_property
     def model(self) -> Model:
@@ -64,19 +58,14 @@ class Analysis:
         return Run(self.study, sites, method) if sites and method else None
 
     @cached_property
-    def edges(self) -> pd.DataFrame:
-        """The classifier's edges."""
-        return edge_table(self.cohort, self.model, self.evaluation, self.permutation)
+    def findings(self) -> Findings:
+        """The edges, regions and networks that differ."""
+        return self._findings or ranked(tested(self.cohort, self.study.biomarker_options))
 
     @cached_property
-    def regions(self) -> pd.DataFrame:
-        """The regions that they join."""
-        return region_table(self.cohort, self.model, self.evaluation, self.permutation)
-
-    @property
-    def ranking(self) -> str:
-        """What the edges and regions are ranked by."""
-        return self.settings.estimator.importance_title
+    def classifier(self) -> ClassifierFindings:
+        """The edges and regions that the classifier uses."""
+        return ClassifierFindings(self.cohort, self.model, self.run, self.permutation)
 
     @property
     def beats_chance(self) -> bool:
@@ -104,51 +93,16 @@ class Analysis:
         return " ".join(sentences)
 
     @cached_property
-    def warning(self) -> str:
-        """The warning that belongs beside the classifier's edges, or "" if none is due."""
-        run, test = self.run, self.permutation
-        noise = "These edges may be noise"
-        if run and not run.beats_chance:
-            if names := run.evaluation.inseparable:
-                return (
-                    f"These edges may reflect {full_list(names)}, which cannot be told apart from the groups."
-                )
-            return f"{noise}: these settings did not beat chance on this cohort."
-        if test and test.p_value > ERROR_RATE:
-            return f"{noise}: these settings did not beat chance on this cohort."
-        if not run and (not test or test.unbalanced):
-            return f"{noise}: these settings have not been evaluated on this cohort."
-        if test and not test.edge_marks.any():
-            return "The classifier beats chance, but no single edge is selected more often than by chance."
-        return ""
-
-    @cached_property
     def warnings(self) -> tuple[str, ...]:
         """Everything that a reader of these results should beware of."""
-        tops = self.edges.head(TOP_EDGES), self.regions.head(TOP_REGIONS)
         warnings = [
             *self.overview.warnings,
+            self.findings.warning,
+            *self.findings.notes,
             *self.model.notes,
+            HOLDS_PATIENT_DATA if self.model.holds_patient_data else "",
             *(self.run.warnings if self.run else ()),
-            self.warning,
-            coverage_note(
-                self.cohort, pd.concat([top.filter(["i", "j"]).stack() for top in tops]).to_frame("i")
-            ),
+            self.classifier.warning,
+            coverage_note(self.cohort, self.classifier.edges.head(TOP_EDGES)),
         ]
         return tuple(dict.fromkeys(filter(None, warnings)))
-
-
-def coverage_note(cohort: Cohort, ranking: pd.DataFrame) -> str:
-    """The warning that these ranked edges or regions rest on a region that some scans lack, or ""."""
-    lacking = cohort.dead_regions.sum(axis=0)
-    gaps = [
-        f"{cohort.regions.names[region]} (in {lacking[region]})"
-        for region in pd.unique(ranking.filter(["i", "j"]).to_numpy().ravel())
-        if lacking[region] >= _COVERAGE_GAP * cohort.n_subjects
-    ]
-    if not gaps:
-        return ""
-    return (
-        f"Constant or missing in some subjects: {short_list(gaps, 3)}. "
-        "Their rank may reflect coverage, not connectivity."
-    )

@@ -18,12 +18,29 @@ class Column(NamedTuple):
 def shown_columns(table: pd.DataFrame, cohort: Cohort) -> dict[str, Column]:
     """Those of the table's columns that people see, leaving out any that is blank."""
     pearson = "The group's mean Pearson correlation, before fusion."
+    counted = "selected" if "importance" in table else "FDR-significant"
     columns = {
+        "ranking": Column("Ranking"),
+        "top": Column("Top edges", "%d"),
+        "discovery": Column("Where found", "%.2f", "The mean effect in the half that chose them."),
+        "held_out": Column("Held out", "%.2f", "The mean effect in the other half."),
         "region": Column("Region"),
         "lobe": Column("Lobe"),
+        "network": Column("Network"),
         "region_a": Column("Region"),
         "region_b": Column("Region"),
-        "direction": Column("Direction", "%+d"),
+    }
+    if "region_a" not in table:
+        columns |= {
+            "network_a": Column("Network"),
+            "network_b": Column("Network"),
+            "component": Column("Component", "%d"),
+        }
+    columns |= {
+        "size": Column("Edges", "%d"),
+        "n_regions": Column("Regions", "%d"),
+        "direction_name": Column("Direction", "", "From the Pearson values, not the fused ones."),
+        "in_model": Column("In the model", "", "The others would enter, in this order, at a larger C."),
         "above_chance": Column(
             "Above chance", "", "Selected more often than the best is in 95% of shuffles."
         ),
@@ -33,17 +50,36 @@ def shown_columns(table: pd.DataFrame, cohort: Cohort) -> dict[str, Column]:
             "For the L1-SVM, the weight times the edge's standard deviation. For ridge, the activation pattern. "
             "For a region, the sum over its edges.",
         ),
+        "mean_t_squared": Column(
+            "Mean t²", "%.1f", "Over the region's edges. About 1 where nothing differs."
+        ),
         "edges": Column("Edges", "%d"),
+        "higher": Column(
+            "Higher", "%d", f"Its {counted} edges that are higher in the patients, or rise with the score."
+        ),
+        "lower": Column(
+            "Lower", "%d", f"Its {counted} edges that are lower in the patients, or fall with the score."
+        ),
         "weight": Column("Weight", "%.3g", "In the classifier's score."),
         "difference": Column("G − H", "%.4f"),
+        "cohens_d": Column(
+            "d", "%.2f", "Cohen's d, patients minus controls. Edges picked for differing overstate it."
+        ),
+        "partial_r": Column("Partial r", "%.2f", "Edges picked for their correlation overstate it."),
+        "ci_low": Column("95% from", "%.2f"),
+        "ci_high": Column("to", "%.2f"),
+        "t": Column("t", "%.1f"),
+        "p": Column("p", "%.2g", "Two-sided, and not corrected."),
+        "q": Column("q", "%.2g", "Corrected for the false discovery rate."),
+        "p_fwe": Column("p FWE", "%.2g", "Corrected for the family-wise error, by permutation."),
         "mean_r_patients": Column(f"r {cohort.positive}", "%.2f", pearson),
         "mean_r_controls": Column(f"r {cohort.negative}", "%.2f", pearson),
-        "cohens_d": Column(
-            "Cohen's d", "%.2f", "Patients minus controls. Edges picked for differing overstate it."
-        ),
+        "mean_r": Column("Mean r", "%.2f"),
         "planted": Column("Planted", "", "The simulation made this edge differ between the groups."),
     }
-    return {name: column for name, column in columns.items() if name in table and (table[name] != "").any()}
+    if "in_model" in table and table["in_model"].all():
+        del columns["in_model"]
+    return {name: column for name, column in columns.items() if name in table and _has_values(table[name])}
 
 
 def as_text(table: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:
@@ -59,3 +95,7 @@ def as_text(table: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:
     columns = shown_columns(table, cohort)
     cells = {name: [written(cell, column) for cell in table[name]] for name, column in columns.items()}
     return pd.DataFrame(cells).set_axis([column.title for column in columns.values()], axis=1)
+
+
+def _has_values(column: pd.Series) -> bool:
+    return bool((column.notna() & (column != "")).any())

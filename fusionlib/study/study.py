@@ -1,12 +1,13 @@
 """A study: everything that a person chose or waited for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.errors import InputError
 from fusionlib.evaluation.permutation import PermutationTest
 from fusionlib.evaluation.results import Evaluation
 from fusionlib.settings import Settings, default_settings
+from fusionlib.study.findings import BiomarkerOptions
 
 STUDY_SUFFIX = ".study"
 STUDY_FILE = f"analysis{STUDY_SUFFIX}"
@@ -28,6 +29,8 @@ class Study:
     reported : int, default=None
         The position in `evaluations` of the one to report. By default, or if that one is not of these
         settings, it is the most thorough one that is.
+    biomarker_options : BiomarkerOptions, default=those of `find_biomarkers`
+        What the results test, and adjust for.
 
     Examples
     --------
@@ -43,6 +46,7 @@ class Study:
     evaluations: tuple[Evaluation, ...] = ()
     permutations: tuple[PermutationTest, ...] = ()
     reported: int | None = None
+    biomarker_options: BiomarkerOptions = field(default_factory=BiomarkerOptions)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "settings", self.settings or default_settings(self.cohort))

@@ -88,7 +88,10 @@ def test_a_real_cohort_goes_through_every_page(tab, shared):
         )
     figures = {"Home": "template_brain", "Fusion": "subject_networks", "Templates": "templates"}
     for step, (page, figure) in enumerate({**figures, "Biomarkers": "edge_brain"}.items()):
-        before = tab.visit(page).figure(figure)
+        tab.visit(page)
+        if page == "Biomarkers":
+            choose(tab, "Classifier")
+        before = tab.figure(figure)
         assert tab.nudge("setting_mass", 1).figure(figure) != before
         assert sliders(tab)[3] == str(2 ** (step + 1))
 
@@ -101,7 +104,7 @@ def test_home_shows_three_heatmaps_and_a_brain_on_the_first_screen(tab):
 
 
 def test_presets_round_trip_through_the_widgets_and_pages(tab):
-    paper, extended = ["1", "0.1", "10", "1", "50", "Auto"], ["1", "0.01", "10", "Auto", "50", "Auto"]
+    paper, extended = ["1", "0.1", "10", "1", "50", "Auto"], ["1", "0", "10", "Auto", "50", "Auto"]
     assert sliders(tab.open().visit("Fusion")) == paper
     choose(tab, "Extended")
     assert sliders(tab) == extended and tab.locator(".heatmaplayer image").count() == 7
@@ -164,7 +167,7 @@ def test_picking_highlights_the_brain(tab):
     assert '"picked"' not in tab.open("Biomarkers").figure("edge_brain")
     tab.get_by_test_id("stDataFrame").click(position={"x": 15, "y": 50})
     assert '"picked"' in tab.settle().figure("edge_brain")
-    best = fl.edge_table(fl.demo_cohort(), fl.train(fl.demo_cohort())).iloc[0]
+    best = fl.find_biomarkers(fl.demo_cohort(), permutations=0).edges.iloc[0]
     assert f"{best.region_a} – {best.region_b}" in tab.text()
 
     choose(tab, "3-D")

@@ -47,8 +47,7 @@ def test_the_dashboard_the_script_and_the_command_give_the_same_edges(tab, saved
     command = tab.locator("code", has_text="fusionlib analyse").inner_text()
 
     tab.visit("Biomarkers").reload()
-    assert "Run a permutation test" in tab.settle().text()
-    shown = pd.read_csv(tab.download("CSV", tmp_path))
+    shown = pd.read_csv(tab.settle().download("CSV", tmp_path)).drop(columns="direction_name")
     monkeypatch.chdir(tmp_path)
     assert main(shlex.split(command)[1:]) == 0
     with zipfile.ZipFile(archive) as files:
@@ -56,7 +55,7 @@ def test_the_dashboard_the_script_and_the_command_give_the_same_edges(tab, saved
         zipped = pd.read_csv(files.open("edges.csv"))
     assert len(shown) > 3
     for edges in (zipped, pd.read_csv("results/edges.csv"), runpy.run_path(script)["edges"]):
-        pd.testing.assert_frame_equal(edges.head(20), shown, check_dtype=False)
+        pd.testing.assert_frame_equal(edges.head(20)[list(shown)], shown, check_dtype=False)
 
 
 def test_a_damaged_study_changes_nothing_and_another_tab_sees_no_study(tab, new_tab, saved, tmp_path):
@@ -75,6 +74,6 @@ def test_figures_download_as_they_are_shown(tab, tmp_path):
     tab.open("Biomarkers").get_by_text("3-D").click()
     tab.settle().get_by_role("button", name="Save").click()
     svg, pdf, png, caption = (tab.download(name, tmp_path) for name in ("SVG", "PDF", "PNG", "Draft caption"))
-    assert all(text in svg.read_text() for text in ("lower in FTD", "may be noise", "Simulated data", ">L<"))
+    assert all(text in svg.read_text() for text in ("lower in FTD", "Simulated data", ">L<"))
     assert pdf.read_bytes().startswith(b"%PDF") and png.read_bytes().startswith(b"\x89PNG")
     assert "Left, top and right views" in caption.read_text() and "FTD (n = 95)" in caption.read_text()

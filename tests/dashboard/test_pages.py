@@ -34,6 +34,8 @@ def run(page, cohort, settings=PAPER, evaluations=(), permutations=()):
     app = AppTest.from_file(str(app_folder() / "app.py"), default_timeout=120)
     app.session_state["workspace"] = workspace = Workspace()
     workspace.open_study(Study(cohort, settings, evaluations, permutations))
+    if page == "Classifier":
+        page, workspace.choices["biomarker_view"] = "Biomarkers", "Classifier"
     if page != "Home":
         app.switch_page(PAGES[page][0])
     assert not app.run().exception
@@ -46,7 +48,7 @@ def words(app):
         one.value for kind in ("markdown", "caption", "info", "warning", "error") for one in app.get(kind)
     ]
     figures = [json.dumps(json.loads(one.proto.spec), ensure_ascii=False) for one in app.get("plotly_chart")]
-    return " ".join(texts + figures)
+    return " ".join(texts + figures).replace("\\", "").replace("\u2060", "")
 
 
 def press(app, label):
@@ -110,17 +112,17 @@ def test_templates_are_descriptive_and_their_statistics_are_pearson(small):
 
 def test_a_model_without_edges_says_what_to_change(small):
     assert "selects no edge at these settings. Raise C" in words(
-        run("Biomarkers", small, fl.Settings(C=2**-10))
+        run("Classifier", small, fl.Settings(C=2**-10))
     )
 
 
 def test_edges_may_be_noise_until_these_very_settings_beat_chance(small):
     evaluation = fl.evaluate(small, methods=["paper"], repeats=1, folds=5)
     permutation = fl.permutation_test(small, permutations=19, folds=3)
-    assert "may be noise" in words(run("Biomarkers", small))
-    assert "activation pattern" in words(run("Biomarkers", small, EXTENDED))
+    assert "may be noise" in words(run("Classifier", small))
+    assert "activation pattern" in words(run("Classifier", small, EXTENDED))
 
-    app = run("Biomarkers", small, PAPER, [evaluation], [permutation])
+    app = run("Classifier", small, PAPER, [evaluation], [permutation])
     table = app.dataframe[0].value
     assert "may be noise" not in words(app) and "Selected in" not in words(app)
     assert table["importance"].is_monotonic_decreasing
@@ -128,7 +130,7 @@ def test_edges_may_be_noise_until_these_very_settings_beat_chance(small):
     found = {*zip(table.i, table.j, strict=True)} & {*map(tuple, small.planted_edges)}
     assert f"{len(found)} of the {len(small.planted_edges)} planted edges" in words(app)
 
-    moved = words(run("Biomarkers", small, replace(PAPER, alpha=0.3), [evaluation], [permutation]))
+    moved = words(run("Classifier", small, replace(PAPER, alpha=0.3), [evaluation], [permutation]))
     assert "may be noise" in moved and "Above chance" not in moved
 
 
@@ -136,7 +138,7 @@ def test_shuffled_labels_keep_the_warning(small):
     shuffled = replace(small, labels=np.random.default_rng(0).permutation(small.labels))
     settings = fl.Settings(C=4)
     evaluation = fl.evaluate(shuffled, settings, methods=["custom"], repeats=1, folds=5)
-    assert "did not beat chance" in words(run("Biomarkers", shuffled, settings, [evaluation]))
+    assert "did not beat chance" in words(run("Classifier", shuffled, settings, [evaluation]))
 
 
 def one_figure(cohort):

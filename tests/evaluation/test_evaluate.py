@@ -156,10 +156,13 @@ def test_a_permutation_test_marks_planted_edges(cohort, evaluation):
 
 def test_edges_may_be_noise_until_these_settings_beat_chance(cohort, evaluation):
     null = fl.simulate_cohort(effect=0, small=True)
-    assert Analysis(fl.Study(cohort, PAPER, [evaluation])).warning == ""
-    assert "not been evaluated" in Analysis(fl.Study(cohort, fl.Settings(alpha=2), [evaluation])).warning
+    assert Analysis(fl.Study(cohort, PAPER, [evaluation])).classifier.warning == ""
+    assert (
+        "not been evaluated"
+        in Analysis(fl.Study(cohort, fl.Settings(alpha=2), [evaluation])).classifier.warning
+    )
     at_chance = fl.evaluate(null, methods=["paper"], **QUICK)
-    assert "did not beat chance" in Analysis(fl.Study(null, PAPER, [at_chance])).warning
+    assert "did not beat chance" in Analysis(fl.Study(null, PAPER, [at_chance])).classifier.warning
     with pytest.raises(fl.InputError, match="another cohort"):
         fl.edge_table(null, fl.train(null), evaluation)
 

@@ -19,7 +19,8 @@ from fusionlib.export.repetition import python_script
 from fusionlib.export.report import report_html
 from fusionlib.export.tables import csv_bytes
 from fusionlib.io import load_atlas
-from fusionlib.study.analysis import Analysis, coverage_note
+from fusionlib.study.analysis import Analysis
+from fusionlib.study.classifier_findings import coverage_note
 
 
 def words(page):
@@ -147,7 +148,7 @@ def test_the_script_repeats_a_simulation_and_keeps_its_name_as_text():
     exec(python_script(study), names := {})
     assert names["cohort"].name == name and names["evaluation"].design == evaluation.design
     np.testing.assert_array_equal(names["permutation"].null_aucs, test.null_aucs)
-    pd.testing.assert_frame_equal(names["edges"], Analysis(study).edges)
+    pd.testing.assert_frame_equal(names["edges"], Analysis(study).findings.found.edges)
 
 
 def test_leaving_sites_out_stands_beside_the_main_result(study, analysis):

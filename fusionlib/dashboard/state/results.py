@@ -1,8 +1,10 @@
-"""Fusions and models for the pages, computed once and kept in a bounded cache."""
+"""Fusions, models and findings for the pages, computed once and kept in a bounded cache."""
 
 import threading
+import time
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -14,14 +16,22 @@ from fusionlib.dashboard.state.policy import policy
 from fusionlib.dashboard.state.recent import Recent, array_bytes
 from fusionlib.dashboard.widgets.text import plain_errors
 from fusionlib.diagnosis.model import Model, train
+from fusionlib.evaluation.permutation import PermutationTest
+from fusionlib.evaluation.results import Evaluation
 from fusionlib.fusion.solver import Fusion, fuse
 from fusionlib.settings import Settings
+from fusionlib.study.analysis import Analysis
+from fusionlib.study.classifier_findings import ClassifierFindings
+from fusionlib.study.findings import BiomarkerOptions, Findings, ranked, tested
 from fusionlib.study.overview import Overview, overview
+from fusionlib.study.study import Study
 
 Result = TypeVar("Result")
 
+# Up to this many correlations in a cohort, ranking its edges takes about a second.
+_QUICK_TO_RANK = 3_000_000
 
-_cache: Recent[Any] = Recent(max_items=12, max_bytes=1e9, weigh=array_bytes)
+_cache: Recent[Any] = Recent(max_items=24, max_bytes=1e9, weigh=array_bytes)
 # A class takes turns, so that those who ask for the same result wait for one computation.
 _class_turn = threading.RLock()
 
@@ -60,3 +70,64 @@ def without_classifier(settings: Settings) -> Settings:
 
 def overview_of(cohort: Cohort) -> Overview:
     return cached(overview, cohort, doing="Checking the cohort…")
+
+
+def findings_of(cohort: Cohort, options: BiomarkerOptions, classifier: Settings | None = None) -> Findings:
+    """Tested and ranked. `classifier` is the one whose edges the replication table compares."""
+    return cached(_ranked, cohort, options, classifier, doing="Ranking the edges…")
+
+
+def first_findings_of(cohort: Cohort, options: BiomarkerOptions) -> Findings:
+    """The same, except that a large cohort's tests come alone until its ranking has been asked for."""
+    is_ranked = _cache.get((_ranked, weakref.ref(cohort), (options, None))) is not None
+    if is_ranked or cohort.correlations.size < _QUICK_TO_RANK:
+        return findings_of(cohort, options)
+    return cached(_tested, cohort, options, doing="Testing the edges…")
+
+
+def classifier_findings_of(study: Study) -> ClassifierFindings:
+    model = model_of(study.cohort, study.settings)
+    results = study.evaluation, study.permutation
+    return cached(
+        _classifier_findings, study.cohort, model, *results, doing="Listing the classifier's edges…"
+    )
+
+
+def analysis_of(study: Study) -> Analysis:
+    findings = findings_of(study.cohort, study.biomarker_options)
+    return Analysis(study, model_of(study.cohort, study.settings), findings)
+
+
+def _tested(cohort: Cohort, options: BiomarkerOptions) -> Findings:
+    with progress_bar() as progress:
+        return tested(cohort, options, progress)
+
+
+def _ranked(cohort: Cohort, options: BiomarkerOptions, classifier: Settings | None) -> Findings:
+    findings = cached(_tested, cohort, options, doing="Testing the edges…")
+    with progress_bar() as progress:
+        return ranked(findings, classifier, progress)
+
+
+def _classifier_findings(
+    cohort: Cohort, model: Model, evaluation: Evaluation | None, test: PermutationTest | None
+) -> ClassifierFindings:
+    study = Study(cohort, model.settings, tuple(filter(None, [evaluation])), tuple(filter(None, [test])))
+    used = Analysis(study, model).classifier
+    used.edges  # noqa: B018  (computed here, under the spinner)
+    return used
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[int, int, str], None]]:
+    """A bar for (done, total, stage) that appears only if the work takes more than a second."""
+    place, start = st.empty(), time.monotonic()
+
+    def report(done: int, total: int, stage: str) -> None:
+        if time.monotonic() - start > 1:
+            place.progress(done / total, f"{stage}: {done:,} of {total:,}")
+
+    try:
+        yield report
+    finally:
+        place.empty()

@@ -3,7 +3,7 @@
 import copy
 import secrets
 from collections.abc import Collection, Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Generic, TypeVar
 from weakref import WeakValueDictionary
 
@@ -19,6 +19,7 @@ from fusionlib.errors import InputError
 from fusionlib.evaluation.permutation import PermutationTest
 from fusionlib.evaluation.results import Evaluation
 from fusionlib.settings import PRESETS, Settings, default_settings
+from fusionlib.study.findings import BiomarkerOptions
 from fusionlib.study.study import Study
 
 COHORTS_REMEMBERED = 16
@@ -80,11 +81,12 @@ class _CohortRuns:
     permutations: _Runs[PermutationTest] = field(default_factory=_Runs)
     reported: int | None = None
     restored: bool = False
+    biomarker_options: BiomarkerOptions = field(default_factory=BiomarkerOptions)
 
     def copy(self) -> "_CohortRuns":
         """A copy that shares the jobs under way, but nothing that is started later."""
         evaluations, permutations = copy.copy(self.evaluations), copy.copy(self.permutations)
-        return _CohortRuns(evaluations, permutations, self.reported, self.restored)
+        return replace(self, evaluations=evaluations, permutations=permutations)
 
 
 @dataclass(frozen=True)
@@ -148,6 +150,7 @@ class Workspace:
         """Take on a saved study. What was already run here on the same cohort is kept as well."""
         self.set_cohort(study.cohort)
         self.set_settings(study.settings)
+        self.biomarker_options = study.biomarker_options
         positions = self._runs.evaluations.merge(study.evaluations)
         if study.reported is not None:
             self.reported = positions[study.reported]
@@ -198,9 +201,20 @@ class Workspace:
         self._runs.reported = position
 
     @property
+    def biomarker_options(self) -> BiomarkerOptions:
+        """What the user asked to have tested in this cohort."""
+        return self._runs.biomarker_options
+
+    @biomarker_options.setter
+    def biomarker_options(self, options: BiomarkerOptions) -> None:
+        self._runs.biomarker_options = options
+
+    @property
     def study(self) -> Study:
         evaluations, permutations = tuple(self.evaluations), tuple(self.permutations)
-        return Study(self.cohort, self.settings, evaluations, permutations, self.reported)
+        return Study(
+            self.cohort, self.settings, evaluations, permutations, self.reported, self.biomarker_options
+        )
 
     @property
     def evaluation(self) -> Evaluation | None:

@@ -4,31 +4,31 @@ from typing import Any
 
 import pandas as pd
 import streamlit as st
-from streamlit.column_config import CheckboxColumn, NumberColumn, ProgressColumn, TextColumn
+from streamlit.column_config import CheckboxColumn, NumberColumn, TextColumn
 
-from fusionlib.biomarkers.sentences import direction_names
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.dashboard.widgets.display import show_table
 from fusionlib.dashboard.widgets.inputs import remembered
 from fusionlib.dashboard.widgets.picking import Picker
+from fusionlib.study.columns import Column, shown_columns
 
 _ROW_PIXELS, _MOST_ROWS = 28, 10
 
 
-def show_ranking(table: pd.DataFrame, name: str, cohort: Cohort, picker: Picker, caption: str) -> None:
-    """An edge, region or template table whose rows can be picked."""
-    columns = _columns(cohort, table)
-    if "direction" in table:
-        table = table.assign(direction=table["direction"].map(direction_names(cohort.positive)).fillna(""))
+def show_ranking(
+    table: pd.DataFrame, name: str, cohort: Cohort, caption: str, picker: Picker | None = None
+) -> None:
+    """One of the analysis's tables. With a `picker`, its edges or regions can be picked."""
+    columns = shown_columns(table, cohort)
     show_table(
         table,
         name,
         caption,
-        column_config=columns,
-        column_order=[column for column in columns if column in table and (table[column] != "").any()],
+        column_config={key: _configured(column, table[key]) for key, column in columns.items()},
+        column_order=list(columns),
         row_height=_ROW_PIXELS,
         height=35 + _ROW_PIXELS * min(len(table), _MOST_ROWS),
-        **picker.table_options(table),
+        **(picker.table_options(table) if picker else {}),
     )
 
 
@@ -40,41 +40,10 @@ def top_slider(noun: str, available: int, default: int, most: int) -> int:
     return min(chosen, available)
 
 
-def _columns(cohort: Cohort, table: pd.DataFrame) -> dict[str, Any]:
-    most_important = float(table["importance"].max()) if "importance" in table else 0
-    pearson = "The group's mean Pearson correlation, before fusion."
-    return {
-        "region": TextColumn("Region"),
-        "lobe": TextColumn("Lobe"),
-        "region_a": TextColumn("Region"),
-        "region_b": TextColumn("Region"),
-        "direction": TextColumn("Pearson r is", help="Which group has the higher mean correlation."),
-        "in_model": CheckboxColumn(
-            "In the model", help="The others would enter, in this order, at a larger C."
-        ),
-        "above_chance": CheckboxColumn(
-            "Above chance", help="Selected more often than the best one is in 95% of the label shuffles."
-        ),
-        "importance": ProgressColumn(
-            "Importance",
-            format="%.2g",
-            min_value=0,
-            max_value=most_important or 1,
-            width=105,
-            help="For the L1-SVM, the weight times the edge's standard deviation. For ridge, the activation "
-            "pattern. For a region, the sum over its edges.",
-        ),
-        "edges": NumberColumn("Edges"),
-        "higher": NumberColumn("Higher", help="Its edges whose Pearson r is higher in the patients."),
-        "lower": NumberColumn("Lower", help="Its edges whose Pearson r is lower in the patients."),
-        "weight": NumberColumn("Weight", format="%.3g", help="In the classifier's score."),
-        "difference": NumberColumn("G − H", format="%.4f"),
-        "mean_r_patients": NumberColumn(f"r {cohort.positive[:16]}", format="%.2f", help=pearson),
-        "mean_r_controls": NumberColumn(f"r {cohort.negative[:16]}", format="%.2f", help=pearson),
-        "cohens_d": NumberColumn(
-            "Cohen's d",
-            format="%.2f",
-            help="Of the Pearson values, patients minus controls. Edges picked for differing overstate it.",
-        ),
-        "planted": CheckboxColumn("Planted", help="The simulation made this edge differ between the groups."),
-    }
+def _configured(column: Column, cells: pd.Series) -> Any:
+    title, meaning = column.title[:20], column.meaning or None
+    if cells.dtype == bool:
+        return CheckboxColumn(title, help=meaning)
+    if column.format:
+        return NumberColumn(title, format=column.format, help=meaning)
+    return TextColumn(title, help=meaning)

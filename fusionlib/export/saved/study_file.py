@@ -35,6 +35,7 @@ from fusionlib.export.saved.schema import (
     Record,
     TupleOf,
 )
+from fusionlib.study.findings import BiomarkerOptions
 from fusionlib.study.study import Study
 
 
@@ -145,6 +146,18 @@ PERMUTATION_TEST = Record(
     },
 )
 
+BIOMARKER_OPTIONS = Record(
+    BiomarkerOptions,
+    {
+        "adjust": OrNone(TupleOf(TEXT)),
+        "against": OrNone(TEXT),
+        "within": OrNone(TEXT),
+        "threshold": NUMBER,
+        "permutations": INTEGER,
+        "seed": INTEGER,
+    },
+)
+
 STUDY = Record(
     _build_study,
     {
@@ -153,6 +166,7 @@ STUDY = Record(
         "evaluations": TupleOf(EVALUATION),
         "permutations": TupleOf(PERMUTATION_TEST),
         "reported": OrNone(INTEGER),
+        "biomarker_options": BIOMARKER_OPTIONS,
     },
 )
 
@@ -209,7 +223,15 @@ def _study_from_version_1(content: dict[str, Any]) -> dict[str, Any]:
         }
     for test in study["permutations"]:
         test["unbalanced"] = list(unshuffled_differences(opened))
-    return study | {"reported": None}
+    options = {
+        "adjust": None,
+        "against": None,
+        "within": None,
+        "threshold": 3.1,
+        "permutations": 5000,
+        "seed": 0,
+    }
+    return study | {"reported": None, "biomarker_options": options}
 
 
 STUDY_FILE = FileFormat("fusionlib study", STUDY, migrations={1: _study_from_version_1})

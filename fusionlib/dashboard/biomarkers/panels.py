@@ -1,0 +1,176 @@
+"""The page's views: each level of the findings, how well they hold, and the classifier's edges."""
+
+import streamlit as st
+
+from fusionlib.biomarkers.levels import ALPHA
+from fusionlib.biomarkers.results import Biomarkers
+from fusionlib.dashboard.biomarkers.options import filtered_edges
+from fusionlib.dashboard.biomarkers.pictures import pick_picture, show_edges, show_regions
+from fusionlib.dashboard.shell import link_to
+from fusionlib.dashboard.state.results import classifier_findings_of, findings_of
+from fusionlib.dashboard.state.workspace import Workspace
+from fusionlib.dashboard.widgets.display import show_figure, show_table
+from fusionlib.dashboard.widgets.inputs import remembered
+from fusionlib.dashboard.widgets.panels import show_edge, show_notes, show_warnings
+from fusionlib.dashboard.widgets.picking import Picker
+from fusionlib.dashboard.widgets.rankings import show_ranking, top_slider
+from fusionlib.dashboard.widgets.text import escape
+from fusionlib.figures.biomarkers import edge_against_score, network_matrix, replication_curves
+from fusionlib.figures.links import Links
+from fusionlib.study.classifier_findings import coverage_note
+from fusionlib.study.findings import TOP_EDGES, TOP_REGIONS, Findings, planted_note
+from fusionlib.wording import pluralise
+
+_PICK = "Tick a row, or click in the picture, to highlight it."
+
+
+def edges_view(findings: Findings, found: Biomarkers, picker: Picker) -> None:
+    cohort = findings.cohort
+    with _controls():
+        picture = pick_picture(cohort)
+        passing = filtered_edges(found)
+        st.space("stretch")
+        top = findings.named(passing.head(top_slider("edges", len(passing), TOP_EDGES, 100)))
+    if top.empty:
+        st.info("No edge passes the filters.", icon=":material/filter_alt:")
+        return
+    among = f" of the {len(passing):,} that pass the filters" if len(passing) < len(found.edges) else ""
+    ranking = f"The top {len(top)}{among}, by {findings.ranking}. {planted_note(cohort, top)}"
+    links = Links.from_table(cohort, top, picker.picked, found.direction_names)
+    show_edges(links, picture, findings.warning, ranking)
+    show_ranking(top, "top_edges_table", cohort, _PICK, picker)
+    if len(picker.picked) == 2 and found.against is None:
+        show_edge(cohort, picker.picked)
+    elif len(picker.picked) == 2:
+        figure = edge_against_score(cohort, found, *picker.picked)
+        show_figure(figure, "edge_against_score", "Each dot is one subject, before any adjustment.")
+
+
+def regions_view(findings: Findings, found: Biomarkers, picker: Picker) -> None:
+    with _controls():
+        st.markdown(escape(found.region_sentence), width="stretch")
+        top = found.regions.head(top_slider("regions", len(found.regions), TOP_REGIONS, 40))
+    caption = "A sphere's size shows how much the region's edges differ: their mean t²."
+    show_regions(findings.cohort, top, "mean_t_squared", picker.picked, findings.warning, caption)
+    show_ranking(top, "top_regions_table", findings.cohort, _PICK, picker)
+
+
+def networks_view(findings: Findings, found: Biomarkers, _picker: Picker) -> None:
+    st.markdown(escape(f"{found.overall_sentence} {found.network_sentence}"))
+    if found.networks.empty:
+        st.info(
+            "Pairs of networks need an atlas that gives each region a lobe or network.",
+            icon=":material/info:",
+        )
+        return
+    show_figure(network_matrix(found), "network_matrix", f"A dot marks q < {ALPHA:g}.")
+    show_ranking(
+        findings.named(found.networks), "network_pairs", findings.cohort, "The mean z of each pair's edges."
+    )
+
+
+def components_view(findings: Findings, found: Biomarkers, picker: Picker) -> None:
+    cohort, components = findings.cohort, found.components
+    st.markdown(escape(found.component_sentence))
+    if components.empty:
+        return
+    caption = "A component's p is of the whole: it does not show that any one of its edges differs."
+    show_ranking(findings.named(components), "components", cohort, caption)
+    with _controls():
+        picture = pick_picture(cohort)
+        number = st.selectbox(
+            "Component",
+            components["component"],
+            format_func="Component {}".format,
+            label_visibility="collapsed",
+            width=180,
+        )
+    members = found.edges[found.edges["component"] == number]
+    top = members.head(100)
+    chosen = components[components["component"] == number].iloc[0]
+    warning = (
+        findings.warning if chosen["p_fwe"] < ALPHA else "This component may be noise: it is not significant."
+    )
+    ranking = f"{len(top)} of its {pluralise(len(members), 'edge')}."
+    show_edges(Links.from_table(cohort, top, picker.picked, found.direction_names), picture, warning, ranking)
+
+
+def replication_view(workspace: Workspace, findings: Findings, found: Biomarkers) -> None:
+    if found.expectation is None:
+        return
+    if found.replication.empty:
+        st.info("There are too few people to split in half and test the ranking.", icon=":material/info:")
+        return
+    own = found.against is None and remembered(
+        st.toggle,
+        "Compare with the sidebar's classifier",
+        "replicate_classifier",
+        False,
+        help="It is fused and tuned afresh in each half, which takes longer.",
+    )
+    if own:
+        found = findings_of(findings.cohort, workspace.biomarker_options, workspace.settings).found or found
+    show_figure(
+        replication_curves(found),
+        "replication",
+        "Edges are found in one half of the people and measured in the other, with every step redone in each "
+        f"half. Bars are 95% intervals. The classifier is {escape(found.classifier)}.",
+    )
+    show_ranking(found.replication, "replication_table", findings.cohort, "The drop is the winner's curse.")
+
+
+def paragraph_view(findings: Findings, found: Biomarkers, _picker: Picker) -> None:
+    for title, text in (("Results", findings.paragraph), ("Methods", found.methods_paragraph)):
+        st.markdown(f"**{title}**")
+        st.code(text, None, wrap_lines=True)
+    if len(found.left_out):
+        show_table(
+            found.left_out.rename(columns=str.capitalize), "left_out", "Who was left out of the tests."
+        )
+
+
+def classifier_view(workspace: Workspace, picker: Picker) -> None:
+    cohort, used = workspace.cohort, classifier_findings_of(workspace.study)
+    show_notes(used.model.notes)
+    st.markdown(escape(used.description))
+    if not used.model.weights.any():
+        remedy = (
+            "Raise C, or set it to Auto." if workspace.settings.C else "Lower α and β, or raise the mass."
+        )
+        st.warning(f"The model selects no edge at these settings. {remedy}", icon=":material/search_off:")
+    with _controls():
+        level = remembered(
+            st.segmented_control,
+            "Rank",
+            "classifier_level",
+            "Its edges",
+            options=["Its edges", "Its regions"],
+            required=True,
+            label_visibility="collapsed",
+        )
+        picture = pick_picture(cohort) if level == "Its edges" else None
+        st.space("stretch")
+        if picture:
+            top = used.edges.head(top_slider("edges", len(used.edges), TOP_EDGES, 100))
+        else:
+            top = used.regions.head(top_slider("regions", len(used.regions), TOP_REGIONS, 40))
+    if top.empty:
+        return
+    if picture:
+        ranking = f"The classifier's top {len(top)}. {planted_note(cohort, top)}"
+        show_edges(Links.from_table(cohort, top, picker.picked), picture, used.warning, ranking)
+    else:
+        caption = "A sphere's size shows the summed importance of the region's selected edges."
+        show_regions(cohort, top, "importance", picker.picked, used.warning, caption)
+    show_ranking(top, "classifier_edges" if picture else "classifier_regions", cohort, _PICK, picker)
+    show_warnings(filter(None, [coverage_note(cohort, top)]))
+    if len(picker.picked) == 2:
+        show_edge(cohort, picker.picked)
+    if not used.run:
+        link_to("Evaluation", "Evaluate these settings, to see whether the classifier beats chance")
+    elif not used.permutation:
+        link_to("Evaluation", "Run a permutation test, to mark what is selected more often than by chance")
+
+
+def _controls() -> st.delta_generator.DeltaGenerator:
+    return st.container(horizontal=True, vertical_alignment="center")

@@ -1,0 +1,191 @@
+"""Figures of the group tests, and of how well the top edges hold."""
+
+from typing import Any
+
+import numpy as np
+from plotly.graph_objects import Figure
+
+from fusionlib.biomarkers.covariates import find_variable
+from fusionlib.biomarkers.levels import ALPHA
+from fusionlib.biomarkers.results import Biomarkers
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.figures import theme
+from fusionlib.figures.groups import group_members
+from fusionlib.figures.labels import region_label
+
+_RANKINGS = {
+    "fusionlib": ("This ranking", theme.ACCENT),
+    "t-test": ("t-test", theme.PALETTE[1]),
+    "classifier": ("Classifier", theme.PALETTE[2]),
+}
+
+
+def replication_curves(found: Biomarkers) -> Figure:
+    """The top edges' effect where they were found, beside their effect in held-out people.
+
+    Parameters
+    ----------
+    found : Biomarkers
+        With a `replication` table.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+    """
+    table = found.replication
+    traces: list[dict[str, Any]] = []
+    sizes = np.sort(table["top"].unique())
+    for number, (ranking, (title, colour)) in enumerate(_RANKINGS.items()):
+        rows = table[table["ranking"] == ranking].sort_values("top")
+        line: dict[str, Any] = {
+            "type": "scatter",
+            "x": np.searchsorted(sizes, rows["top"]) + 0.08 * (number - 1),
+            "mode": "lines+markers",
+            "name": title,
+            "legendgroup": ranking,
+            "line": {"color": colour, "width": 2},
+            "marker": {"color": colour, "size": 7},
+            "hovertemplate": f"{title}: %{{y:.2f}}<extra></extra>",
+        }
+        bars = {
+            "type": "data",
+            "symmetric": False,
+            "array": (rows["ci_high"] - rows["held_out"]).to_numpy(),
+            "arrayminus": (rows["held_out"] - rows["ci_low"]).to_numpy(),
+            "color": colour,
+            "thickness": 1,
+            "width": 0,
+        }
+        traces.append({**line, "y": rows["discovery"].to_numpy(), "showlegend": False})
+        traces.append(
+            line | {"y": rows["held_out"].to_numpy(), "error_y": bars, "xaxis": "x2", "yaxis": "y2"}
+        )
+    across = {
+        "tickvals": list(range(len(sizes))),
+        "ticktext": [str(size) for size in sizes],
+        "title": {"text": "Number of top edges"},
+        "zeroline": False,
+    }
+    limits = [min(table["ci_low"].min(), 0) - 0.03, 1.05 * table[["discovery", "ci_high"]].max(axis=None)]
+    left, right = theme.spans(2, 0.05)
+    return theme.new_figure(
+        traces,
+        height=330,
+        xaxis=across | {"domain": left},
+        xaxis2=across | {"domain": right, "anchor": "y2"},
+        yaxis={"title": {"text": f"Mean {effect_title(found)}"}, "range": limits},
+        yaxis2={"anchor": "x2", "range": limits, "showticklabels": False},
+        annotations=[
+            theme.panel_title("Where they were found", 0),
+            theme.panel_title("In held-out people", 1),
+        ],
+        legend={"x": 1.01, "y": 1},
+    )
+
+
+def network_matrix(found: Biomarkers) -> Figure:
+    """The effect for each pair of networks or lobes, with a dot where it survives FDR correction.
+
+    Parameters
+    ----------
+    found : Biomarkers
+        Of regions that have networks.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+    """
+    effects, q = found.network_matrix(), found.network_matrix("q").to_numpy()
+    places = list(range(len(effects)))
+    limit = float(np.ceil(10 * np.nanmax(np.abs(effects.to_numpy()))) / 10) or 0.1
+    names, lower, higher = list(effects.index), found.direction_names[-1], found.direction_names[1]
+    cells = {
+        "type": "heatmap",
+        "z": effects.to_numpy(),
+        "zmin": -limit,
+        "zmax": limit,
+        "colorscale": theme.DIVERGING,
+        "xgap": 1,
+        "ygap": 1,
+        "text": [[f"{theme.escape(a)} – {theme.escape(b)}" for b in names] for a in names],
+        "hovertemplate": "%{text}: %{z:.2f}<extra></extra>",
+        "colorbar": {
+            "title": {"text": effect_title(found)},
+            "tickvals": [-limit, 0, limit],
+            "ticktext": [
+                f"−{limit:g} {theme.shorten(lower, 30)}",
+                "0",
+                f"{limit:g} {theme.shorten(higher, 30)}",
+            ],
+            "thickness": 12,
+            "outlinewidth": 0,
+        },
+    }
+    rows, columns = np.nonzero(q < ALPHA)
+    dots = {
+        "type": "scatter",
+        "x": columns,
+        "y": rows,
+        "mode": "markers",
+        "marker": {"symbol": "circle", "size": 6, "color": "white", "line": {"color": "black", "width": 1}},
+        "name": f"q < {ALPHA:g}",
+        "showlegend": True,
+        "hoverinfo": "skip",
+    }
+    axis = {"tickvals": places, "ticktext": [theme.shorten(name) for name in names], "showgrid": False}
+    axis |= {"zeroline": False, "constrain": "domain"}
+    return theme.new_figure(
+        [cells, dots],
+        height=300 + 12 * len(names),
+        xaxis=axis | {"range": [-0.5, len(names) - 0.5], "tickangle": -40},
+        yaxis=axis | {"range": [len(names) - 0.5, -0.5], "scaleanchor": "x"},
+        legend=theme.LEGEND | {"x": 0.5, "xanchor": "center"},
+    )
+
+
+def edge_against_score(cohort: Cohort, found: Biomarkers, first: int, second: int) -> Figure:
+    """One edge's Pearson values against the column that was tested, with no adjustment.
+
+    Parameters
+    ----------
+    cohort : Cohort
+    found : Biomarkers
+        Of that cohort, against a numeric column.
+    first, second : int
+        The positions of the edge's two regions.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+    """
+    name, scores = find_variable(cohort, str(found.against))
+    shown = np.isfinite(scores) & ~cohort.dead_regions[:, [first, second]].any(axis=1)
+    shown &= ~np.isin(cohort.subjects, found.left_out["subject"])
+    if found.within is not None:
+        shown &= np.isin(cohort.group_names, list(found.group_sizes))
+    traces = [
+        {
+            "type": "scatter",
+            "mode": "markers",
+            "x": scores[members & shown],
+            "y": cohort.correlations[members & shown, first, second],
+            "name": group,
+            "marker": {"color": colour, "size": 6, "opacity": 0.7},
+            "hovertext": theme.escape_all(cohort.subjects[members & shown]),
+        }
+        for members, group, colour in group_members(cohort)
+        if (members & shown).any()
+    ]
+    title = " – ".join(region_label(cohort.regions.names[region], 22) for region in (first, second))
+    return theme.new_figure(
+        traces,
+        height=300,
+        annotations=[theme.panel_title(title, 0)],
+        xaxis={"title": {"text": theme.escape(name)}, "zeroline": False},
+        yaxis={"title": {"text": "Pearson r"}},
+        legend={"x": 1.01, "y": 1},
+    )
+
+
+def effect_title(found: Biomarkers) -> str:
+    return "Cohen's d" if found.against is None else "partial r"

@@ -1,0 +1,189 @@
+"""The biomarkers of a study: what was asked, what was found, and what to beware of."""
+
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+
+import pandas as pd
+
+from fusionlib.biomarkers.finding import DEFAULT_THRESHOLD, edge_statistics, rank_edges
+from fusionlib.biomarkers.results import Biomarkers
+from fusionlib.biomarkers.shuffles import Progress
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.cohort.nuisance import inseparable, nuisance_variables, unbalanced_variables
+from fusionlib.cohort.quality import UNKNOWN_MOTION
+from fusionlib.errors import InputError
+from fusionlib.settings import Settings
+from fusionlib.wording import full_list, pluralise, short_list
+
+TOP_EDGES, TOP_REGIONS = 20, 12
+
+
+@dataclass(frozen=True, kw_only=True)
+class BiomarkerOptions:
+    """The options of `find_biomarkers`, as a study keeps them.
+
+    Parameters
+    ----------
+    adjust : sequence of str, default=None
+        The columns to adjust for. None takes those of site, age, sex and motion that the cohort has.
+    against : str, default=None
+        A numeric column to test in place of the groups.
+    within : str, default=None
+        With `against`, the one group to analyse.
+    threshold : float, default=3.1
+        The |t| beyond which an edge joins a component.
+    permutations : int, default=5000
+    seed : int, default=0
+    """
+
+    adjust: tuple[str, ...] | None = None
+    against: str | None = None
+    within: str | None = None
+    threshold: float = DEFAULT_THRESHOLD
+    permutations: int = 5000
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.adjust is not None:
+            names = (self.adjust,) if isinstance(self.adjust, str) else tuple(self.adjust)
+            object.__setattr__(self, "adjust", names)
+
+    @property
+    def changes(self) -> dict[str, object]:
+        """The options that are not at their default."""
+        return {
+            name: value for name, value in asdict(self).items() if value != getattr(BiomarkerOptions, name)
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """A cohort's biomarkers, or the `problem` that rules out any test."""
+
+    cohort: Cohort
+    found: Biomarkers | None
+    problem: str = ""
+
+    @property
+    def edges(self) -> pd.DataFrame:
+        return (
+            self.named(self.found.edges)
+            if self.found
+            else pd.DataFrame(columns=["region_a", "region_b", "i", "j"])
+        )
+
+    @property
+    def regions(self) -> pd.DataFrame:
+        return self.found.regions if self.found else pd.DataFrame(columns=["region", "i"])
+
+    def named(self, table: pd.DataFrame) -> pd.DataFrame:
+        """One of the biomarkers' tables, with each direction also in words."""
+        assert self.found is not None
+        return with_direction_names(table, self.found.direction_names)
+
+    @property
+    def lead(self) -> str:
+        """The one sentence that comes first."""
+        if self.found is None:
+            return f"The edges cannot be tested. {self.problem}"
+        if self._inseparable:
+            return (
+                f"No edge can be claimed, because the groups cannot be told apart from their difference in "
+                f"{full_list(self._inseparable)}."
+            )
+        return self.found.lead_sentence
+
+    @property
+    def paragraph(self) -> str:
+        """The results, for a paper. What the tests did not allow for is part of them."""
+        if self.found is None:
+            return ""
+        return " ".join([self.found.results_paragraph, *filter(None, [self._confounding])])
+
+    @property
+    def ranking(self) -> str:
+        """What the edges are ranked by."""
+        return (
+            "how they are expected to hold in a new sample" if self.found and self.found.expectation else "p"
+        )
+
+    @property
+    def warning(self) -> str:
+        """The short warning that belongs in every picture of these edges, or "" if none is due."""
+        if self.found is None:
+            return self.lead
+        if self._inseparable:
+            return f"These edges may reflect {short_list(self._inseparable, 2)}, and not the diagnosis."
+        if self.found.expectation and not self.found.expectation.replicates:
+            return "These edges may be noise: as a set, they were not shown to replicate."
+        return ""
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What else to know of the tests, such as who was left out."""
+        notes = self.found.notes if self.found else ()
+        if self.cohort.simulated:
+            notes = tuple(note for note in notes if note != UNKNOWN_MOTION)
+        return (self._confounding, *notes) if self._confounding and not self._inseparable else notes
+
+    @cached_property
+    def _inseparable(self) -> list[str]:
+        """An edge is left untested in those who lack its region, so missing regions cannot pass for one."""
+        if self.found is None or self.found.against is not None:
+            return []
+        names = inseparable(nuisance_variables(self.cohort), self.cohort.labels)
+        return [name for name in names if not name.startswith("missing region")]
+
+    @cached_property
+    def _confounding(self) -> str:
+        if self.found is None or self.found.against is not None:
+            return ""
+        if self._inseparable:
+            return self.lead
+        unadjusted = [
+            name
+            for name in unbalanced_variables(self.cohort)
+            if name not in self.found.adjusted and not name.startswith("missing region")
+        ]
+        if not unadjusted:
+            return ""
+        return (
+            f"The groups also differ in {full_list(unadjusted)}, which the tests of edges did not adjust for."
+        )
+
+
+def tested(cohort: Cohort, options: BiomarkerOptions, progress: Progress | None = None) -> Findings:
+    """The tests alone, which are quick. The edges are in order of p."""
+    try:
+        return Findings(cohort, edge_statistics(cohort, **asdict(options), progress=progress))
+    except InputError as error:
+        return Findings(cohort, None, str(error))
+
+
+def ranked(
+    findings: Findings, settings: Settings | None = None, progress: Progress | None = None
+) -> Findings:
+    """The same findings in the order that replicates, with the held-out effects. See `rank_edges`."""
+    if findings.found is None:
+        return findings
+    return replace(
+        findings, found=rank_edges(findings.cohort, findings.found, settings=settings, progress=progress)
+    )
+
+
+def with_direction_names(table: pd.DataFrame, names: dict[int, str]) -> pd.DataFrame:
+    if "direction" not in table:
+        return table
+    named = table.copy()
+    words = table["direction"].map(names).fillna("")
+    named.insert(list(table).index("direction") + 1, "direction_name", words)
+    return named
+
+
+def planted_note(cohort: Cohort, top: pd.DataFrame) -> str:
+    """How many of a simulation's planted edges are among these, or ""."""
+    if "planted" not in top or cohort.planted_edges is None or not len(cohort.planted_edges):
+        return ""
+    return (
+        f"Among them: {top['planted'].sum()} of the {pluralise(len(cohort.planted_edges), 'planted edge')}."
+    )
