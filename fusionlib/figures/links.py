@@ -111,7 +111,7 @@ def link_traces(links: Links, strokes: Sequence[Stroke], scale: float = 1.0) -> 
     if halo := [line for edge, line in strokes if highlighted[edge]]:
         traces.append(lines_trace(halo, theme.HIGHLIGHT, 10 * scale, opacity=0.6, name="picked"))
     for sign in (1, -1, 0):
-        colour, in_legend = theme.GROUP_COLOURS[sign], False
+        colour, in_legend = theme.DIRECTION_COLOURS[sign], False
         signed = np.sign(links.values) == sign
         for level, width in reversed(list(enumerate(_WIDTHS))):
             if lines := [line for edge, line in strokes if signed[edge] and widths[edge] == level]:

@@ -6,15 +6,16 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-# Orange against blue survives every common form of colour blindness.
-POSITIVE = "#e3701a"
-NEGATIVE = "#2b83d0"
+# Each pair survives every common form of colour blindness: the patients and the controls, then an effect's sign.
+POSITIVE, NEGATIVE = "#e39310", "#8462d0"
+HIGHER, LOWER = "#dc4228", "#2378cc"
 NEUTRAL = "#8a939e"
 ACCENT = "#12a090"
 HIGHLIGHT = "#d6249f"
 CAUTION = "#b07d00"
 FAINT = "rgba(138,147,158,0.3)"
 GROUP_COLOURS = {1: POSITIVE, -1: NEGATIVE, 0: NEUTRAL}
+DIRECTION_COLOURS = {1: HIGHER, -1: LOWER, 0: NEUTRAL}
 # For lobes, methods and other categories.
 PALETTE = (
     "#12a090", "#9467d6", "#d9a400", "#e0607e", "#5aa832", "#45b5e0", "#a9744f", "#6b7a99", "#c957c9",
@@ -24,11 +25,11 @@ PALETTE = (
 # Zero is transparent in both scales, so it takes the page's own colour.
 DIVERGING: list[list[Any]] = [
     [0.0, "rgba(22,96,190,1)"],
-    [0.2, "rgba(43,131,208,0.85)"],
-    [0.5, "rgba(43,131,208,0)"],
-    [0.5, "rgba(236,140,50,0)"],
-    [0.8, "rgba(232,120,28,0.85)"],
-    [1.0, "rgba(214,66,16,1)"],
+    [0.2, "rgba(35,120,204,0.8)"],
+    [0.5, "rgba(35,120,204,0)"],
+    [0.5, "rgba(230,90,50,0)"],
+    [0.8, "rgba(224,76,44,0.8)"],
+    [1.0, "rgba(200,44,24,1)"],
 ]
 SEQUENTIAL: list[list[Any]] = [
     [0.0, "rgba(32,190,165,0)"],

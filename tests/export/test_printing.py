@@ -183,7 +183,7 @@ def test_a_diverging_scale_is_white_at_zero_and_keeps_its_ends():
     marker = {"color": [-1, 0, 1], "colorscale": theme.DIVERGING}
     dots = {"type": "scatter", "mode": "markers", "x": [0, 1, 2], "y": [0, 0, 0], "marker": marker}
     colours = Sheet(theme.new_figure([dots])).figure.axes[0].collections[0].get_facecolors()
-    np.testing.assert_allclose(colours[:, :3] * 255, [[22, 96, 190], [255, 255, 255], [214, 66, 16]])
+    np.testing.assert_allclose(colours[:, :3] * 255, [[22, 96, 190], [255, 255, 255], [200, 44, 24]])
 
 
 def test_control_characters_do_not_spoil_the_svg():

@@ -127,13 +127,13 @@ def water_level(values: Values, kept: Values, level: float, own: int) -> Figure:
         "name": "Under water",
         "marker": {"color": theme.NEUTRAL},
     }
-    water = rule("y", level, theme.NEGATIVE, "solid")
+    water = rule("y", level, theme.LOWER, "solid")
     return lesson_figure(
         [bars | dry, bars | wet],
         barmode="overlay",
         xaxis=axis(f"From region {own + 1} to region…", type="category", tickangle=0, tickfont={"size": 11}),
         yaxis=axis("", range=(floor, values.max() + 0.05), zeroline=False),
-        shapes=[water | {"type": "rect", "y0": floor, "fillcolor": theme.NEGATIVE, "opacity": 0.25}, water],
+        shapes=[water | {"type": "rect", "y0": floor, "fillcolor": theme.LOWER, "opacity": 0.25}, water],
     )
 
 
