@@ -35,14 +35,14 @@ def dashboard_table(_folder: Path) -> str:
 
 
 def peerless_table(folder: Path) -> str:
-    cobre = load(folder, "COBRE")
+    cobre, paper = load(folder, "COBRE"), fl.PRESETS["paper"]
     times = {
         "`fusionlib --help`": min(sizes.command("--help") for _ in range(5)),
         "COBRE: the 7 x 7 x 21 grid, nested in 10 folds": peers.seconds(
-            lambda: fl.evaluate(replace(cobre), methods=["search"], repeats=1)
+            lambda: fl.evaluate(replace(cobre), paper, methods=["search"], repeats=1)
         ),
         "COBRE: a permutation test with 99 shuffles": peers.seconds(
-            lambda: fl.permutation_test(replace(cobre))
+            lambda: fl.permutation_test(replace(cobre), paper)
         ),
     }
     return markdown(["Work", "Seconds"], [[work, f"{value:.3g}"] for work, value in times.items()])

@@ -26,10 +26,10 @@ def classroom():
         yield url
 
 
-def ways_in(server):
+def ways_in(server, owner=True):
     """The means of bringing data in that any page offers."""
     found = set()
-    with visitor(server) as student:
+    with visitor(server, owner=owner) as student:
         for page in ["", *(script.stem[2:] for script in sorted(app_folder().glob("pages/*.py")))]:
             assert page in student.open(page).text() or page == "Learn"
             choices = " ".join(str(one.options) for one in student.all("button_group") + student.all("radio"))
@@ -41,6 +41,10 @@ def ways_in(server):
 def test_a_class_can_neither_upload_nor_read_the_disk(classroom, server):
     assert ways_in(server) >= {"Upload", "file_uploader", "Local path", "ABIDE"}
     assert ways_in(classroom) == set()
+
+
+def test_no_page_offers_a_guest_the_disk(server):
+    assert ways_in(server, owner=False) == {"Upload", "file_uploader"}
 
 
 def test_uploads_can_be_allowed_without_opening_the_disk():
