@@ -27,13 +27,25 @@ def demos() -> None:
     st.caption("Simulated scans. FTD and OCD have planted differences and the sizes of the paper's cohorts.")
 
 
-loaded = cohort_loader("data", extras={"Demos": demos, "Saved study": lambda: study_opener(workspace)})
-if loaded is not None and loaded is not workspace.cohort:
-    # A cohort that was chosen elsewhere since is replaced only on request.
-    is_new = st.session_state.get("data_offered") is not loaded
-    st.session_state["data_offered"] = loaded
-    if is_new or st.button("Use these files again", type="primary"):
+def adopt(loaded: Cohort | None) -> None:
+    """Use the form's cohort. While another is in use, say so."""
+    if loaded is workspace.cohort:
+        return
+    if loaded is not None and st.session_state.get("data_offered") is not loaded:
+        st.session_state["data_offered"] = loaded
         use(loaded)
+    current = workspace.cohort
+    still = escape(f"Every page still shows {current.name}, {current.positive} against {current.negative}.")
+    if loaded is None:
+        st.info(f"**Not in use yet:** complete the form above. {still}", icon=":material/pending:")
+        return
+    # A cohort that was chosen elsewhere since is replaced only on request.
+    st.info(f"**These files are not in use.** {still}", icon=":material/info:")
+    if st.button("Use these files again", type="primary"):
+        use(loaded)
+
+
+cohort_loader("data", extras={"Demos": demos, "Saved study": lambda: study_opener(workspace)}, adopt=adopt)
 
 with st.container(horizontal=True, vertical_alignment="bottom"):
     st.subheader(f"In use: {escape(workspace.cohort.name)}", anchor=False, width="stretch")

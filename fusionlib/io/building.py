@@ -25,6 +25,7 @@ from fusionlib.io.participants.groups import (
     SMALLEST_GROUP,
     choose_groups,
     choose_label,
+    find_misfiled,
     groups_of,
 )
 from fusionlib.io.participants.joining import SubjectTable
@@ -110,6 +111,8 @@ def _with_groups(
     if names[0] == names[1]:
         raise InputError(f"The two groups need different names; both are {names[0]}.")
     log.note(f"The groups come from {column}: {positive} for patients, {negative} for controls.")
+    if conflict := find_misfiled(participants, column):
+        log.caution(f"{conflict[1]} The column was used.")
     kept = np.isin(groups, (positive, negative, ""))
     if not kept.all():
         others = _by_group(groups[~kept])

@@ -3,9 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from unicodedata import normalize
 
+import numpy as np
 import pandas as pd
 
+from fusionlib.array_types import Names
 from fusionlib.atlases.spelling import simplified
 from fusionlib.errors import InputError, Question
 from fusionlib.io.cells import MISSING, Row, is_text, read_rows
@@ -83,6 +86,13 @@ def named_column(table: pd.DataFrame, name: str, option: str) -> str:
     if column is None:
         raise Question(f"There is no column named {name!r}.", option, table.columns)
     return column
+
+
+def spelled_alike(cells: Iterable[str]) -> Names:
+    """Values that differ only in case, spacing, a full stop or a ".0" take their commonest spelling."""
+    cells = [re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(normalize("NFKC", cell).split())) for cell in cells]
+    usual = {cell.casefold().rstrip("."): cell for cell, _ in reversed(Counter(cells).most_common())}
+    return np.array([usual[cell.casefold().rstrip(".")] for cell in cells])
 
 
 def make_unique(names: Iterable[str]) -> list[str]:

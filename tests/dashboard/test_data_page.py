@@ -126,3 +126,36 @@ def test_namesakes_are_asked_about_at_once(tab, tmp_path):
     assert "Simulated" in in_use(tab) and not tab.get_by_test_id("stAlertContentError").count()
     choose(tab, "namesakes", "same")
     assert "SCZ (n = " in in_use(tab)
+
+
+def zipped(path, groups, seed=0):
+    with zipfile.ZipFile(path, "w") as archive:
+        for number, scan in enumerate(scans(lengths=range(20, 20 + 3 * len(groups)), seed=seed)):
+            archive.writestr(f"{groups[number // 3]}/s{seed}{number}.csv", text(scan, header=list("abcdefg")))
+    return path
+
+
+def test_a_second_zip_is_a_question_and_a_corrected_one_replaces_the_old(tab, tmp_path):
+    upload(tab.open("Data"), zipped(tmp_path / "first.zip", ["SCZ", "NC"]))
+    choose(tab, "positive", "SCZ")
+    upload(tab, zipped(tmp_path / "second.zip", ["AD", "HC"], 1), until="replace the files before it")
+    assert "holds time series" not in tab.text()
+    press(tab, "Add to them")
+    assert "of 12 subjects" in tab.text()
+    press(tab, "Replace them")
+    assert "of 6 subjects" in tab.text() and "Every page still shows first, SCZ against NC" in tab.text()
+    upload(tab, zipped(tmp_path / "second.zip", ["AD", "HC", "MCI"], 2), until="of 9 subjects")
+    assert "not read: first.zip, second.zip" in tab.text()
+
+
+def test_folders_that_disagree_with_the_table_are_named(tab, tmp_path):
+    for number, scan in enumerate(scans(), 1):
+        put(tmp_path / f"study/{'SCZ' if number < 4 else 'NC'}/{number}.csv", text(scan))
+    put(tmp_path / "study/participants.csv", TABLE.replace("1,SCZ", "1,NC"))
+    read_path(tab.open("Data"), tmp_path / "study")
+    assert "The folders and the group column disagree on SCZ/1.csv" in tab.text()
+    choose(tab, "label", "folder")
+    choose(tab, "positive", "SCZ")
+    assert "SCZ (n = 3) · NC (n = 3)" in in_use(tab) and "Not in use yet" not in tab.text()
+    choose(tab, "label", "group")
+    assert "Not in use yet" in tab.text()

@@ -76,3 +76,10 @@ def test_a_shuffled_atlas_looks_wrong(shared, cobre, tmp_path):
         wrong.to_csv(tmp_path / "wrong.csv", index=False)
         cohort = load_cohort(shared / "cohorts/cobre_aal.zip", positive="SCZ", atlas=tmp_path / "wrong.csv")
         assert any(WRONG_ORDER in note for note in cohort.notes)
+
+
+def test_a_network_spelled_in_two_ways_is_one_network(tmp_path):
+    table = put(
+        tmp_path / "mine.csv", "name,network\nPCC,DMN\nmPFC,dmn\nAngular,DMN.\nPrecuneus,DMN\nV1,Visual\n"
+    )
+    assert load_atlas(table).lobes.tolist() == ["DMN"] * 4 + ["Visual"]

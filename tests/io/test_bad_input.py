@@ -152,4 +152,4 @@ def test_short_scans_outliers_and_balance():
         5: "outlier",
     }
     assert quality.balance["p"].tolist()[:2] == [stats.mannwhitneyu(age[:10], age[10:]).pvalue, 1.0]
-    assert quality.findings[-1].startswith("The groups differ in age (")
+    assert any(finding.startswith("The groups differ in age (") for finding in quality.findings)

@@ -51,6 +51,11 @@ FORMS = {
             p, index_label="time"
         ),
     ),
+    "a column of remarks": (".csv", lambda p, v: pd.DataFrame(v, None, NAMES).assign(qc="ok").to_csv(p)),
+    "names after each row": (
+        ".csv",
+        lambda p, v: pd.DataFrame(v.T).assign(region=NAMES).to_csv(p, header=False, index=False),
+    ),
     "R": (
         ".txt",
         lambda p, v: put(

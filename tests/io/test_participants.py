@@ -21,6 +21,7 @@ TABLES = {
     "Unicode text": PEOPLE.to_csv(index=False, sep="\t").encode("utf-16"),
     "titles": "\ufeffStudy 7, wave 2\nExported today,,,\n,,,\n" + CSV + ",,,\nTotal,,196.5,\n",
     "capitals": CSV.replace("Diagnosis", " DIAGNOSIS ").replace("1,SCZ", "1, scz"),
+    "full stop": CSV.replace("1,SCZ", "1,SCZ."),
     "prefixed": PEOPLE.assign(**{"Subject ID": [f"SUB_{n:04}" for n in range(1, 7)]}).to_csv(index=False),
     "floats": PEOPLE.astype({"Subject ID": float}).to_csv(index=False),
     "pandas index": PEOPLE[::-1].reset_index(drop=True).to_csv(),

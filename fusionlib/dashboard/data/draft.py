@@ -15,7 +15,7 @@ from fusionlib.io.scans.reading import Progress
 
 Result = TypeVar("Result")
 
-# Answers that lose their meaning when another one changes.
+# Answers that lose their meaning when another one changes. Theirs lose it in turn.
 DEPENDENTS = {
     "pattern": ("variable", "regions_in", "subject_axis", "values", "columns", "skip_bad", "atlas"),
     "variable": ("regions_in", "subject_axis", "values", "columns", "skip_bad", "atlas"),
@@ -25,9 +25,11 @@ DEPENDENTS = {
     "values": ("skip_bad",),
     "task": ("skip_bad",),
     "session": ("skip_bad",),
-    "participants": ("id_column", "label", "positive", "negative", "positive_name", "negative_name", "keep"),
-    "label": ("positive", "negative", "positive_name", "negative_name"),
-    "positive": ("negative", "positive_name", "negative_name"),
+    "atlas": ("region_order",),
+    "participants": ("sheet",),
+    "sheet": ("id_column", "label", "keep", "family"),
+    "label": ("positive",),
+    "positive": ("negative", "positive_name"),
     "negative": ("negative_name",),
 }
 
@@ -49,9 +51,17 @@ class Draft:
         # A name typed before its group was first chosen still holds.
         first_choice = option in ("positive", "negative") and option not in self.answers
         self.answers[option] = value
-        for dependent in () if first_choice else DEPENDENTS.get(option, ()):
+        # An emptied widget shows the automatic choice again. For the atlas, None is the answer "no atlas".
+        if value is None and option != "atlas":
+            del self.answers[option]
+        if not first_choice:
+            self._forget_dependents(option)
+
+    def _forget_dependents(self, option: str) -> None:
+        for dependent in DEPENDENTS.get(option, ()):
             self.answers.pop(dependent, None)
             self.asked.pop(dependent, None)
+            self._forget_dependents(dependent)
 
     def scans(self, like: Regions | None, progress: Progress) -> UnlabelledCohort:
         options = self.options

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 
 import streamlit as st
 
@@ -28,11 +27,13 @@ def cohort_loader(
     labelled: bool = True,
     like: Regions | None = None,
     extras: Mapping[str, Callable[[], None]] | None = None,
+    adopt: Callable[[Cohort | None], None] | None = None,
 ) -> Cohort | None:
     """Draw the loader, and return a cohort once every question is answered.
 
     It is the same object until an answer changes. `labelled` and `like` are those of `load_cohort`.
     `extras` are further sources, each a title and a function that draws it.
+    `adopt` is called at the foot of the form with its cohort, or with None while the form is incomplete.
     """
     extras = extras or {}
     sources = [*allowed_sources(), *extras]
@@ -58,7 +59,10 @@ def cohort_loader(
     if (draft := current_draft(key)) is None:
         return None
     with st.container(border=True, key=f"{key}_form"):
-        return _complete(draft, labelled, like)
+        cohort = _complete(draft, labelled, like)
+        if adopt:
+            adopt(cohort)
+    return cohort
 
 
 def _complete(draft: Draft, labelled: bool, like: Regions | None) -> Cohort | None:
@@ -76,8 +80,8 @@ def _complete(draft: Draft, labelled: bool, like: Regions | None) -> Cohort | No
         problem = error
     status.markdown(_found(scans) if scans else f"**{escape(title_of(draft.data))}**")
     shown = dict(draft.asked)
-    for question in shown.values():
-        questions.ask(draft, question, scans.files if scans else [])
+    for asked in shown.values():
+        questions.ask(draft, asked, scans.files if scans else [])
     if problem and not isinstance(problem, Question):
         st.error(escape(problem), icon=":material/error:")
 
@@ -101,16 +105,19 @@ def _complete(draft: Draft, labelled: bool, like: Regions | None) -> Cohort | No
                 with st.container(horizontal=True):
                     questions.ask_group_names(draft)
             if ready or needs_table:
-                with suppress(Question):
+                try:
                     cohort = draft.cohort(scans, participants, labelled, like)
-                if draft.asked.keys() - shown.keys():
-                    st.rerun()  # the new question belongs with the others, above
+                except Question as question:
+                    if question.option in questions.ALWAYS_SHOWN:
+                        st.warning(escape(question.prompt), icon=":material/warning:")
+                    elif question.option not in shown:
+                        st.rerun()  # the new question belongs with the others, above
     # A table that the user gave stays in view, where it can be replaced.
     table_in_view = needs_table or draft.answers.get("participants") is not None
     if table_in_view:
         questions.ask_table(draft)
     with st.expander("Filters, TR and other options"):
-        questions.ask_details(draft, scans, participants, names=labelled and not coded)
+        questions.ask_details(draft, scans, participants, labelled=labelled, names=labelled and not coded)
         if labelled and not table_in_view:
             questions.ask_table(draft)
     if participants:

@@ -13,7 +13,8 @@ from fusionlib.dashboard.widgets.inputs import mirror
 from fusionlib.dashboard.widgets.text import escape
 from fusionlib.errors import Question
 from fusionlib.io.files import SourceFile
-from fusionlib.io.options import BadFiles, LoadOptions
+from fusionlib.io.options import AmbiguousTable, BadFiles, LoadOptions
+from fusionlib.io.participants.columns import family_column
 from fusionlib.io.participants.groups import choose_label, group_sizes, groups_of, label_columns
 from fusionlib.io.participants.joining import SubjectTable
 from fusionlib.io.scans.networks import UnlabelledCohort
@@ -42,8 +43,10 @@ def ask_groups(draft: Draft, participants: SubjectTable) -> bool:
     """The label column and the two groups. Says whether they are all known."""
     try:
         column: str | None = choose_label(participants, LoadOptions(label=draft.answers.get("label")))
-    except Question:
+    except Question as question:
         column = None
+        if isinstance(question, AmbiguousTable):
+            st.warning(escape(question.prompt), icon=":material/warning:", width="stretch")
     columns = label_columns(participants) or dict.fromkeys(participants.table, "")
     _select(draft, "label", "Groups are in", columns, shown=column)
     if column is None:
@@ -104,7 +107,12 @@ def ask_table(draft: Draft) -> None:
 
 
 def ask_details(
-    draft: Draft, scans: UnlabelledCohort | None, participants: SubjectTable | None, names: bool
+    draft: Draft,
+    scans: UnlabelledCohort | None,
+    participants: SubjectTable | None,
+    *,
+    labelled: bool,
+    names: bool,
 ) -> None:
     """What most cohorts do not need."""
     with st.container(horizontal=True):
@@ -163,6 +171,28 @@ def ask_details(
                 "One network a run",
                 bool(draft.answers.get("separate_runs")),
             )
+    if labelled and scans and participants:
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            if participants.file:
+                families = dict.fromkeys(["none", *participants.table], "")
+                _select(
+                    draft,
+                    "family",
+                    "Families are in",
+                    families,
+                    shown=family_column(participants.table),
+                    placeholder="Nobody is related",
+                    help="Relatives resemble each other, so they are kept in one fold.",
+                )
+            if scans.cohort.series:
+                _answer_with(
+                    draft,
+                    "keep_lengths",
+                    st.checkbox,
+                    "Keep scan lengths that differ by group",
+                    bool(draft.answers.get("keep_lengths")),
+                    help="Otherwise the scans are trimmed, since a classifier can tell groups apart by length alone.",
+                )
     if participants and len(participants.table.columns):
         _filters(draft, participants)
 

@@ -1,15 +1,21 @@
 """Where the files come from: an upload, a path on this computer, or the ABIDE download."""
 
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
 from fusionlib.dashboard.data.draft import Draft
+from fusionlib.dashboard.data.uploads import Uploads
 from fusionlib.dashboard.state.policy import policy
+from fusionlib.dashboard.widgets.inputs import mirror
 from fusionlib.dashboard.widgets.text import escape, plain_errors
 from fusionlib.datasets import abide
+from fusionlib.io.formats.registry import FORMATS
+from fusionlib.wording import short_list
 
 FILES, FOLDER, PATH, ABIDE = "Upload files", "Upload a folder", "Local path", "Download ABIDE"
+REPLACE, ADD = "Replace them", "Add to them"
 
 
 def allowed_sources() -> list[str]:
@@ -44,21 +50,50 @@ def source_widget(key: str, source: str) -> None:
             if st.form_submit_button("Read"):
                 start_draft(key, path.strip().strip("\"'"))
     else:
-        widget = f"{key}_{'folder' if source == FOLDER else 'files'}"
+        _uploader(key, is_folder=source == FOLDER)
 
-        def uploaded() -> None:
-            files = st.session_state[widget]
-            start_draft(key, files[0] if len(files) == 1 else files)
 
-        st.file_uploader(
-            "Region time series or connectivity matrices: "
-            + ("a folder of them" if source == FOLDER else "a zip, or the files with a participants table"),
-            accept_multiple_files="directory" if source == FOLDER else True,
-            key=widget,
-            on_change=uploaded,
-            help="One file a subject (csv, tsv, txt, 1D, netts, npy, npz, mat), one stacked array, or the "
-            "output of DPABI, CONN or XCP-D. Groups come from folders or from a table.",
+def _uploader(key: str, is_folder: bool) -> None:
+    widget = f"{key}_{'folder' if is_folder else 'files'}"
+    uploads = st.session_state.setdefault(f"{widget}_uploads", Uploads())
+
+    def restart() -> None:
+        files, asked = uploads.resolve()
+        if any(number not in uploads.replaces for number in asked):
+            files = []
+        start_draft(key, files[0] if len(files) == 1 else files)
+
+    def uploaded() -> None:
+        uploads.update(st.session_state[widget])
+        restart()
+
+    def answered(number: int, choice: str) -> None:
+        uploads.replaces[number] = choice == REPLACE
+        restart()
+
+    held = st.file_uploader(
+        "Region time series or connectivity matrices: "
+        + ("a folder of them" if is_folder else "a zip, or the files with a participants table"),
+        accept_multiple_files="directory" if is_folder else True,
+        key=widget,
+        on_change=uploaded,
+        help="\n".join(f"- **{format.title}**: {escape(format.description)}" for format in FORMATS.values()),
+    )
+    uploads.update(held)  # the uploader is emptied when it leaves the page
+    files, asked = uploads.resolve()
+    for number in asked:
+        mirror(
+            st.segmented_control,
+            f"Does {escape(uploads.title(number))} replace the files before it, or belong with them?",
+            f"{widget}_replaces_{number}",
+            {True: REPLACE, False: ADD}.get(uploads.replaces.get(number)),
+            partial(answered, number),
+            options=[REPLACE, ADD],
+            required=True,
         )
+    read = {file.file_id for file in files}
+    if superseded := [file.name for file in held if file.file_id not in read]:
+        st.caption(f"Replaced by a later upload, and not read: {escape(short_list(superseded))}.")
 
 
 def _abide(key: str) -> None:

@@ -55,6 +55,11 @@ def _parse(rows: list[Row]) -> RegionArray:
     row_names = None
     while first < stop - 1 and _are_names(column(first)):
         row_names, first = tuple(column(first)), first + 1
+    while first < stop - 1 and any(last := column(stop - 1)) and _are_names(last):
+        # A remark or a condition repeats, and the names of regions do not.
+        if row_names is None and len(set(last)) == len(last):
+            row_names = tuple(last)
+        stop -= 1
     values = _numbers(body, first, stop)
     # An empty row is a missing volume or region, unless the rest are named or make a square.
     if row_names or filled.sum() == values.shape[1]:
@@ -89,9 +94,12 @@ def _body_and_header(rows: list[Row]) -> tuple[list[Row], list[str] | None]:
     needed = width if any(cells[width - 1] for _, cells in body if len(cells) >= width) else width - 1
     for number, cells in body:
         if any(cells[width:]) or (any(cells) and len(cells) < needed):
-            remedy = (
-                "The file looks cut off: copy it again." if number == body[-1][0] else "Correct that line."
-            )
+            if all(is_text(cell) for cell in cells if cell):
+                raise InputError(
+                    f"Line {number} holds the text {' '.join(cells)[:40]!r} among the numbers. Delete it."
+                )
+            is_last = number == body[-1][0]
+            remedy = "The file looks cut off: copy it again." if is_last else "Correct that line."
             raise InputError(f"Line {number} has {len(cells)} values where the others have {width}. {remedy}")
     body = [row if len(row[1]) == width else (row[0], (row[1] + [""] * width)[:width]) for row in body]
 

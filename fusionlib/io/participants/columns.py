@@ -13,8 +13,7 @@ from fusionlib.array_types import FloatArray, Mask, Names
 from fusionlib.errors import InputError, Question
 from fusionlib.io.cells import ambiguous_number, to_numbers
 from fusionlib.io.log import LoadLog
-from fusionlib.io.participants.groups import spelled_alike
-from fusionlib.io.tables import FAMILY_COLUMN, find_column, named_column
+from fusionlib.io.tables import FAMILY_COLUMN, find_column, named_column, spelled_alike
 from fusionlib.wording import short_list
 
 # What tables write for a missing value. All but the first three could also be a real value.
@@ -45,7 +44,7 @@ def typed_columns(table: pd.DataFrame, id_column: str | None, log: LoadLog) -> d
         values, words = _numbers(cells)
         if column == id_column:
             columns[column] = cells.to_numpy(str)
-        elif doubt := _comma_doubt(cells):
+        elif doubt := _doubtful_numbers(cells):
             log.note(f"{doubt} Until then it counts as text.")
             columns[column] = _words(cells)
         elif len(words) <= (1 - NUMERIC_SHARE) * (cells != "").sum():
@@ -76,17 +75,19 @@ def find_covariates(table: pd.DataFrame, log: LoadLog) -> dict[str, NDArray[Any]
     return covariates
 
 
+def family_column(table: pd.DataFrame) -> str | None:
+    """The column that is named for families. Two values are a yes and a no, as for a family history."""
+    column = find_column(table, FAMILY_COLUMN)
+    return column if column and len(set(_words(table[column])) - {""}) > 2 else None
+
+
 def find_families(table: pd.DataFrame, given: str | None, log: LoadLog) -> Names | None:
     """Each subject's family, from the column that the user names or the one that is named for it."""
-    if given is None:
-        column = find_column(table, FAMILY_COLUMN)
-        # Two values are a yes and a no, as for a family history.
-        if column is None or len(set(_words(table[column])) - {""}) <= 2:
-            return None
-    elif given.casefold() == "none" and given not in table:
+    if given == "none":
         return None
-    else:
-        column = named_column(table, given, "family")
+    column = family_column(table) if given is None else named_column(table, given, "family")
+    if column is None:
+        return None
     log.note(f"Families come from {column}. Relatives stay in one fold.")
     return _words(table[column])
 
@@ -104,7 +105,7 @@ def passes(table: pd.DataFrame, rule: str) -> Mask:
     if comparison in COMPARISONS:
         if np.isnan(limit := to_numbers([value])[0][0]):
             raise InputError(f"{comparison} needs a number; the filter {rule!r} gives {value!r}.")
-        if doubt := _comma_doubt(table[column]):
+        if doubt := _doubtful_numbers(table[column]):
             raise InputError(doubt)
         return COMPARISONS[comparison](_numbers(table[column])[0], limit)
     cells = np.char.lower(spelled_alike(table[column]))
@@ -140,7 +141,11 @@ def _words(cells: pd.Series) -> Names:
     return np.where(np.isin(words, [str(code) for code in SURE_CODES]), "", words)
 
 
-def _comma_doubt(cells: pd.Series) -> str | None:
+def _doubtful_numbers(cells: pd.Series) -> str | None:
+    """Why a column's numbers cannot be read for certain, with the remedy."""
+    for cell in cells:
+        if re.fullmatch(r"\(\d[\d.,]*\)|\d[\d.,]*-", cell):
+            return f"In {cells.name}, {cell} may be a negative number. If so, write it with a leading minus."
     if example := ambiguous_number(cells.tolist()):
         return (
             f"In {cells.name}, the comma of {example} could be a decimal mark or group thousands. "

@@ -4,26 +4,18 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
-from unicodedata import normalize
 
 import numpy as np
 
 from fusionlib.array_types import Names
 from fusionlib.errors import InputError, Question
-from fusionlib.io.options import LoadOptions
+from fusionlib.io.options import AmbiguousTable, LoadOptions
 from fusionlib.io.participants.joining import SubjectTable
-from fusionlib.io.tables import named_column
+from fusionlib.io.tables import named_column, spelled_alike
 from fusionlib.wording import pluralise, short_list
 
 MOST_GROUPS = 20
 SMALLEST_GROUP = 3  # one for an outer fold's test, and two for the inner folds
-
-
-def spelled_alike(cells: Iterable[str]) -> Names:
-    """Values that differ only in case, spacing or a ".0" take their commonest spelling."""
-    cells = [re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(normalize("NFKC", cell).split())) for cell in cells]
-    usual = {cell.casefold(): cell for cell, _ in reversed(Counter(cells).most_common())}
-    return np.array([usual[cell.casefold()] for cell in cells])
 
 
 def groups_of(participants: SubjectTable, column: str) -> Names:
@@ -73,23 +65,22 @@ def choose_label(participants: SubjectTable, options: LoadOptions) -> str:
         raise Question(
             "Which column holds the groups?", "label", label_columns(participants) or list(participants.table)
         )
-    _refuse_misfiled(participants, candidates[0])
+    if conflict := find_misfiled(participants, candidates[0]):
+        folder, sentence = conflict
+        raise AmbiguousTable(f"{sentence} Which holds the groups?", "label", (candidates[0], folder))
     return candidates[0]
 
 
-def _refuse_misfiled(participants: SubjectTable, column: str) -> None:
-    """Where folders bear the names of the table's groups, the two must agree."""
+def find_misfiled(participants: SubjectTable, column: str) -> tuple[str, str] | None:
+    """If folders bear the names of this column's groups but disagree with it: their column, and a sentence."""
     groups = np.char.lower(groups_of(participants, column))
     for folder in (name for name in participants.table if name.startswith("folder")):
         folders = np.char.lower(groups_of(participants, folder))
         differ = np.isin(groups, folders) & np.isin(folders, groups) & (groups != folders) & (groups != "")
         if differ.any() and participants.pairing is not None:
             files = short_list(participants.pairing["File"][differ])
-            raise Question(
-                f"The folders and the {column} column disagree on {files}. Which holds the groups?",
-                "label",
-                (column, folder),
-            )
+            return folder, f"The folders and the {column} column disagree on {files}."
+    return None
 
 
 def choose_groups(groups: Names, column: str, options: LoadOptions) -> tuple[str, str]:

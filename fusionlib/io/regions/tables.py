@@ -14,7 +14,7 @@ from fusionlib.cohort.regions import Regions
 from fusionlib.errors import InputError
 from fusionlib.io.cells import Row, is_text, read_rows, read_sheets, to_numbers
 from fusionlib.io.files import SourceFile, errors_naming
-from fusionlib.io.tables import find_column, make_unique, table_from_rows
+from fusionlib.io.tables import find_column, make_unique, spelled_alike, table_from_rows
 from fusionlib.wording import short_list
 
 NAMES = ("(region|roi|node|parcel)?names?", "(region|roi|node|parcel|area)?(label)?s?")
@@ -43,7 +43,7 @@ def read_region_table(file: SourceFile) -> Regions:
             file,
             table[name].tolist() if name else [""] * len(table),
             _coordinates(table[axes]) if all(axes) else None,
-            table[lobe].replace("", "Other").to_numpy(str) if lobe else None,
+            spelled_alike(table[lobe].replace("", "Other")) if lobe else None,
             table[code].to_numpy(str) if code else None,
         )
     return in_code_order(regions) if file.name.endswith("dseg.tsv") else regions

@@ -91,7 +91,7 @@ def _find_roles(files: Sequence[SourceFile]) -> tuple[list[ScanName], dict[str, 
 
 
 def _without_results(files: list[SourceFile], log: LoadLog) -> list[SourceFile]:
-    """A results folder is passed over whole, unless the scans themselves are in it."""
+    """A results folder is passed over whole, unless it holds enough other scans to be the data or a group."""
     written, folders = find_results(files)
     if not folders:
         return files
@@ -101,7 +101,8 @@ def _without_results(files: list[SourceFile], log: LoadLog) -> list[SourceFile]:
         outside = [file for file in files if not file.name.startswith(folder)]
         unlisted = [file.name for file in files if file.name.startswith(folder)]
         scans = _find_roles(files)[1]["scan"] if unlisted else []
-        if 2 * sum(scan.file.name.startswith(folder) for scan in scans) <= len(scans) and unlisted:
+        n_inside = sum(scan.file.name.startswith(folder) for scan in scans)
+        if unlisted and n_inside < min(3, len(scans) / 2):
             log.caution(f"Not read, as they lie in a results folder: {short_list(unlisted)}.")
             files = outside
     return files
