@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fusionlib.array_types import FloatArray, Mask, Names
-from fusionlib.atlases.bundled import accepted_sizes, bundled_key
+from fusionlib.atlases.bundled import ATLASES, accepted_sizes
 from fusionlib.atlases.matching import match_atlas, order_by_name
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.cohort.lengths import equalise_lengths
@@ -143,7 +143,9 @@ def _with_regions(
     if options.atlas is not None:
         atlas = load_atlas(find_in_data(scans.files, options.atlas))
     elif like is not None and cohort.n_regions in accepted_sizes(like):
-        atlas = load_atlas(like.atlas) if bundled_key(like.atlas) else like
+        # The bundled table also has the regions' codes, but a model may use only part of an atlas.
+        is_whole = like.atlas in ATLASES and len(like) == ATLASES[like.atlas].size
+        atlas = load_atlas(like.atlas) if is_whole else like
         # Codes such as 2001 cannot contradict a model that knows its regions by name alone.
         codes = bool(atlas.atlas) and atlas.codes is None and np.char.isdigit(cohort.regions.names).all()
         if scans.named and not codes and order_by_name(cohort.regions.names, atlas) is None:

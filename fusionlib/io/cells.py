@@ -103,10 +103,9 @@ def _with_decimal_points(cells: Sequence[str]) -> Sequence[str]:
         return cells
     with_commas = [cell for cell in cells if "," in cell]
     has_points = any("." in cell and not is_missing(cell) for cell in cells)
-    grouped = all(map(GROUPED.fullmatch, with_commas))
-    decimal_comma = not (
-        grouped and (has_points or any(cell.count(",") > 1 for cell in with_commas))
-    ) and bool(with_commas)
+    has_millions = any(cell.count(",") > 1 for cell in with_commas)
+    groups_thousands = all(map(GROUPED.fullmatch, with_commas)) and (has_points or has_millions)
+    decimal_comma = bool(with_commas) and not groups_thousands
     mark = re.escape("." if decimal_comma else ",")
     thousands = re.compile(rf"(?<=\d)(?<![-+−]0)(?<!^0)[{mark}'’ ](?=\d{{3}}(\D|$))")
     return [thousands.sub("", cell).replace(",", ".").replace("−", "-") for cell in cells]

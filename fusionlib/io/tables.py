@@ -47,7 +47,7 @@ def table_from_rows(rows: list[Row]) -> pd.DataFrame:
         and not (cells[0].startswith("#") and _is_heading(rows[index + 1 :]))
     )
     headed = _is_heading(rows[start:])
-    header, body = rows[start][1], rows[start + headed :]
+    header, body = rows[start][1], rows[start + 1 if headed else start :]
     body = [row for row in body if _is_record(row[1], header if headed else [])]
     if not body:
         raise InputError("The table has a header and no rows.")

@@ -144,7 +144,7 @@ def test_a_second_zip_is_a_question_and_a_corrected_one_replaces_the_old(tab, tm
     assert "of 12 subjects" in tab.text()
     press(tab, "Replace them")
     assert "of 6 subjects" in tab.text() and "Every page still shows first, SCZ against NC" in tab.text()
-    upload(tab, zipped(tmp_path / "second.zip", ["AD", "HC", "MCI"], 2), until="of 9 subjects")
+    upload(tab, zipped(put(tmp_path / "corrected/second.zip"), ["AD", "HC", "MCI"], 2), until="of 9 subjects")
     assert "not read: first.zip, second.zip" in tab.text()
 
 

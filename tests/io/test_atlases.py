@@ -83,3 +83,9 @@ def test_a_network_spelled_in_two_ways_is_one_network(tmp_path):
         tmp_path / "mine.csv", "name,network\nPCC,DMN\nmPFC,dmn\nAngular,DMN.\nPrecuneus,DMN\nV1,Visual\n"
     )
     assert load_atlas(table).lobes.tolist() == ["DMN"] * 4 + ["Visual"]
+
+
+def test_new_subjects_take_the_regions_of_a_model_that_uses_part_of_an_atlas(tmp_path):
+    like = load_atlas("aal90").take(np.arange(20, 27))
+    cohort = load_cohort(write_cohort(tmp_path, scans()), labelled=False, like=like)
+    assert_array_equal(cohort.regions.names, like.names)

@@ -77,7 +77,10 @@ def _uploader(key: str, is_folder: bool) -> None:
         accept_multiple_files="directory" if is_folder else True,
         key=widget,
         on_change=uploaded,
-        help="\n".join(f"- **{format.title}**: {escape(format.description)}" for format in FORMATS.values()),
+        help="\n".join(
+            f"- **{file_format.title}**: {escape(file_format.description)}"
+            for file_format in FORMATS.values()
+        ),
     )
     uploads.update(held)  # the uploader is emptied when it leaves the page
     files, asked = uploads.resolve()

@@ -21,7 +21,7 @@ def _find_formats() -> dict[str, Format]:
 
 
 FORMATS = _find_formats()
-SUFFIXES = {suffix: format for format in FORMATS.values() for suffix in format.suffixes}
+SUFFIXES = {suffix: record for record in FORMATS.values() for suffix in record.suffixes}
 OTHER_FILES = re.compile("|".join(f.other_files for f in FORMATS.values() if f.other_files), re.I)
 RESULTS_FOLDER = re.compile(
     "(^|/)({})".format("|".join(f.results_folder for f in FORMATS.values() if f.results_folder)), re.I
@@ -41,12 +41,12 @@ def format_of(file: SourceFile) -> Format | None:
 
 
 def parse_tool_name(base: str) -> ToolName | None:
-    names = (format.parse_name(base) for format in FORMATS.values() if format.parse_name)
+    names = (file_format.parse_name(base) for file_format in FORMATS.values() if file_format.parse_name)
     return next((name for name in names if name), None)
 
 
 def unpack_tool_layout(variables: Variables) -> list[RegionArray] | None:
-    layouts = (format.unpack(variables) for format in FORMATS.values() if format.unpack)
+    layouts = (file_format.unpack(variables) for file_format in FORMATS.values() if file_format.unpack)
     return next((arrays for arrays in layouts if arrays), None)
 
 

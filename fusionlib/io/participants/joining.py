@@ -77,11 +77,10 @@ def join_participants(scans: UnlabelledCohort, options: LoadOptions, labelled: b
         try:
             joined.append(_join(scans, alone, file, options))
         except InputError as error:
+            # Which sheet or column to read is for the user to say, even if the folders could give the groups.
+            if isinstance(error, AmbiguousTable) and labelled:
+                raise
             failures.append(error)
-    # Which sheet or column to read is for the user to say, even if the folders could give the groups.
-    for failure in failures:
-        if isinstance(failure, AmbiguousTable) and labelled:
-            raise failure
     joined = _most_telling(joined, alone, options.label)
     if len(joined) > 1 and labelled:
         names = [join.file.name for join in joined if join.file]

@@ -24,11 +24,11 @@ LABEL_COLUMN = (
 
 def read_participants(file: SourceFile, options: LoadOptions) -> pd.DataFrame:
     """As `read_table`. From a workbook with several sheets, `attrs["sheet"]` names the one that was read."""
-    format = format_of(file)
+    file_format = format_of(file)
     with errors_naming(file):
         # FSL's design.mat is text.
-        if format and format.read_variables and file.read(1) != b"/":
-            return table_from_rows(_array_rows(format.read_variables(file)))
+        if file_format and file_format.read_variables and file.read(1) != b"/":
+            return table_from_rows(_array_rows(file_format.read_variables(file)))
         sheets = read_sheets(file)
         name = _choose_sheet(sheets, file, options)
         table = table_from_rows(sheets[name])

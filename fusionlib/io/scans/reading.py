@@ -71,12 +71,12 @@ def read_runs(
 def _read(
     scan: ScanName, options: LoadOptions, sizes: Collection[int], n_rows: Callable[[], Collection[int]]
 ) -> list[Run]:
-    format, tool = format_of(scan.file), scan.tool or ToolName()
-    assert format is not None
-    if format.read:
-        return _as_runs(scan, [{"": array} for array in format.read(scan.file)], {})
-    assert format.read_variables is not None
-    variables = format.read_variables(scan.file)
+    file_format, tool = format_of(scan.file), scan.tool or ToolName()
+    assert file_format is not None
+    if file_format.read:
+        return _as_runs(scan, [{"": array} for array in file_format.read(scan.file)], {})
+    assert file_format.read_variables is not None
+    variables = file_format.read_variables(scan.file)
     if not options.variable and (arrays := unpack_tool_layout(variables)):
         return _as_runs(scan, [{"": array} for array in arrays], {})
 
