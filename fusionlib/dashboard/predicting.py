@@ -59,7 +59,7 @@ def choose_subjects(workspace: Workspace, model: Model) -> Cohort:
     cohort = workspace.cohort
     offered = {
         UNLABELLED: (cohort.labels == 0).any(),
-        SIMULATED: cohort.simulated and cohort.source,
+        SIMULATED: model.simulated and cohort.simulated and cohort.source,
         NEW: True,
     }
     source = _choice("Subjects", [name for name, possible in offered.items() if possible])
@@ -73,6 +73,12 @@ def choose_subjects(workspace: Workspace, model: Model) -> Cohort:
     if (subjects := workspace.held.get("subjects")) is None:
         st.caption(
             "Give scans that were preprocessed like the training cohort's, and that were not part of it."
+        )
+        st.stop()
+    if model.uses_bands and subjects.series is not None and subjects.tr is None:
+        st.info(
+            "This model needs the scans' TR. Enter it above, under **Filters, TR and other options**.",
+            icon=":material/timer:",
         )
         st.stop()
     return subjects

@@ -95,6 +95,11 @@ class Model:
         return self.networks is not None
 
     @property
+    def uses_bands(self) -> bool:
+        """Whether it fuses frequency bands, so that new subjects need series and their TR."""
+        return any(VIEWS[name].band for name in self.views)
+
+    @property
     def contents(self) -> str:
         """What a file of this model holds, for whoever saves or lists one."""
         if self.holds_patient_data:
@@ -186,7 +191,7 @@ class Model:
         """The new scans as the training scans were, with a note on each difference."""
         cohort = _match_regions(cohort, self.regions)
         notes = []
-        if any(VIEWS[name].band for name in self.views):
+        if self.uses_bands:
             if reason := why_no_bands(replace(cohort, evenly_sampled=True)):
                 raise InputError(f"This model uses frequency bands, which the new subjects lack: {reason}.")
             if not cohort.evenly_sampled:
@@ -308,4 +313,4 @@ def _match_regions(cohort: Cohort, regions: Regions) -> Cohort:
 
 
 def _withholding_reason(regions: Regions, dead: Mask) -> str:
-    return f"{pluralise(int(dead.sum()), 'missing region')} could change it: {short_list(regions.names[dead], 3)}"
+    return f"{pluralise(int(dead.sum()), 'missing region')} could change it: {short_list(regions.names[dead], 1)}"

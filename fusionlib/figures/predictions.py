@@ -20,6 +20,7 @@ def contribution_bars(
             "type": "bar", "orientation": "h", "x": values[side], "y": places[side], "showlegend": True,
             "name": f"toward {theme.shorten(group)}", "marker": {"color": theme.GROUP_COLOURS[sign]},
             "hovertemplate": "%{x:+.3g}<extra></extra>",
+            "width": 0.8,  # or each side's bars fill the gaps between them
         }
         for sign, group in ((1, positive), (-1, negative))
         if (side := np.sign(values) == sign).any()
