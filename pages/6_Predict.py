@@ -5,13 +5,15 @@ import streamlit as st
 from streamlit.column_config import CheckboxColumn, NumberColumn, ProgressColumn, TextColumn
 
 from fusionlib.dashboard.predicting import choose_model, choose_subjects, predictions_of
-from fusionlib.dashboard.shell import open_page
+from fusionlib.dashboard.shell import heading, open_page
 from fusionlib.dashboard.widgets.display import show_figure, show_table
 from fusionlib.dashboard.widgets.text import escape
 from fusionlib.diagnosis.predictions import NOT_A_DEVICE
 from fusionlib.figures.predictions import contribution_bars
 
-workspace = open_page("Predict", "What does the model say of new subjects?")
+workspace = open_page("Predict")
+# The model and the subjects need not be the loaded cohort's, so each says for itself whether it is simulated.
+heading("Predict", "What does the model say of new subjects?", name_simulation=False)
 st.warning(NOT_A_DEVICE, icon=":material/science:")
 
 model = choose_model(workspace)
@@ -19,6 +21,8 @@ if model.cautions:
     st.caption(" ".join(model.cautions))
 subjects = choose_subjects(workspace, model)
 predictions = predictions_of(subjects, model)
+if subjects.simulated:
+    st.badge("Simulated data", color="violet", icon=":material/science:")
 
 for caution in predictions.cautions:
     st.warning(escape(caution), icon=":material/warning:")
