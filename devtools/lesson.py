@@ -18,6 +18,7 @@ CONTROLS = {
     "7": {"leak": -1},
     "8": {"truth": 1},
     "9": {"people": 1, "patients": 1, "effect": 1, "noise": 1, "site": 1},
+    "10": {"sample": 1},
 }
 CLASS_SIZE = 40
 

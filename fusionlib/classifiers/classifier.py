@@ -44,7 +44,20 @@ class Classifier:
         return "standardised weight" if self.sparse else "activation pattern"
 
     def fit(self, X: FloatArray, y: Labels, Cs: Sequence[float]) -> tuple[FloatArray, FloatArray]:
-        """The weights and the intercept for each C."""
+        """Fit with the two groups weighted equally.
+
+        Parameters
+        ----------
+        X : ndarray of shape (n_subjects, n_features)
+        y : ndarray of shape (n_subjects,)
+            +1 and -1.
+        Cs : sequence of float
+
+        Returns
+        -------
+        weights : ndarray of shape (len(Cs), n_features)
+        intercepts : ndarray of shape (len(Cs),)
+        """
         return self.path(X, y, Cs, balanced_weights(y))
 
     def importance(self, X: FloatArray, weights: FloatArray) -> FloatArray:
@@ -53,6 +66,16 @@ class Classifier:
         For a sparse model that is the weight per standard deviation. Dense weights also cancel noise, so they
         give way to the activation pattern (Haufe et al. 2014): each feature's covariance with the score.
         It is standardised, or the noisiest features would lead whatever the labels.
+
+        Parameters
+        ----------
+        X : ndarray of shape (n_subjects, n_features)
+            The training subjects.
+        weights : ndarray of shape (n_features,)
+
+        Returns
+        -------
+        ndarray of shape (n_features,)
         """
         if self.sparse:
             return weights * X.std(axis=0)

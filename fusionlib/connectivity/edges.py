@@ -11,12 +11,30 @@ from fusionlib.parallel import chunks
 
 
 def edge_ends(n_regions: int) -> NDArray[np.intp]:
-    """The (n_edges, 2) regions of each edge."""
+    """The two regions of each edge.
+
+    Parameters
+    ----------
+    n_regions : int
+
+    Returns
+    -------
+    ndarray of shape (n_edges, 2)
+    """
     return np.column_stack(np.triu_indices(n_regions, 1))
 
 
 def as_matrix(edges: NDArray[Any]) -> NDArray[Any]:
-    """Values along the last axis, one for each edge, as symmetric matrices with a zero diagonal."""
+    """Values by edge, as symmetric matrices with a zero diagonal.
+
+    Parameters
+    ----------
+    edges : ndarray of shape (..., n_edges)
+
+    Returns
+    -------
+    ndarray of shape (..., n_regions, n_regions)
+    """
     n_regions = round((1 + np.sqrt(1 + 8 * edges.shape[-1])) / 2)
     matrices = edges.take(_edge_numbers(n_regions), axis=-1)
     matrices[..., range(n_regions), range(n_regions)] = 0
@@ -42,7 +60,16 @@ def _edge_numbers(n_regions: int) -> NDArray[np.intp]:
 
 @compiled()
 def edge_features(networks: NDArray[np.floating]) -> NDArray[np.float64]:
-    """The upper triangle of (S + Sᵀ) / 2 for each network S: (n_subjects, n_edges)."""
+    """The upper triangle of (S + Sᵀ) / 2 for each network S.
+
+    Parameters
+    ----------
+    networks : ndarray of shape (n_subjects, n_regions, n_regions)
+
+    Returns
+    -------
+    ndarray of shape (n_subjects, n_edges)
+    """
     n_subjects, n_regions, _ = networks.shape
     features = np.empty((n_subjects, n_regions * (n_regions - 1) // 2))
     square = np.empty((n_regions, n_regions), dtype=networks.dtype)

@@ -87,10 +87,30 @@ class Method:
         return self.plan is fusion
 
     def base_settings(self, settings: Settings) -> Settings:
-        """The settings that it starts from, in an evaluation of these."""
+        """The settings that it starts from.
+
+        Parameters
+        ----------
+        settings : Settings
+            Those of the evaluation.
+
+        Returns
+        -------
+        Settings
+        """
         return PRESETS[self.preset] if self.preset else settings
 
     def title_under(self, base: Settings) -> str:
+        """Its title, with the name of its settings.
+
+        Parameters
+        ----------
+        base : Settings
+
+        Returns
+        -------
+        str
+        """
         return self.title.replace("{settings}", base.title)
 
 
@@ -128,11 +148,27 @@ METHODS: dict[str, Method] = {
 }
 
 
-def method(title: str, description: str, **details: Any) -> Callable[[Callable[[Task], Any]], Any]:
-    """Register a function as a `Method`, under the function's name. `details` are the record's other fields."""
+def method(
+    title: str,
+    description: str,
+    *,
+    citation: Citation | None = None,
+    cost: Cost = Method.cost,
+    usual: bool = False,
+    yardstick: str = "",
+) -> Callable[[Callable[[Task], Any]], Any]:
+    """Register a function as a `Method`, under the function's name."""
 
     def register(plan: Callable[[Task], Plan]) -> Callable[[Task], Plan]:
-        METHODS[plan.__name__] = Method(title=title, description=description, plan=plan, **details)
+        METHODS[plan.__name__] = Method(
+            title=title,
+            description=description,
+            plan=plan,
+            citation=citation,
+            cost=cost,
+            usual=usual,
+            yardstick=yardstick,
+        )
         return plan
 
     return register

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from fusionlib.array_types import Float32Array, Indices
 from fusionlib.cohort.cohort import Cohort
+from fusionlib.errors import warn
 from fusionlib.fusion.kernel import FAR, FIT, NEAR, SIZE, STEP, TEMPLATE, new_scratch, sweep
 from fusionlib.fusion.neighbours import neighbour_sets
 from fusionlib.fusion.prepared import MeanViews, by_region, by_subject, prepare
@@ -28,14 +29,20 @@ class Fusion:
 
     Attributes
     ----------
-    networks : (n_subjects, n_regions, n_regions); each row is non-negative and sums to the mass.
-    negative_template, positive_template : H and G, (n_regions, n_regions); zeros for an empty group.
-    history : a record for each iteration: the relative `step`, the `objective` J, and its weighted
-        terms `fit`, `templates` and `neighbours`.
-    converged : whether the last step was below the tolerance.
-    near, far : (n_subjects, k) positions of each subject's neighbours, padded with -1.
-    ratios : (n_subjects,) λ, the squared distance to the near set over that to the far set.
-    views, notes : the views that were fused, and why any other was left out.
+    networks : ndarray of shape (n_subjects, n_regions, n_regions)
+        Each row is non-negative and sums to the mass.
+    negative_template, positive_template : ndarray of shape (n_regions, n_regions)
+        H and G. Zeros for an empty group.
+    history : recarray of shape (n_iterations,)
+        The relative `step`, the `objective` J, and its weighted terms `fit`, `templates` and `neighbours`.
+    converged : bool
+        Whether the last step was below the tolerance.
+    near, far : ndarray of shape (n_subjects, k)
+        The positions of each subject's neighbours, padded with -1.
+    ratios : ndarray of shape (n_subjects,)
+        λ, the squared distance to the near set over that to the far set.
+    views, notes : tuple of str
+        The views that were fused, and why any other was left out.
     """
 
     networks: Float32Array
@@ -51,15 +58,48 @@ class Fusion:
 
 
 def fuse(cohort: Cohort, settings: Settings = PRESETS["paper"], *, use_labels: bool = True) -> Fusion:
-    """Fuse a cohort. Labels get written into the networks: for statistics, pass `use_labels=False`."""
-    labels = cohort.labels * use_labels
-    return fuse_members(prepare(cohort, settings.views), np.arange(len(labels)), labels, settings)
+    """Fuse each subject's views into one sparse network, and learn the group templates.
+
+    Parameters
+    ----------
+    cohort : Cohort
+    settings : Settings, default=the Paper preset
+    use_labels : bool, default=True
+        Labels get written into the networks, which makes them unfit for group tests and cross-validation.
+
+    Returns
+    -------
+    Fusion
+
+    Examples
+    --------
+    >>> import fusionlib as fl
+    >>> fusion = fl.fuse(fl.simulate_cohort(small=True), use_labels=False)
+    >>> fusion.networks.shape, fusion.converged, round(float(fusion.networks[0, 0].sum()), 3)
+    ((80, 12, 12), True, 1.0)
+    """
+    labels = cohort.labels if use_labels else np.zeros_like(cohort.labels)
+    views = prepare(cohort, settings.views)
+    warn(views.notes)
+    return fuse_members(views, np.arange(len(labels)), labels, settings)
 
 
 def fuse_steps(cohort: Cohort, settings: Settings = PRESETS["paper"]) -> Iterator[Fusion]:
-    """The fusion after each iteration, computed as it is asked for. The last equals `fuse`'s."""
-    members = np.arange(cohort.n_subjects)
-    for fusion in _iterate(prepare(cohort, settings.views), members, cohort.labels, settings):
+    """The fusion after each iteration, computed as it is asked for.
+
+    Parameters
+    ----------
+    cohort : Cohort
+    settings : Settings, default=the Paper preset
+
+    Yields
+    ------
+    Fusion
+        The last equals `fuse`'s.
+    """
+    views, members = prepare(cohort, settings.views), np.arange(cohort.n_subjects)
+    warn(views.notes)
+    for fusion in _iterate(views, members, cohort.labels, settings):
         yield replace(fusion, networks=fusion.networks.copy())
 
 

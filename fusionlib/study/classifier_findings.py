@@ -41,7 +41,9 @@ class ClassifierFindings:
     def description(self) -> str:
         """What the list of edges is, and what it is not."""
         model, classifier = self.model, self.model.settings.estimator
-        if not classifier.sparse:
+        if not model.weights.any():
+            listing = f"The model selects no edge at C = {model.C:.4g}. Any that are listed would enter first as C grows."
+        elif not classifier.sparse:
             listing = (
                 f"Ridge uses every edge. They are ranked by {classifier.importance_title}, and the "
                 f"{DENSE_SELECTION} strongest count as selected."

@@ -4,6 +4,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
+import fusionlib as fl
 from devtools.lesson import CONTROLS
 from devtools.visitors import visitor
 from fusionlib.dashboard.learn.tour import STEPS
@@ -34,7 +35,7 @@ def test_every_step_fits_the_screen_and_answers_its_controls(tab):
             assert figures(tab.nudge(key, direction)) != before, key
         assert set(address(tab)) - {"step"} == set(CONTROLS[step])
         assert tab.get_by_test_id("stMain").evaluate("main => main.scrollHeight") <= 720, step
-        if step != "9":
+        if step != "10":
             press(tab, "Next")
     assert tab.get_by_role("button", name="Next", exact=True).is_disabled()
 
@@ -52,6 +53,29 @@ def test_a_copied_address_restores_the_state_and_holds_no_token(tab, new_tab):
     student = new_tab(color_scheme="dark").open(f"Learn?{urlsplit(tab.url).query}")
     assert student.locator(".st-key-current_line").inner_text().startswith("2 · Weigh")
     assert figures(student) == figures(tab)
+
+
+def test_no_equation_is_cut_off_on_a_small_projector(new_tab):
+    tab = new_tab(viewport={"width": 1024, "height": 768}).open("Learn?step=6")
+    panel, parts = tab.locator(".st-key-control").bounding_box(), tab.locator(".katex-html .base")
+    assert parts.last.evaluate("part => part.getBoundingClientRect().right") < panel["x"] + panel["width"]
+
+
+def test_the_simulator_asks_before_it_replaces_a_real_cohort(tab, tmp_path):
+    demo = fl.simulate_cohort(small=True)
+    fl.save_study(
+        fl.Study(fl.Cohort.from_series(demo.series, demo.labels, name="Thesis")), tmp_path / "a.study"
+    )
+    tab.open("Export").locator("input[type=file]").set_input_files(tmp_path / "a.study")
+    tab.get_by_text("Opened").wait_for()
+    tab.visit("Learn").get_by_test_id("stRadioOption").nth(9).click()
+    tab.settle().get_by_role("button", name="Use this cohort").click()
+    press(tab, "Keep it")
+    assert "Thesis" in tab.locator(".st-key-cohort_card").inner_text()
+    tab.get_by_role("button", name="Use this cohort").click()
+    tab.get_by_role("button", name="Replace it").click()
+    tab.wait_for_url("**/Fusion*")
+    assert "Your simulation" in tab.settle().locator(".st-key-cohort_card").inner_text()
 
 
 def test_the_simulator_sends_its_cohort_on(tab):

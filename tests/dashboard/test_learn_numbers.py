@@ -9,6 +9,7 @@ from fusionlib.dashboard.learn.compute import diagnosing
 from fusionlib.dashboard.learn.compute.cohorts import PERSON, SETTINGS, lesson_cohort, views_of
 from fusionlib.dashboard.learn.compute.diagnosing import CS, edge_path
 from fusionlib.dashboard.learn.compute.fusing import FIXED_K, iterations, project_person, pull
+from fusionlib.dashboard.learn.compute.replicating import winners
 from fusionlib.fusion.solver import fuse_steps
 
 PLAN = (Path(__file__).parents[2] / "docs/teaching.md").read_text()
@@ -99,3 +100,13 @@ def test_the_lesson_plan_has_the_right_answers():
 def test_the_lesson_plan_fills_fifty_minutes():
     starts, ends = zip(*re.findall(r"^\| (\d+)–(\d+) \| \d \|", PLAN, re.MULTILINE), strict=True)
     assert starts == ("0", *ends[:-1]) and ends[-1] == "50"
+
+
+def test_the_winners_shrink_most_in_small_studies():
+    drops = {
+        size: np.mean([(top := winners(seed, size)).first.mean() - top.second.mean() for seed in range(8)])
+        for size in (20, 320)
+    }
+    # At chance, the top 10 of 66 lie about 1.9 standard errors from 0, and d's is 2 / sqrt(n).
+    assert drops[20] == pytest.approx(1.9 * 2 / np.sqrt(20), abs=0.25)
+    assert 0 < drops[320] < drops[20] / 3

@@ -35,7 +35,7 @@ def test_contents_lists_every_other_file(results):
 def test_the_report_says_what_was_run(results, study):
     page = (results / "report.html").read_text()
     text = words(page)
-    assert page.count("<img") == 14
+    assert page.count("<img") == len(main_figures(Analysis(study))) > 14
     assert not re.search(r'(src|href)="(?!data:|#)', page)
     assert f"Cross-validated AUC {study.evaluation.summary().loc['paper', 'auc']:.2f}" in text
     for fact in (
@@ -62,8 +62,10 @@ def test_the_methods_paragraph_follows_the_analysis(cohort, analysis):
     assert "support vector" in paper and "C was chosen" in paper and "nested cross-validation" in paper
     assert "ridge" in dense and "C was fixed at 3" in dense and "No cross-validation was run" in dense
     assert "logarithm" in dense and "Hz" not in dense
-    assert [work.split()[0] for work in first.references] == ["Dinga", "Gan", "Nadeau", "Tzourio-Mazoyer"]
-    assert [work.split()[0] for work in second.references] == ["Gan", "Haufe", "Tzourio-Mazoyer"]
+    for section in (first, second):
+        cited = set(re.findall(r"(?:\(|after )([A-Z][\w-]+)(?: et al.| and \w+) \d{4}\)", section.text))
+        assert [work.split()[0] for work in section.references] == sorted(cited)
+    assert "Nadeau" in paper and "Nadeau" not in dense and "Tzourio-Mazoyer" in dense
 
 
 def test_a_report_with_no_atlas_edge_or_evaluation_says_so_and_keeps_text_as_text(cohort):

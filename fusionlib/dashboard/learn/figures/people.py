@@ -192,6 +192,29 @@ def accuracy_swings(accuracies: Mapping[int, Values]) -> Figure:
     )
 
 
+def shrinking_effects(first: Values, second: Values, planted: Mask) -> Figure:
+    """A line for each edge, from its effect in the first study to that in the second."""
+    traces = []
+    for members, name, colour in (
+        (~planted, "Not planted", theme.NEUTRAL),
+        (planted, "Planted", theme.ACCENT),
+    ):
+        lines = [np.array([[0, a], [1, b]]) for a, b in zip(first[members], second[members], strict=True)]
+        if lines:
+            traces.append(
+                lines_trace(lines, colour, 3, name=name, showlegend=True) | {"mode": "lines+markers"}
+            )
+    studies = ["Where they were found", "In new people"]
+    return lesson_figure(
+        traces,
+        xaxis=axis("", range=(-0.3, 1.3), tickvals=[0, 1], ticktext=studies, zeroline=False, showgrid=False),
+        yaxis=axis(
+            "Cohen's d", range=(min(second.min(), 0) - 0.1, max(first.max(), second.max(), 1.5) + 0.1)
+        ),
+        shapes=[rule("y", 0)],
+    )
+
+
 def _people(places: Values, labels: Labels) -> list[Trace]:
     style: dict[str, Any] = {"mode": "markers", "showlegend": True, "hoverinfo": "skip"}
     return [

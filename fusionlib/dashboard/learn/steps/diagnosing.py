@@ -35,8 +35,8 @@ def selection(seed: int) -> None:
         "guess their group *y*. Each weight *w* has a price, so most stay at zero. Raise *C*, the price of "
         "a mistake, and it buys more edges.\n\n"
         "We **planted** four weakened edges, so we can check its picks.",
-        r"\min_{w,\,b}\ \underbrace{\textstyle\sum |w|}_{\text{edges}} + C\,"
-        r"\underbrace{\textstyle\sum \max\big(0,\ 1 - y\,(w \cdot x + b)\big)^2}_{\text{mistakes}}",
+        r"\begin{aligned} \min_{w,\,b}\ & \textstyle\sum |w| + C \sum \text{mistake}^2 \\ "
+        r"\text{mistake} &= \max\big(0,\ 1 - y\,(w \cdot x + b)\big) \end{aligned}",
     ):
         C = slider("C · the price of a mistake", "C", CS, 1)
     path = edge_path(cohort)

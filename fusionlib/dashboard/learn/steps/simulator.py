@@ -13,6 +13,7 @@ from fusionlib.dashboard.session import current_workspace
 from fusionlib.dashboard.shell import go_to
 from fusionlib.dashboard.state.policy import policy
 from fusionlib.dashboard.widgets.display import show_figure
+from fusionlib.dashboard.widgets.text import escape
 from fusionlib.datasets.simulation import simulate_cohort
 from fusionlib.figures.heatmaps import Panel
 
@@ -54,14 +55,30 @@ def simulator(seed: int) -> None:
                 "Regions to send", (12, 90), default=90, required=True, key="regions", bind="query-params"
             )
             if st.button("Use this cohort", type="primary", icon=":material/arrow_forward:"):
-                current_workspace().set_cohort(_simulate(small=n_regions == 12, **recipe))
-                go_to("Fusion")
+                use = _use if current_workspace().cohort.simulated else _ask_first
+                use(recipe | {"small": n_regions == 12})
     assert preview.planted_edges is not None
     pairs = ", ".join(f"{first}–{second}" for first, second in sorted((preview.planted_edges + 1).tolist()))
     takeaway(
         f"A preview on 12 regions. True differences: **{pairs or 'none'}**. "
         "Other colour is luck, the scanner, or a side effect of those."
     )
+
+
+def _use(recipe: dict[str, Any]) -> None:
+    current_workspace().set_cohort(_simulate(**recipe))
+    go_to("Fusion")
+
+
+@st.dialog("Replace your cohort?")
+def _ask_first(recipe: dict[str, Any]) -> None:
+    name = escape(current_workspace().cohort.name)
+    st.markdown(f"The other pages now show **{name}**. To return to it, you would have to load it again.")
+    with st.container(horizontal=True):
+        if st.button("Replace it", type="primary"):
+            _use(recipe)
+        if st.button("Keep it"):
+            st.rerun()
 
 
 @st.cache_resource(max_entries=4, show_spinner="Simulating…")

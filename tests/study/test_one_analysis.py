@@ -1,0 +1,159 @@
+"""A row is never shown as another run's, and every interface says the same."""
+
+import html
+import json
+import re
+import shlex
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fusionlib as fl
+from fusionlib.cli import main
+from fusionlib.export import bundle
+from fusionlib.export.methods_text import methods_section
+from fusionlib.export.repetition import python_script
+from fusionlib.export.report import report_html
+from fusionlib.study import Analysis
+from fusionlib.study.runs import Run
+
+PAPER, EXTENDED = fl.PRESETS["paper"], fl.PRESETS["extended"]
+QUICK = {"repeats": 1, "folds": 3}
+
+
+@pytest.fixture(autouse=True)
+def no_figures(monkeypatch):
+    monkeypatch.setattr(bundle, "main_figures", lambda _analysis: [])
+
+
+@pytest.fixture
+def cohort(tmp_path, monkeypatch):
+    """Read from files whose table has no IDs that match, so that the loader has something to warn of."""
+    demo = fl.simulate_cohort(n_patients=15, n_controls=15, effect=3, small=True)
+    (tmp_path / "data").mkdir()
+    np.save(tmp_path / "data/series.npy", np.array(demo.series))
+    table = pd.DataFrame({"group": demo.group_names, "age": demo.covariates["age"] + 8 * demo.labels})
+    table.assign(score=np.arange(30) % 7).to_csv(tmp_path / "data/participants.csv", index=False)
+    monkeypatch.chdir(tmp_path)
+    return fl.load_cohort("data", positive="Patients", tr=2.0, subject_axis="first", regions_in="columns")
+
+
+def tables(page):
+    """Every row of the report, but for those that say when and where it was made."""
+    return re.findall(r"<tr>.*?</tr>", page.partition('id="Provenance"')[0], flags=re.S)
+
+
+def repeated(study):
+    """The report, and the report that its own command writes."""
+    fl.save_study(study, "analysis.study")
+    page = report_html(Analysis(study), [])
+    command = html.unescape(re.search(r"<pre>(fusionlib analyse.*?)</pre>", page)[1])
+    assert main(shlex.split(command)[1:]) == 0
+    with open("results/report.html", encoding="utf-8") as again:
+        return page, again.read(), command
+
+
+def test_real_data_defaults_to_extended_with_paper_beside_it(cohort):
+    assert fl.Study(cohort).settings == fl.train(cohort).settings == EXTENDED
+    assert fl.Study(fl.demo_cohort()).settings == fl.Settings() == PAPER
+    assert fl.evaluate(cohort, **QUICK).methods[:2] == ("extended", "paper")
+
+
+def test_rows_run_under_paper_keep_its_name_when_extended_is_in_force(cohort):
+    evaluation = fl.evaluate(cohort, PAPER, methods=["paper", "extended", "no_groups"], **QUICK)
+    study = fl.Study(cohort, EXTENDED, [evaluation], biomarker_options=fl.BiomarkerOptions(adjust=[]))
+    run = Analysis(study).run
+    assert run.title == "Fusion, Extended preset"
+    assert run.differences["Compared with"].tolist() == [
+        "Fusion, Paper preset",
+        "Fusion with α = β = 0 (Paper preset)",
+    ]
+    page, again, _ = repeated(study)
+    assert tables(page) == tables(again)
+    exec(python_script(study), names := {})
+    pd.testing.assert_frame_equal(names["evaluation"].summary(), evaluation.summary())
+
+
+def test_the_reports_command_makes_every_row_again_from_the_files(cohort):
+    settings = replace(EXTENDED, alpha=0.3)
+    evaluation = fl.evaluate(cohort, settings, methods=["custom", "no_groups", "l1svm"], **QUICK, seed=2)
+    options = fl.BiomarkerOptions(adjust=["age"], against="score", within="Patients", permutations=99, seed=3)
+    page, again, command = repeated(fl.Study(cohort, settings, [evaluation], biomarker_options=options))
+    assert "analysis.study" not in command and len(tables(page)) > 50
+    assert tables(page) == tables(again)
+
+
+def test_the_most_thorough_run_is_reported_unless_the_user_chooses(cohort):
+    runs = [fl.evaluate(cohort, methods=["extended"], repeats=1, folds=folds) for folds in (5, 2)]
+    assert fl.Study(cohort, evaluations=runs).evaluation is runs[0]
+    fl.save_study(fl.Study(cohort, evaluations=runs, reported=1), "chosen.study")
+    assert fl.load_study("chosen.study").evaluation.n_folds == 2
+    assert main(["analyse", "chosen.study", "--report-run", "1", "--out", "first"]) == 0
+    assert fl.load_study("first/analysis.study").evaluation.n_folds == 5
+
+
+@pytest.mark.parametrize(("settings", "covered"), [(PAPER, True), (EXTENDED, False)])
+def test_asking_whether_fusion_helps_counts_as_cross_validation(cohort, settings, covered):
+    evaluation = fl.evaluate(cohort, settings, methods=["fused_l1svm", "l1svm"], **QUICK)
+    analysis = Analysis(fl.Study(cohort, settings, [evaluation]))
+    assert (analysis.run is not None) == covered
+    assert "No cross-validation" not in methods_section(analysis).text
+
+
+def test_the_methods_say_where_extended_departs_and_claim_no_task(cohort):
+    text = methods_section(Analysis(fl.Study(replace(cohort, preparation=("Two were left out.",))))).text
+    assert "resting-state" not in text and "Two were left out." in text
+    assert re.search(r"departs from Gan.*views.*do not sum to 1.*no neighbour term.*not the L1-SVM", text)
+
+
+def test_only_settings_from_a_search_are_said_to_be(cohort):
+    start = replace(PAPER, max_iter=1)
+    search = fl.evaluate(cohort, start, methods=["search"], repeats=1, folds=2)
+    for settings, searched in ((replace(start, alpha=10), True), (replace(start, mass=4), False)):
+        later = fl.evaluate(cohort, settings, methods=["custom"], repeats=1, folds=2)
+        warning = Run.of(fl.Study(cohort, settings, [search, later]), later).optimism
+        assert ("after a search" in warning) == searched
+
+
+def test_the_commands_give_every_warning_of_the_report(cohort, capsys):
+    def printed(*words):
+        assert main([*words, "--repeats", "1", "--folds", "3"]) == 0
+        return capsys.readouterr().out
+
+    fl.save_study(fl.Study(cohort), "a.study")
+    analysed = json.loads(printed("analyse", "a.study", "--out", "one", "--json"))
+    with open("one/report.html", encoding="utf-8") as report:
+        box = re.search(r'class="warning">(.*?)</div>', report.read(), flags=re.S)[1]
+    warnings = [html.unescape(item) for item in re.findall(r"<li>(.*?)</li>", box)]
+    assert cohort.cautions and set(cohort.cautions) < set(warnings) <= set(analysed["notes"])
+    assert any("The groups differ in age" in warning for warning in warnings)
+    text = printed("analyse", "a.study", "--out", "two")
+    assert all(warning in text for warning in warnings) and analysed["verdict"] in text
+    evaluated = json.loads(
+        printed("evaluate", "a.study", "--methods", "extended,paper,l1svm,covariates", "--json")
+    )
+    assert (evaluated["verdict"], evaluated["beats_chance"]) == (
+        analysed["verdict"],
+        analysed["beats_chance"],
+    )
+    assert set(cohort.cautions) < set(evaluated["notes"])
+
+
+def test_edges_are_not_claimed_where_the_tr_gives_the_groups_away(cohort):
+    findings = Analysis(fl.Study(replace(cohort, tr=np.where(cohort.labels > 0, 1.0, 2.0)))).findings
+    assert (
+        "No edge can be claimed" in findings.lead
+        and "TR" in findings.warning
+        and findings.lead in findings.paragraph
+    )
+
+
+def test_a_site_that_is_the_group_still_gets_a_report(cohort):
+    confounded = replace(cohort, covariates={"site": np.where(cohort.labels > 0, "A", "B")})
+    analysis = Analysis(
+        fl.Study(confounded, evaluations=[fl.evaluate(confounded, methods=["extended"], **QUICK)])
+    )
+    assert not analysis.beats_chance and "site" in analysis.verdict
+    assert "cannot be tested" in report_html(analysis, []) and fl.write_results(analysis, "out")
