@@ -66,14 +66,35 @@ class Links:
         picked: tuple[int, ...] = (),
         names: Mapping[int, str] | None = None,
     ) -> "Links":
-        """Rows of `Biomarkers.edges`, an `edge_table` or a `template_table`, as wide as their effect."""
+        """Rows of `Biomarkers.edges`, an `edge_table` or a `template_table`, as wide as their effect.
+
+        Parameters
+        ----------
+        cohort : Cohort
+        table : DataFrame
+        picked : tuple of int, default=()
+        names : dict of int to str, default=None
+
+        Returns
+        -------
+        Links
+        """
         values = table["cohens_d" if "cohens_d" in table else "partial_r"].fillna(0).to_numpy()
         marked = tuple(np.flatnonzero(table.get("above_chance", ())).tolist())
         ends = table[["i", "j"]].to_numpy()
         return cls(cohort.regions, ends, values, cohort.positive, cohort.negative, picked, marked, names)
 
     def sign_name(self, sign: int) -> str:
-        """What a value of this sign means, such as "lower in SCZ"."""
+        """What a value of this sign means, such as "lower in SCZ".
+
+        Parameters
+        ----------
+        sign : int
+
+        Returns
+        -------
+        str
+        """
         if self.names is not None and sign:
             return theme.escape(self.names[sign])
         return direction_names(theme.shorten(self.positive)).get(sign, "no difference")
