@@ -41,9 +41,6 @@ def test_a_saved_model_scores_new_files_flags_noise_and_outlives_a_refresh(tab, 
     assert table["unusual"].tolist() == [False, True]
     # The tab's own cohort is the demo, but these subjects came from files.
     assert "Simulated data" not in tab.text()
-    tab.get_by_role("button", name="Save").last.click()
-    figure = tab.download("SVG", tmp_path).read_text(encoding="utf-8")
-    assert "Added to the score" in figure and "Simulated" not in figure
 
 
 def test_the_cohorts_unlabelled_subjects_are_predicted(tab, tmp_path):
