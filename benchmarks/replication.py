@@ -13,7 +13,6 @@ from scipy import stats
 import fusionlib as fl
 from benchmarks.common import COHORTS, load, markdown
 from fusionlib.array_types import FloatArray, Indices
-from fusionlib.biomarkers.classifier_edges import edge_order
 from fusionlib.connectivity.edges import as_matrix, edge_features
 
 TOP, DRAWS, SEED = 20, 12, 2027
@@ -53,7 +52,7 @@ def top_edges(found: fl.Biomarkers) -> Indices:
     return as_matrix(np.arange(len(found.edges)))[top["i"], top["j"]]
 
 
-def held_out(cohort: fl.Cohort, size: int | None, count: int, presets: tuple[str, ...] = ()) -> pd.DataFrame:
+def held_out(cohort: fl.Cohort, size: int | None, count: int) -> pd.DataFrame:
     """A row for each draw: the mean held-out d of each ranking's top edges, and what the lead sentence expected."""
     rows = []
     for discovery, others in draws(cohort, size, count):
@@ -63,27 +62,18 @@ def held_out(cohort: fl.Cohort, size: int | None, count: int, presets: tuple[str
             cohens_d(discovery),
         )
         assert found.expectation is not None
-        orders = {"t-test": np.argsort(-np.abs(here))}
-        for preset in presets:
-            orders[preset] = edge_order(discovery, fl.train(discovery, fl.PRESETS[preset]))
-        row = {name: np.mean((there * np.sign(here))[order[:TOP]]) for name, order in orders.items()}
+        row = {"t-test": np.mean((there * np.sign(here))[np.argsort(-np.abs(here))[:TOP]])}
         row["fusionlib"] = np.mean(there[top_edges(found)] * found.edges["direction"][:TOP])
         rows.append(row | {"expected": found.expectation.expected})
     return pd.DataFrame(rows)
 
 
-def ranking_table(
-    cohorts: dict[str, fl.Cohort], count: int = DRAWS, presets: tuple[str, ...] = ("paper", "extended")
-) -> str:
-    results = {
-        name: held_out(cohort, DISCOVERY_SIZES.get(name), count, presets) for name, cohort in cohorts.items()
-    }
+def ranking_table(cohorts: dict[str, fl.Cohort]) -> str:
+    results = {name: held_out(cohort, DISCOVERY_SIZES.get(name), DRAWS) for name, cohort in cohorts.items()}
     means = pd.DataFrame({name: table.mean() for name, table in results.items()})
-    titles = {preset: f"{preset.capitalize()} preset's edges" for preset in presets}
-    titles |= {
+    titles = {
         "t-test": "A t-test",
         "fusionlib": "**`find_biomarkers`**",
-        "expected": "What its lead sentence expected",
     }
     return markdown(
         [f"Held-out d of the top {TOP}", *cohorts, "Sum, against the t-test"],
@@ -100,10 +90,9 @@ def ranking_table(
 
 def site_table(abide: fl.Cohort) -> str:
     parts = {site: abide.take(np.char.startswith(abide.covariates["site"], site)) for site in LARGE_SITES}
-    parts["All sites"] = abide
     means = pd.DataFrame({name: held_out(part, None, DRAWS).mean() for name, part in parts.items()})
     return markdown(
-        ["Found in half of", *(f"{name} ({part.n_subjects})" for name, part in parts.items())],
+        [f"Held-out d of the top {TOP}", *parts],
         (
             [title, *means.loc[name].map("{:.2f}".format)]
             for name, title in (("t-test", "A t-test"), ("fusionlib", "`find_biomarkers`"))
@@ -133,7 +122,7 @@ def planted_table(count: int = 20) -> str:
     )
 
 
-def false_alarm_table(abide: fl.Cohort, count: int = 400) -> str:
+def false_alarm_table(abide: fl.Cohort, count: int = 100) -> str:
     """Real controls, who are called patients with a chance of 80% at half of the sites and 20% at the others."""
     rng = np.random.default_rng(SEED)
     # ABIDE's atlas comes with no networks, so runs of consecutive regions stand in for them.

@@ -1,4 +1,4 @@
-"""The variables of the linear model: finding them by name, and coding them as columns."""
+"""The variables of the linear model: finding them by name, choosing them, and coding them as columns."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fusionlib.array_types import FloatArray
+from fusionlib.array_types import FloatArray, Indices, Mask
 from fusionlib.biomarkers.linear_model import column_basis, remove_fit
 from fusionlib.cohort.balance import is_known
 from fusionlib.cohort.cohort import Cohort
@@ -63,6 +63,83 @@ def determined_by(values: NDArray[Any], others: Variables) -> str:
         if is_fixed(fewer := [other for other in needed if other != name]):
             needed = fewer
     return full_list(needed)
+
+
+def default_covariates(
+    cohort: Cohort, included: Mask, target: FloatArray, against: str | None
+) -> tuple[dict[str, NDArray[Any]], list[str]]:
+    """Those of site, age, sex and motion that most of each group has, and a note for each that it has not."""
+    covariates, notes = {}, []
+    groups = [included & (cohort.labels == label) for label in np.unique(cohort.labels[included])]
+    for name in DEFAULT_COVARIATES:
+        if name not in cohort.covariates:
+            continue
+        _, values = find_variable(cohort, name)
+        known = is_known(values) & included
+        if len(np.unique(values[known])) < 2:
+            continue
+        if any(known[group].mean() < 0.5 for group in groups):
+            notes.append(
+                f"The tests are not adjusted for {name}, which is missing for most of a group "
+                f"({(included & ~known).sum():,} of {included.sum():,} subjects in all)."
+            )
+        elif against is None or not _is_same_variable(values[known], target[known]):
+            covariates[name] = values
+    return covariates, notes
+
+
+def _is_same_variable(values: NDArray[Any], target: FloatArray) -> bool:
+    return bool(determined_by(target, {"covariate": values}) and determined_by(values, {"target": target}))
+
+
+def independent_covariates(
+    covariates: Variables, *, strict: bool
+) -> tuple[dict[str, NDArray[Any]], list[str]]:
+    """The covariates that each add something. One that repeats the others is an error if `strict`."""
+    independent: dict[str, NDArray[Any]] = {}
+    notes = []
+    for name, values in covariates.items():
+        if len(np.unique(values)) < 2:
+            notes.append(f"Everyone has the same {name}, so there is no need to adjust for it.")
+        elif not (others := determined_by(values, independent)):
+            independent[name] = values
+        elif strict:
+            raise InputError(
+                f"The covariates are collinear: {name} follows exactly from {others}. Leave one of them out."
+            )
+        else:
+            notes.append(f"Adjusting for {others} also adjusts for {name}, which follows exactly from that.")
+    return independent, notes
+
+
+def check_testable(
+    target: FloatArray, against: str | None, covariates: Variables, nuisance: FloatArray
+) -> None:
+    if np.ptp(target) == 0:
+        raise InputError(f"Everyone has the same {against}, so there is nothing to test.")
+    if (n_terms := column_basis(nuisance).shape[1] + 1) > len(target) - 2:
+        raise InputError(
+            f"Adjusting for {full_list(covariates)} takes {n_terms:,} terms, which is too many for "
+            f"{len(target):,} people. Adjust for fewer columns; text takes a term for each of its values."
+        )
+    if others := determined_by(target, covariates):
+        raise InputError(
+            f"{against or 'The group'} is collinear with {others}: it follows exactly from that, so their "
+            f"effects cannot be told apart. Without adjusting for {others}, a finding could be due to either."
+        )
+
+
+def unadjusted_notes(cohort: Cohort, first: Indices, covariates: Variables, against: str | None) -> list[str]:
+    """A note for each of the two strongest confounds that the model leaves in."""
+    notes = []
+    for name in ("site", "motion"):
+        if name in cohort.covariates and name != against:
+            values = find_variable(cohort, name)[1][first]
+            known = is_known(values)
+            model = {key: column[known] for key, column in covariates.items()}
+            if len(np.unique(values[known])) > 1 and not determined_by(values[known], model):
+                notes.append(f"The tests are not adjusted for {name}, which can mimic an effect.")
+    return notes
 
 
 def offered_variables(cohort: Cohort) -> tuple[list[str], list[str]]:

@@ -104,7 +104,7 @@ def expectation(replication: pd.DataFrame, effects: FloatArray) -> Expectation:
     if not z > REPLICATES_Z:
         return Expectation(len(top), here, float(held_out), 0.0, False)
     # An estimate that is only shown when it is large has a winner's curse of its own.
-    return Expectation(len(top), here, float(held_out), min(float(held_out * (1 - 1 / z**2)), here), True)
+    return Expectation(len(top), here, float(held_out), min(float(held_out * (1 - 2 / z**2)), here), True)
 
 
 def _halves(design: Design, rng: np.random.Generator) -> Iterator[Mask]:

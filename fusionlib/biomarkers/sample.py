@@ -11,14 +11,16 @@ from numpy.typing import NDArray
 
 from fusionlib.array_types import FloatArray, Indices, Labels, Mask
 from fusionlib.biomarkers.covariates import (
-    DEFAULT_COVARIATES,
-    Variables,
+    check_testable,
+    default_covariates,
     design_columns,
     determined_by,
     find_variable,
+    independent_covariates,
     is_numeric,
+    unadjusted_notes,
 )
-from fusionlib.biomarkers.linear_model import Design, column_basis, remove_covariates
+from fusionlib.biomarkers.linear_model import Design, remove_covariates
 from fusionlib.cohort.balance import is_known
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.cohort.quality import UNKNOWN_MOTION
@@ -71,24 +73,13 @@ def select_sample(
     cohort: Cohort, adjust: str | Sequence[str] | None, against: str | None, within: str | None
 ) -> Sample:
     """Choose the people and the covariates, or raise an `InputError` that says why they cannot be tested."""
-    reasons = np.full(cohort.n_subjects, "", dtype=object)
-    if against is None:
-        if within is not None:
-            raise InputError("One group has no group difference to test: with `within`, give `against` too.")
-        target = (cohort.labels > 0).astype(float)
-        reasons[cohort.labels == 0] = "no group"
-    else:
-        against, target = find_variable(cohort, against)
-        if not is_numeric(target):
-            examples = short_list(np.unique(target[is_known(target)]), 3)
-            raise InputError(f"Edges can only be tested against numbers; {against} holds text ({examples}).")
-        reasons[~is_known(target)] = f"no {against}"
-        if within is not None:
-            within = _group_name(cohort, within)
-            reasons[cohort.group_names != within] = f"not in {within}"
-
+    if against is not None:
+        against, _ = find_variable(cohort, against)
+    if within is not None:
+        within = _group_name(cohort, within)
+    target, reasons = _target(cohort, against, within)
     if adjust is None:
-        covariates, surprises = _default_covariates(cohort, reasons == "", target, against)
+        covariates, surprises = default_covariates(cohort, reasons == "", target, against)
     else:
         adjust = (adjust,) if isinstance(adjust, str) else tuple(adjust)
         covariates, surprises = dict(find_variable(cohort, name) for name in adjust), []
@@ -122,18 +113,18 @@ def select_sample(
         blocks["group"] = cohort.group_names[first]
         if not determined_by(blocks["group"], covariates):
             covariates["group" if "group" not in covariates else "diagnosis"] = blocks["group"]
-    covariates, dropped = _independent(covariates, strict=adjust is not None)
+    covariates, dropped = independent_covariates(covariates, strict=adjust is not None)
     nuisance = design_columns(covariates, len(scans))
-    _check_testable(target, against, covariates, nuisance)
+    check_testable(target, against, covariates, nuisance)
 
-    notes = _unadjusted_notes(cohort, first, covariates, against)
+    notes = unadjusted_notes(cohort, first, covariates, against)
     motion_known = "motion" in cohort.covariates and bool(is_known(cohort.covariates["motion"]).any())
     if not motion_known:
         notes.append(UNKNOWN_MOTION)
-    if "site" in cohort.covariates and determined_by(
-        sites := cohort.covariates["site"][first].astype(str), covariates
-    ):
-        blocks["site"] = sites
+    if "site" in cohort.covariates:
+        sites = find_variable(cohort, "site")[1][first]
+        if determined_by(sites, covariates):
+            blocks["site"] = sites
     if len(scans) < (n_scans := sum(map(len, scans))):
         notes.append(f"The {n_scans:,} scans are of {len(scans):,} people; each person's scans are averaged.")
     design = Design(
@@ -182,6 +173,24 @@ def measured_mean(values: NDArray[Any]) -> NDArray[Any]:
         return values.sum(axis=0, where=measured) / measured.sum(axis=0)
 
 
+def _target(cohort: Cohort, against: str | None, within: str | None) -> tuple[FloatArray, NDArray[Any]]:
+    """What is tested in each subject, and why any subject is left out ("" for the others)."""
+    reasons = np.full(cohort.n_subjects, "", dtype=object)
+    if against is None:
+        if within is not None:
+            raise InputError("One group has no group difference to test: with `within`, give `against` too.")
+        reasons[cohort.labels == 0] = "no group"
+        return (cohort.labels > 0).astype(float), reasons
+    _, scores = find_variable(cohort, against)
+    if not is_numeric(scores):
+        examples = short_list(np.unique(scores[is_known(scores)]), 3)
+        raise InputError(f"Edges can only be tested against numbers; {against} holds text ({examples}).")
+    reasons[~is_known(scores)] = f"no {against}"
+    if within is not None:
+        reasons[cohort.group_names != within] = f"not in {within}"
+    return scores, reasons
+
+
 def _fisher_z(cohort: Cohort) -> FloatArray:
     z = edge_features(cohort.correlations)
     np.arctanh(np.clip(z, -MAX_R, MAX_R, out=z), out=z)
@@ -215,51 +224,6 @@ def _group_name(cohort: Cohort, name: str) -> str:
     return matches[0]
 
 
-def _default_covariates(
-    cohort: Cohort, included: Mask, target: FloatArray, against: str | None
-) -> tuple[dict[str, NDArray[Any]], list[str]]:
-    """Those of site, age, sex and motion that most of each group has, and a note for each that it has not."""
-    covariates, notes = {}, []
-    groups = [included & (cohort.labels == label) for label in np.unique(cohort.labels[included])]
-    for name in DEFAULT_COVARIATES:
-        if name not in cohort.covariates:
-            continue
-        _, values = find_variable(cohort, name)
-        known = is_known(values) & included
-        if len(np.unique(values[known])) < 2:
-            continue
-        if any(known[group].mean() < 0.5 for group in groups):
-            notes.append(
-                f"The tests are not adjusted for {name}, which is missing for most of a group "
-                f"({(included & ~known).sum():,} of {included.sum():,} subjects in all)."
-            )
-        elif against is None or not _is_same_variable(values[known], target[known]):
-            covariates[name] = values
-    return covariates, notes
-
-
-def _is_same_variable(values: NDArray[Any], target: FloatArray) -> bool:
-    return bool(determined_by(target, {"covariate": values}) and determined_by(values, {"target": target}))
-
-
-def _independent(covariates: Variables, *, strict: bool) -> tuple[dict[str, NDArray[Any]], list[str]]:
-    """The covariates that each add something. One that repeats the others is an error if `strict`."""
-    independent: dict[str, NDArray[Any]] = {}
-    notes = []
-    for name, values in covariates.items():
-        if len(np.unique(values)) < 2:
-            notes.append(f"Everyone has the same {name}, so there is no need to adjust for it.")
-        elif not (others := determined_by(values, independent)):
-            independent[name] = values
-        elif strict:
-            raise InputError(
-                f"The covariates are collinear: {name} follows exactly from {others}. Leave one of them out."
-            )
-        else:
-            notes.append(f"Adjusting for {others} also adjusts for {name}, which follows exactly from that.")
-    return independent, notes
-
-
 def _check_sizes(cohort: Cohort, labels: Labels, against: str | None, causes: Sequence[str]) -> None:
     patients, controls = np.sum(labels > 0), np.sum(labels < 0)
     if against is None and min(patients, controls) < MIN_GROUP:
@@ -272,38 +236,6 @@ def _check_sizes(cohort: Cohort, labels: Labels, against: str | None, causes: Se
     else:
         return
     raise InputError(" ".join([problem, *causes]))
-
-
-def _check_testable(
-    target: FloatArray, against: str | None, covariates: Variables, nuisance: FloatArray
-) -> None:
-    if np.ptp(target) == 0:
-        raise InputError(f"Everyone has the same {against}, so there is nothing to test.")
-    if (n_terms := column_basis(nuisance).shape[1] + 1) > len(target) - 2:
-        raise InputError(
-            f"Adjusting for {full_list(covariates)} takes {n_terms:,} terms, which is too many for "
-            f"{len(target):,} people. Adjust for fewer columns; text takes a term for each of its values."
-        )
-    if others := determined_by(target, covariates):
-        raise InputError(
-            f"{against or 'The group'} is collinear with {others}: it follows exactly from that, so their "
-            f"effects cannot be told apart. Without adjusting for {others}, a finding could be due to either."
-        )
-
-
-def _unadjusted_notes(
-    cohort: Cohort, first: Indices, covariates: Variables, against: str | None
-) -> list[str]:
-    """A note for each of the two strongest confounds that the model leaves in."""
-    notes = []
-    for name in ("site", "motion"):
-        if name in cohort.covariates and name != against:
-            values = find_variable(cohort, name)[1][first]
-            known = is_known(values)
-            model = {key: column[known] for key, column in covariates.items()}
-            if len(np.unique(values[known])) > 1 and not determined_by(values[known], model):
-                notes.append(f"The tests are not adjusted for {name}, which can mimic an effect.")
-    return notes
 
 
 def _drop_unmeasured(z: FloatArray, design: Design) -> list[str]:

@@ -142,7 +142,7 @@ def _who(found: Biomarkers) -> str:
         reasons = "; ".join(f"{reason}: {count:,}" for reason, count in counts.items())
         verb = "was" if len(found.left_out) == 1 else "were"
         sentence += f" {pluralise(len(found.left_out), 'scan')} {verb} left out ({reasons})."
-    if not found.motion_known:
+    if not found.motion_known and not found.adjust:
         sentence += " Head motion was not available as a covariate."
     return sentence
 
