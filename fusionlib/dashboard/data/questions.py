@@ -181,7 +181,7 @@ def ask_details(
                     "Families are in",
                     families,
                     shown=family_column(participants.table),
-                    placeholder="Nobody is related",
+                    placeholder="No such column",
                     help="Relatives resemble each other, so they are kept in one fold.",
                 )
             if scans.cohort.series:
