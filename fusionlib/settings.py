@@ -41,6 +41,9 @@ class Settings:
         The graphs to fuse: any of those two, "log", "slow", "middle" and "fast".
     classifier : {"l1", "l2"}, default="l1"
         The sparse SVM, or ridge.
+    centre_by_site : bool, default=True
+        If the cohort has sites, remove each one's training mean before fusing or classifying. It is no part of
+        a preset: in an evaluation it holds for every method but the covariates baseline.
 
     Examples
     --------
@@ -59,6 +62,7 @@ class Settings:
     C: float | None = None
     views: tuple[str, ...] = ("full", "nearest")
     classifier: str = "l1"
+    centre_by_site: bool = True
 
     def __post_init__(self) -> None:
         for name in ("alpha", "beta", "tol"):
@@ -75,6 +79,9 @@ class Settings:
             raise InputError(f"views must be one or more of {', '.join(VIEWS)}; got {self.views!r}.")
         if self.classifier not in CLASSIFIERS:
             raise InputError(f"classifier must be one of {', '.join(CLASSIFIERS)}; got {self.classifier!r}.")
+        if self.centre_by_site not in (True, False):
+            raise InputError(f"centre_by_site must be True or False; got {self.centre_by_site!r}.")
+        object.__setattr__(self, "centre_by_site", bool(self.centre_by_site))
         # One order, so that equal choices make equal settings.
         object.__setattr__(self, "views", tuple(view for view in VIEWS if view in self.views))
 
@@ -94,10 +101,11 @@ class Settings:
     def title(self) -> str:
         """A name that says all: "Paper preset", or "Extended with α = 3"."""
         preset, changes = self.nearest_preset()
+        sites = "" if changes.pop("centre_by_site", True) else " without centring by site"
         if not changes:
-            return f"{preset.capitalize()} preset"
+            return f"{preset.capitalize()} preset{sites}"
         described = (f"{_SYMBOLS.get(name, name)} = {_as_text(value)}" for name, value in changes.items())
-        return f"{preset.capitalize()} with {', '.join(described)}"
+        return f"{preset.capitalize()} with {', '.join(described)}{sites}"
 
     def nearest_preset(self) -> tuple[str, dict[str, Any]]:
         """These settings as the fewest changes to a preset.
@@ -117,8 +125,21 @@ class Settings:
 
     @property
     def preset(self) -> str:
-        """The name of the preset that these settings equal, or "custom"."""
-        return next((name for name, preset in PRESETS.items() if preset == self), "custom")
+        """The name of the preset that these settings equal, centring by site aside, or "custom"."""
+        return next((name for name in PRESETS if self.with_preset(name) == self), "custom")
+
+    def with_preset(self, name: str) -> "Settings":
+        """A preset, centred by site if these settings are.
+
+        Parameters
+        ----------
+        name : {"paper", "extended"}
+
+        Returns
+        -------
+        Settings
+        """
+        return replace(PRESETS[name], centre_by_site=self.centre_by_site)
 
     @property
     def estimator(self) -> Classifier:

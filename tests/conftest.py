@@ -2,6 +2,7 @@ import os
 import secrets
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import fusionlib as fl
@@ -37,3 +38,24 @@ def each_cohort(request):
     if request.param == "cobre":
         return request.getfixturevalue("cobre")
     return fl.simulate_cohort(n_patients=71, n_controls=74)
+
+
+@pytest.fixture(scope="session")
+def site_cohort():
+    """Makes a cohort of 12 regions from {site: (patients, controls)}. Each site has a network of its own."""
+
+    def make(sizes, effect=0.6, seed=0):
+        rng = np.random.default_rng(seed)
+        series, labels, sites = [], [], []
+        for site, counts in sizes.items():
+            scanner = np.eye(12) + 0.12 * rng.normal(size=(12, 12))
+            for label in np.repeat([1, -1], counts):
+                scan = rng.normal(size=(100, 12))
+                if label > 0:
+                    scan[:, 1:6:2] += effect * scan[:, 0:6:2]
+                series.append(scan @ scanner)
+                labels.append(label)
+                sites.append(site)
+        return fl.Cohort.from_series(series, labels, covariates={"site": sites}, tr=2.0)
+
+    return make

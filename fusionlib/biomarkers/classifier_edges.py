@@ -12,14 +12,14 @@ from fusionlib.biomarkers.levels import edge_names
 from fusionlib.classifiers.classifier import balanced_weights
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.connectivity.edges import as_matrix, edge_ends, edge_features
+from fusionlib.diagnosis.fused import fuse_labelled
 from fusionlib.diagnosis.model import Model
 from fusionlib.errors import InputError
 from fusionlib.evaluation.effects import group_effects
 from fusionlib.evaluation.permutation import PermutationTest
 from fusionlib.evaluation.results import Evaluation
 from fusionlib.evaluation.runner import selected_signs
-from fusionlib.fusion.prepared import prepare
-from fusionlib.fusion.solver import Fusion, fuse_members
+from fusionlib.fusion.solver import Fusion
 from fusionlib.settings import Settings
 
 # The values of C along the path, as multiples of that at which the first edge enters.
@@ -182,11 +182,9 @@ def _l1_path(cohort: Cohort, settings: Settings) -> FloatArray:
 
     A path ends early if a few edges separate the groups, so a last row scores those that came nearest to entering.
     """
-    members = np.flatnonzero(cohort.labels)
-    labels = cohort.labels[members]
-    features = edge_features(
-        fuse_members(prepare(cohort, settings.views), members, labels, settings).networks
-    )
+    labels = cohort.labels[cohort.labels != 0]
+    _, networks = fuse_labelled(cohort, settings)
+    features = edge_features(networks)
     # An edge enters the empty model when C times the loss's slope along it reaches 1.
     steepest = 2 * np.abs((balanced_weights(labels) * labels) @ features).max()
     if steepest < 1e-9:
@@ -204,7 +202,7 @@ def _selections(
     if any(result and result.fingerprint != cohort.fingerprint for result in (evaluation, permutation)):
         raise InputError("The evaluation or permutation test is of another cohort.")
     if (evaluation and not evaluation.covers(model.settings)) or (
-        permutation and permutation.settings != model.settings
+        permutation and not permutation.covers(model.settings)
     ):
         raise InputError("The evaluation or permutation test is of other settings than the model's.")
     return evaluation.selections[evaluation.method_for(model.settings) or ""] if evaluation else None

@@ -40,6 +40,10 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "metavar": "NAME",
         "help": "l1 is the sparse SVM, l2 is ridge",
     },
+    "centre_by_site": {
+        "action": argparse.BooleanOptionalAction,
+        "help": "remove each site's training mean first, as is the default",
+    },
 }
 
 

@@ -36,8 +36,8 @@ def study_from_options(args: argparse.Namespace, methods: Sequence[str] | None =
         raise InputError("A study's cohort is already read, so give it alone, with no options for reading.")
     else:
         study = load_study(args.data[0])
-    settings = PRESETS.get(args.preset, study.settings)
-    if not (args.preset or changes) and settings.preset in PRESETS:
+    settings = study.settings.with_preset(args.preset) if args.preset else study.settings
+    if not (args.preset or changes.keys() - {"centre_by_site"}) and settings.preset in PRESETS:
         settings = implied_settings(settings, methods)
     return replace(study, settings=replace(settings, **changes))
 

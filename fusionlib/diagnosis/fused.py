@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from fusionlib.array_types import FloatArray, Indices, Labels
+from fusionlib.array_types import Float32Array, FloatArray, Indices, Labels
+from fusionlib.cohort.cohort import Cohort
 from fusionlib.connectivity.edges import edge_features
 from fusionlib.diagnosis.tuning import Recipe
-from fusionlib.fusion.prepared import MeanViews
+from fusionlib.fusion.centring import Sites
+from fusionlib.fusion.prepared import MeanViews, prepare
 from fusionlib.fusion.solver import fuse_members, fuse_new
 from fusionlib.settings import Settings
 
@@ -27,12 +29,21 @@ def fused_features(
     return edge_features(networks), edge_features(new)
 
 
-def fused_recipe(views: MeanViews, candidates: Sequence[Settings], personalized: bool = False) -> Recipe:
-    """Fusion under any one of the candidate settings, which share their views and classifier."""
+def fused_recipe(cohort: Cohort, candidates: Sequence[Settings], personalized: bool = False) -> Recipe:
+    """Fusion under any one of the candidate settings, which share their views, centring and classifier."""
+    views, sites = prepare(cohort, candidates[0].views), Sites.of(cohort, candidates[0])
 
     def represent(
         train: Indices, labels: Labels, test: Indices, variants: Sequence[Settings]
     ) -> Iterator[tuple[FloatArray, FloatArray]]:
-        return (fused_features(views, settings, personalized, train, labels, test) for settings in variants)
+        centred = sites.centre_views(views, train)
+        return (fused_features(centred, settings, personalized, train, labels, test) for settings in variants)
 
-    return Recipe(represent, candidates[0].estimator, candidates, views.notes)
+    return Recipe(represent, candidates[0].estimator, candidates, views.notes, handles_sites=True)
+
+
+def fuse_labelled(cohort: Cohort, settings: Settings) -> tuple[MeanViews, Float32Array]:
+    """Everyone's mean view, centred by site, and the labelled subjects' fused networks: what a model is fitted to."""
+    members = np.flatnonzero(cohort.labels)
+    views = Sites.of(cohort, settings).centre_views(prepare(cohort, settings.views), members)
+    return views, fuse_members(views, members, cohort.labels[members], settings).networks

@@ -12,15 +12,17 @@ from fusionlib.cohort.regions import Regions
 from fusionlib.connectivity.edges import edge_features
 from fusionlib.connectivity.views import VIEWS, why_no_bands
 from fusionlib.diagnosis.folds import fold_units
-from fusionlib.diagnosis.fused import fused_recipe
+from fusionlib.diagnosis.fused import fuse_labelled, fused_recipe
 from fusionlib.diagnosis.missing_regions import missing_region_effects
 from fusionlib.diagnosis.predictions import Predictions
 from fusionlib.diagnosis.reference import Reference, scan_hashes, summarise
+from fusionlib.diagnosis.site_offsets import SiteOffsets
 from fusionlib.diagnosis.tuning import probability, tune
 from fusionlib.errors import InputError, warn
+from fusionlib.fusion.centring import Sites
 from fusionlib.fusion.neighbours import squared_distances
 from fusionlib.fusion.prepared import MeanViews, average_views, by_region, by_subject, prepare
-from fusionlib.fusion.solver import fuse_members, fuse_new
+from fusionlib.fusion.solver import fuse_new
 from fusionlib.settings import Settings, default_settings
 from fusionlib.wording import pluralise, short_list
 
@@ -57,6 +59,8 @@ class Model:
         The classifier's C, and the log-odds per unit of score.
     reference : Reference
         Summaries of the training cohort, against which new scans are vetted.
+    sites : SiteOffsets
+        The training sites, and the offsets of those that were centred.
     mean_views, networks : ndarray of shape (n_training, n_regions, n_regions), or None
         Each training subject's network before and after fusion. They are kept only if β > 0, when new
         subjects are fused against them, and in models from format version 1.
@@ -86,6 +90,7 @@ class Model:
     C: float
     slope: float
     reference: Reference
+    sites: SiteOffsets
     mean_views: Float32Array | None
     networks: Float32Array | None
 
@@ -100,13 +105,18 @@ class Model:
         return any(VIEWS[name].band for name in self.views)
 
     @property
+    def centred_by_site(self) -> bool:
+        """Whether its training subjects were centred by site, as new subjects from those sites then are."""
+        return bool(self.sites.centred)
+
+    @property
     def contents(self) -> str:
         """What a file of this model holds, for whoever saves or lists one."""
         if self.holds_patient_data:
             return f"The classifier, the settings, and the region and group names. {HOLDS_PATIENT_DATA}"
         return (
-            "The classifier, the settings, the region and group names, and summaries of the cohort. It holds no "
-            "one's ID, network or diagnosis, but someone who has a training scan can infer its group."
+            "The classifier, the settings, the region, group and site names, and summaries of the cohort. "
+            "It holds no one's ID, network or diagnosis, but someone who has a training scan can infer its group."
         )
 
     @property
@@ -125,17 +135,21 @@ class Model:
             cautions.append(HOLDS_PATIENT_DATA)
         return tuple(cautions)
 
-    def predict(self, cohort: Cohort) -> Predictions:
+    def predict(self, cohort: Cohort, *, centre_new_sites: bool = False) -> Predictions:
         """Diagnose each subject on its own.
 
-        A label is withheld if the subject's missing regions could change it. That, and any trimming of the
-        scans, gives a `FusionlibWarning`.
+        A label is withheld if the subject's missing regions could change it. That, any trimming of the
+        scans, and a site that the model never saw each give a `FusionlibWarning`.
 
         Parameters
         ----------
         cohort : Cohort
             The new subjects; their labels are not read. Regions are matched by name, or by position if either
-            side has no names.
+            side has no names. Subjects from a training site are centred as its training subjects were.
+        centre_new_sites : bool, default=False
+            Move the mean of each site that the model never saw to the training mean, if it has 10 people here.
+            That is right only if it holds both groups in about the training proportion. By default such
+            subjects are left as they are.
 
         Returns
         -------
@@ -155,7 +169,10 @@ class Model:
         ['Patients', 'Patients', 'Controls', 'Controls']
         """
         cohort, notes = self._adapt(cohort)
-        views = average_views(cohort, self.views)
+        views, new_site, site_notes = self.sites.centre(
+            cohort, average_views(cohort, self.views), self.reference.centre if centre_new_sites else None
+        )
+        notes += site_notes
         edges, is_stored = self._fuse(views)
         # Row by row, since a matrix product rounds differently for different batches.
         scores = (edges * self.weights).sum(axis=1) + self.intercept
@@ -181,6 +198,8 @@ class Model:
             contributions=contributions,
             unusual=self.reference.is_unusual(by_subject(views.rows)),
             in_training=is_stored | self.reference.has_seen(cohort.correlations),
+            sites=cohort.sites,
+            new_site=new_site,
             regions=self.regions,
             notes=notes,
         )
@@ -260,12 +279,13 @@ def train(cohort: Cohort, settings: Settings | None = None, *, seed: int = 0) ->
     warn(views.notes)
     members = np.flatnonzero(cohort.labels)
     labels = cohort.labels[members]
-    recipe = fused_recipe(views, [settings])
+    recipe = fused_recipe(cohort, [settings])
     tuning = tune(recipe, members, labels, fold_units(cohort)[members], seed)
-    networks = fuse_members(views, members, labels, settings).networks
+    centred, networks = fuse_labelled(cohort, settings)
     edges = edge_features(networks)
     (weights,), (intercept,) = recipe.classifier.fit(edges, labels, [tuning.C])
-    mean_views = by_subject(views.rows)[members]
+    mean_views = by_subject(centred.rows)[members]
+    centring = Sites.of(cohort, settings).centring(members)
     # An order that says nothing of the files' order.
     order = np.argsort(views.scatter[members], kind="stable")
     return Model(
@@ -284,6 +304,11 @@ def train(cohort: Cohort, settings: Settings | None = None, *, seed: int = 0) ->
         C=tuning.C,
         slope=float(tuning.slope) if weights.any() else 0.0,
         reference=summarise(mean_views, networks, scan_hashes(cohort.correlations)[members]),
+        sites=SiteOffsets(
+            seen=tuple(sorted(set(cohort.sites[members].tolist()) - {""})),
+            centred=tuple(centring.names.tolist()) if centring else (),
+            offsets=centring.offsets(views) if centring else np.empty((0, *networks.shape[1:]), np.float32),
+        ),
         mean_views=mean_views[order] if settings.beta > 0 else None,
         networks=networks[order] if settings.beta > 0 else None,
     )

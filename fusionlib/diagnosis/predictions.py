@@ -35,6 +35,11 @@ class Predictions:
         Whether the subject is unlike the training cohort, which makes the score unreliable.
     in_training : ndarray of bool, shape (n_subjects,)
         Whether the model was trained on this very scan, which makes the score look too good.
+    sites : ndarray of str, shape (n_subjects,)
+        Each subject's site, or "".
+    new_site : ndarray of bool, shape (n_subjects,)
+        Whether the subject is from a site that the model never saw, or has none though the model was centred
+        by site. The score may then be shifted.
     regions : Regions
         The model's, which the edges join.
     notes : tuple of str
@@ -57,6 +62,8 @@ class Predictions:
     contributions: FloatArray
     unusual: Mask
     in_training: Mask
+    sites: Names
+    new_site: Mask
     regions: Regions
     notes: tuple[str, ...] = ()
 
@@ -112,12 +119,13 @@ class Predictions:
         -------
         DataFrame
             A row for each subject. One whose label is withheld has a `reason`, and no score or top edges.
+            `site` and `new_site` come last, if anyone has a site or is marked.
         """
         top_edges = [
             "; ".join(f"{a} – {b} ({value:+.2g})" for a, b, value in self.top_edges(subject).to_numpy())
             for subject in range(len(self.subjects))
         ]
-        return pd.DataFrame(
+        table = pd.DataFrame(
             {
                 "subject": self.subjects,
                 "label": self.labels,
@@ -129,6 +137,9 @@ class Predictions:
                 "reason": self.reasons,
             }
         )
+        if self.new_site.any() or (self.sites != "").any():
+            return table.assign(site=self.sites, new_site=self.new_site)
+        return table
 
 
 def strongest(values: FloatArray, top: int) -> Indices:

@@ -1,7 +1,7 @@
 """The inner cross-validation that every method shares: it picks C, the threshold and the calibration."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from fusionlib.array_types import FloatArray, Indices, Labels
 from fusionlib.classifiers.classifier import Classifier, balanced_weights
 from fusionlib.diagnosis.folds import assign_folds
+from fusionlib.fusion.centring import Sites
 from fusionlib.parallel import parallel_map
 
 # (training subjects, their labels, test subjects, variants) -> the features of both sets, for each variant.
@@ -22,12 +23,32 @@ NOBODY = np.empty(0, dtype=np.intp)
 
 @dataclass(frozen=True)
 class Recipe:
-    """A method: how it represents subjects, the variants of that which tuning chooses from, and a classifier."""
+    """A method: how it represents subjects, the variants of that which tuning chooses from, and a classifier.
+
+    Unless it `handles_sites` itself, an evaluation centres its features by site.
+    """
 
     represent: Representation
     classifier: Classifier
     variants: Sequence[Any] = (None,)
     notes: tuple[str, ...] = ()
+    handles_sites: bool = False
+
+    def centred(self, sites: Sites) -> "Recipe":
+        """The same with the features centred by site in every fold. They must not depend on the labels."""
+        if self.handles_sites:
+            return self
+
+        def represent(
+            train: Indices, labels: Labels, test: Indices, variants: Sequence[Any]
+        ) -> Iterable[tuple[FloatArray, FloatArray]]:
+            features = self.represent(train, labels, test, variants)
+            centring = sites.centring(train)
+            if centring is None:
+                return features
+            return (centring.centre_features(train, X, test, X_test) for X, X_test in features)
+
+        return replace(self, represent=represent, handles_sites=True)
 
 
 @dataclass(frozen=True, eq=False)

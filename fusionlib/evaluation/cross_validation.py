@@ -11,7 +11,7 @@ from fusionlib.cohort.nuisance import nuisance_variables
 from fusionlib.errors import InputError, warn
 from fusionlib.evaluation.methods import METHODS
 from fusionlib.evaluation.results import Evaluation
-from fusionlib.evaluation.runner import FoldResult, FoldRunner, run_folds
+from fusionlib.evaluation.runner import FittedFold, FoldResult, FoldRunner, run_folds
 from fusionlib.evaluation.splits import TEST, TRAIN, Design, make_splits
 from fusionlib.settings import PRESETS, Settings, default_settings
 
@@ -43,7 +43,20 @@ def checked_methods(methods: Sequence[str]) -> tuple[str, ...]:
 
 def implied_settings(default: Settings, methods: Sequence[str] | None) -> Settings:
     """What to evaluate when no settings are given: the first preset among the methods, or else the default."""
-    return next((PRESETS[name] for name in methods or () if name in PRESETS), default)
+    return next((default.with_preset(name) for name in methods or () if name in PRESETS), default)
+
+
+def refit_fold(cohort: Cohort, evaluation: Evaluation, method: str, split: int) -> FittedFold:
+    """The model that gave a method's scores in one row of `evaluation.roles`, fitted again.
+
+    Another release may have drawn other inner folds, so compare `scores` with the evaluation's.
+    """
+    base = evaluation.base_settings.get(method, evaluation.settings)
+    # A preset's row is refitted from the settings that it had then, in case the preset has changed.
+    name = "custom" if METHODS[method].preset else method
+    runner = FoldRunner.prepare(cohort, base, [name], evaluation.design.personalized)
+    roles = evaluation.roles[split]
+    return runner.fit(name, roles, evaluation.labels[roles == TRAIN], (evaluation.design.seed, split))
 
 
 def evaluate(
@@ -110,6 +123,7 @@ def evaluate(
     runner = FoldRunner.prepare(cohort, settings, names, personalized)
     warn(runner.notes)
     nuisance = nuisance_variables(cohort)
+    centred_by_site = any(runner.sites.centring(np.flatnonzero(roles == TRAIN)) for roles in splits)
     tasks = (
         (name, roles, cohort.labels[roles == TRAIN], (seed, number))
         for number, roles in enumerate(splits)
@@ -139,6 +153,7 @@ def evaluate(
                 if METHODS[name].has_edges
             },
             inner_aucs={name: np.mean([fold.inner_aucs for fold in results[name]], axis=0) for name in names},
+            centred_by_site=centred_by_site,
             notes=runner.notes,
         )
 

@@ -16,8 +16,8 @@ from fusionlib.diagnosis.fused import fused_recipe
 from fusionlib.diagnosis.tuning import Recipe
 from fusionlib.errors import InputError
 from fusionlib.evaluation.rivals.hofc import high_order
-from fusionlib.fusion.prepared import prepare
-from fusionlib.settings import PRESETS, WEIGHT_GRID, Settings
+from fusionlib.fusion.centring import Sites
+from fusionlib.settings import WEIGHT_GRID, Settings
 from fusionlib.wording import Citation
 
 # A method's function does the work that all folds share. Where it must also learn something from each
@@ -98,7 +98,7 @@ class Method:
         -------
         Settings
         """
-        return PRESETS[self.preset] if self.preset else settings
+        return settings.with_preset(self.preset) if self.preset else settings
 
     def title_under(self, base: Settings) -> str:
         """Its title, with the name of its settings.
@@ -115,7 +115,7 @@ class Method:
 
 
 def fusion(task: Task) -> Recipe:
-    return fused_recipe(prepare(task.cohort, task.settings.views), [task.settings], task.personalized)
+    return fused_recipe(task.cohort, [task.settings], task.personalized)
 
 
 _FUSION = Method(
@@ -186,7 +186,7 @@ def fixed(features: FloatArray, classifier: Classifier) -> Recipe:
 )
 def search(task: Task) -> Recipe:
     grid = [replace(task.settings, alpha=a, beta=b, C=None) for a, b in product(WEIGHT_GRID, repeat=2)]
-    return fused_recipe(prepare(task.cohort, task.settings.views), grid, task.personalized)
+    return fused_recipe(task.cohort, grid, task.personalized)
 
 
 @method(
@@ -239,7 +239,8 @@ _WU = Citation(
 
 @method("SGC", "simple graph convolution", citation=_WU, cost=Cost(0.17, 1.8, 1.2), usual=True)
 def sgc(task: Task) -> Recipe:
-    return _convolved(l1svm(task), task.personalized)
+    # Centred first, so that a subject's neighbours in the graph are not simply those of its site.
+    return _convolved(l1svm(task).centred(Sites.of(task.cohort, task.settings)), task.personalized)
 
 
 @method(
@@ -261,7 +262,7 @@ def _convolved(base: Recipe, personalized: bool) -> Recipe:
         ((X, X_test),) = base.represent(train, labels, test, base.variants)
         return convolve(X, X_test, hops, personalized)
 
-    return Recipe(represent, LOGISTIC, HOPS, base.notes)
+    return Recipe(represent, LOGISTIC, HOPS, base.notes, base.handles_sites)
 
 
 @method(
@@ -308,4 +309,4 @@ def covariates(task: Task) -> Recipe:
         scaled = ((table - table[train].mean(axis=0)) / table[train].std(axis=0)).filled(0.0)
         return [(scaled[train], scaled[test])]
 
-    return Recipe(represent, LOGISTIC)
+    return Recipe(represent, LOGISTIC, handles_sites=True)

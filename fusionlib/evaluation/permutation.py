@@ -1,7 +1,7 @@
 """What the whole pipeline finds when the labels are shuffled."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
@@ -96,6 +96,21 @@ class PermutationTest:
             f"{result} The groups also differ in {full_list(self.unbalanced)}, which shuffling does not allow for, "
             "so only the adjusted AUC can show an effect of the diagnosis."
         )
+
+    def covers(self, settings: Settings) -> bool:
+        """Whether it tests exactly these settings.
+
+        Parameters
+        ----------
+        settings : Settings
+
+        Returns
+        -------
+        bool
+        """
+        if not self.within_sites:
+            settings = replace(settings, centre_by_site=self.settings.centre_by_site)
+        return settings == self.settings
 
     def tests(self, evaluation: Evaluation, method: str) -> bool:
         """Whether this is a test of one of an evaluation's rows.

@@ -54,6 +54,8 @@ class Evaluation:
         By fusion method, the signs of the selected edges, and 0 for the others.
     inner_aucs : mapping of str to ndarray of shape (n_variants, n_Cs)
         By method, means over the inner folds. They guide tuning and are no result.
+    centred_by_site : bool
+        Whether the training folds were centred by site, for every method but the covariates baseline.
     notes : tuple of str
         Views that were left out, and scans that were kept in one fold.
     release : str
@@ -71,6 +73,7 @@ class Evaluation:
     scores: Mapping[str, FloatArray]
     selections: Mapping[str, NDArray[np.int8]]
     inner_aucs: Mapping[str, FloatArray]
+    centred_by_site: bool = False
     notes: tuple[str, ...] = ()
     release: str = __version__
 
@@ -93,6 +96,11 @@ class Evaluation:
     def inseparable(self) -> list[str]:
         """The nuisance variables that cannot be told apart from the groups. With any, the adjusted AUC is NaN."""
         return inseparable(self.nuisance, self.labels)
+
+    @property
+    def sites(self) -> Names:
+        """Each subject's site, or "" if it is unknown."""
+        return self.nuisance.get("site", np.full(len(self.subjects), ""))
 
     @property
     def n_folds(self) -> int:
@@ -140,6 +148,8 @@ class Evaluation:
         -------
         str or None
         """
+        if len(set(self.sites)) < 2:
+            settings = replace(settings, centre_by_site=self.settings.centre_by_site)
         matching = [
             method
             for method in self.selections

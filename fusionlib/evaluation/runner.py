@@ -11,13 +11,15 @@ from joblib import Parallel, delayed, parallel_config
 from numpy.typing import NDArray
 
 from fusionlib.array_types import FloatArray, Indices, Labels
+from fusionlib.classifiers.classifier import Classifier
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.connectivity.relatedness import relatedness
 from fusionlib.diagnosis.folds import fold_units
-from fusionlib.diagnosis.tuning import NOBODY, Recipe, tune
+from fusionlib.diagnosis.tuning import NOBODY, Recipe, Tuning, tune
 from fusionlib.errors import InputError
 from fusionlib.evaluation.methods import METHODS, Plan, Task
 from fusionlib.evaluation.splits import TEST, TRAIN
+from fusionlib.fusion.centring import Sites
 from fusionlib.parallel import N_CORES, one_core
 from fusionlib.settings import Settings
 
@@ -28,6 +30,39 @@ DENSE_SELECTION = 50
 warnings.filterwarnings(
     "ignore", message=r".*You could benefit from adjusting the input task", module="joblib"
 )
+
+
+@dataclass(frozen=True, eq=False)
+class FittedFold:
+    """One outer fold's model, and the features that it saw.
+
+    Attributes
+    ----------
+    train, test : ndarray of int
+        The subjects' positions in the cohort, ascending.
+    train_features, test_features : ndarray of shape (len(train), n_features) and (len(test), n_features)
+        For a fusion method, the edges after centring by site and fusion. The training subjects were fused
+        with their labels.
+    weights : ndarray of shape (n_features,)
+    intercept : float
+        With the threshold already subtracted.
+    classifier : Classifier
+    tuning : Tuning
+    """
+
+    train: Indices
+    test: Indices
+    train_features: FloatArray
+    test_features: FloatArray
+    weights: FloatArray
+    intercept: float
+    classifier: Classifier
+    tuning: Tuning
+
+    @property
+    def scores(self) -> FloatArray:
+        """Of the test subjects. Above 0 favours the patients."""
+        return self.test_features @ self.weights + self.intercept
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +80,7 @@ class FoldRunner:
 
     plans: dict[str, Plan]
     units: Indices
+    sites: Sites
     personalized: bool
     notes: tuple[str, ...]
 
@@ -59,24 +95,35 @@ class FoldRunner:
             plans[name] = method.plan(Task(cohort, own_settings, personalized))
         notes = [note for plan in plans.values() if isinstance(plan, Recipe) for note in plan.notes]
         notes += relatedness(cohort).notes
-        return cls(plans, fold_units(cohort), personalized, tuple(dict.fromkeys(notes)))
+        return cls(
+            plans, fold_units(cohort), Sites.of(cohort, settings), personalized, tuple(dict.fromkeys(notes))
+        )
 
-    def run(self, method: str, roles: NDArray[np.int8], labels: Labels, seed: Sequence[int]) -> FoldResult:
-        """`labels` are those of the training subjects alone."""
+    def fit(self, method: str, roles: NDArray[np.int8], labels: Labels, seed: Sequence[int]) -> FittedFold:
+        """Centre, tune and fit on one split. `labels` are those of the training subjects alone."""
         train, test = np.flatnonzero(roles == TRAIN), np.flatnonzero(roles == TEST)
         with one_core():
             plan = self.plans[method]
-            recipe = plan if isinstance(plan, Recipe) else plan(train)
+            recipe = (plan if isinstance(plan, Recipe) else plan(train)).centred(self.sites)
             tuning = tune(
                 recipe, train, labels, self.units[train], seed, test if self.personalized else NOBODY
             )
             ((X, X_test),) = recipe.represent(train, labels, test, [tuning.variant])
             (weights,), (intercept,) = recipe.classifier.fit(X, labels, [tuning.C])
-            importance = (
-                recipe.classifier.importance(X, weights) if METHODS[method].has_edges else np.empty(0)
+        return FittedFold(
+            train, test, X, X_test, weights, float(intercept - tuning.threshold), recipe.classifier, tuning
+        )
+
+    def run(self, method: str, roles: NDArray[np.int8], labels: Labels, seed: Sequence[int]) -> FoldResult:
+        """What an evaluation keeps of `fit`."""
+        fold = self.fit(method, roles, labels, seed)
+        with one_core():
+            importance = np.empty(0)
+            if METHODS[method].has_edges:
+                importance = fold.classifier.importance(fold.train_features, fold.weights)
+            return FoldResult(
+                fold.scores, selected_signs(importance, fold.classifier.sparse), fold.tuning.aucs
             )
-            scores = X_test @ weights + intercept - tuning.threshold
-        return FoldResult(scores, selected_signs(importance, recipe.classifier.sparse), tuning.aucs)
 
 
 def selected_signs(importance: FloatArray, sparse: bool) -> NDArray[np.int8]:

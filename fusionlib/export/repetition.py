@@ -106,6 +106,8 @@ def _run_flags(study: Study) -> dict[str, Any] | None:
 def _settings_flags(settings: Settings) -> dict[str, Any]:
     preset, changes = settings.nearest_preset()
     flags = {"preset": preset} | {name: "auto" if value is None else value for name, value in changes.items()}
+    if not flags.pop("centre_by_site", True):
+        flags["no_centre_by_site"] = True
     if "views" in changes:
         flags["views"] = ",".join(settings.views)
     return flags
@@ -155,7 +157,7 @@ def _loading(study: Study) -> str:
 def _settings_code(settings: Settings, in_force: Settings | None = None) -> str:
     if settings == in_force:
         return "settings"
-    if settings.preset in PRESETS:
+    if settings in PRESETS.values():
         return f"fl.PRESETS[{settings.preset!r}]"
     changes = {name: value for name, value in asdict(settings).items() if value != getattr(Settings, name)}
     return _call("fl.Settings", **changes)

@@ -27,15 +27,19 @@ class MeanViews:
     names, notes : the views that were averaged, and why any other was left out.
     rows : (n_regions, n_subjects, padded row), as the kernel takes them.
     scatter : (n_subjects,) summed squared distance of the views from their mean: the fit term's constant part.
+    known_distances : (n_subjects, n_subjects), if `distances` need not be measured.
     """
 
     names: tuple[str, ...]
     notes: tuple[str, ...]
     rows: NDArray[np.float32]
     scatter: NDArray[np.float64]
+    known_distances: NDArray[np.float64] | None = None
 
     @cached_property
     def distances(self) -> NDArray[np.float64]:
+        if self.known_distances is not None:
+            return self.known_distances
         return squared_distances(self.rows, self.rows)
 
 

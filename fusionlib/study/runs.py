@@ -93,7 +93,7 @@ class Run:
     def optimism(self) -> str:
         """The warning that these settings were picked after earlier runs on this cohort, or ""."""
         settings = self.evaluation.base_settings.get(self.method)
-        if settings is None or settings in PRESETS.values() or self.method == "search":
+        if settings is None or settings.preset in PRESETS or self.method == "search":
             return ""
         earlier = self.study.evaluations[: self.number - 1]
         if any(_found_by_search(settings, one) for one in earlier):

@@ -81,7 +81,7 @@ class Study:
     @property
     def permutation(self) -> PermutationTest | None:
         """The permutation test of exactly these settings that has the most shuffles."""
-        tests = [one for one in reversed(self.permutations) if one.settings == self.settings]
+        tests = [one for one in reversed(self.permutations) if one.covers(self.settings)]
         return max(tests, key=lambda test: len(test.null_aucs), default=None)
 
 

@@ -15,7 +15,6 @@ from fusionlib.evaluation.effects import group_effects
 from fusionlib.evaluation.methods import METHODS
 from fusionlib.evaluation.splits import TEST, TRAIN
 from fusionlib.evaluation.verdict import beats_chance
-from fusionlib.fusion.prepared import prepare
 
 SETTINGS = fl.Settings(alpha=3, max_iter=4)
 
@@ -74,7 +73,7 @@ def shuffled(cohort, seed):
 @pytest.mark.parametrize("personalized", [False, True])
 def test_the_inner_search_is_at_chance_where_fusing_first_is_perfect(cobre, personalized):
     cohort, settings = shuffled(cobre, 0), fl.Settings(alpha=10)
-    honest = fused_recipe(prepare(cobre, settings.views), [settings], personalized)
+    honest = fused_recipe(cobre, [settings], personalized)
     leaked = edge_features(fl.fuse(cohort, settings).networks)
     leaky = replace(honest, represent=lambda train, _y, test, _v: [(leaked[train], leaked[test])])
     aucs = [tune(r, np.arange(145), cohort.labels, cohort.persons, 0).aucs.max() for r in (honest, leaky)]

@@ -63,6 +63,16 @@ def draw_controls(workspace: Workspace) -> None:
         for column, name in zip(st.columns(2), pair, strict=True):
             with column:
                 _slider(workspace, name)
+    if len(set(workspace.cohort.sites)) > 1:
+        mirror(
+            st.toggle,
+            "Centre by site",
+            "setting_centre_by_site",
+            workspace.settings.centre_by_site,
+            lambda chosen: _change(workspace, centre_by_site=chosen),
+            help="Each site's mean network is removed before any method is trained, so that none can tell the "
+            "groups apart by their scanners. The means come from the training subjects alone.",
+        )
     with st.expander("Views and classifier"):
         _views(workspace)
         mirror(
@@ -89,12 +99,14 @@ def show_default_preset(workspace: Workspace) -> None:
             "paper does and uses every edge.",
             width="content",
         )
-        st.button("Use Paper", on_click=workspace.set_settings, args=(PRESETS["paper"],))
+        st.button(
+            "Use Paper", on_click=workspace.set_settings, args=(workspace.settings.with_preset("paper"),)
+        )
 
 
 def _presets(workspace: Workspace) -> None:
     def adopt(name: str | None) -> None:
-        workspace.set_settings(PRESETS[name or workspace.last_preset])
+        workspace.set_settings(workspace.settings.with_preset(name or workspace.last_preset))
 
     preset = workspace.settings.preset
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall", wrap=False):

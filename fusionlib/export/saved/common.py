@@ -3,7 +3,7 @@
 import numpy as np
 
 from fusionlib.cohort.regions import Regions
-from fusionlib.export.saved.schema import INTEGER, NUMBER, TEXT, Array, OrNone, Record, TupleOf
+from fusionlib.export.saved.schema import FLAG, INTEGER, NUMBER, TEXT, Array, OrNone, Record, TupleOf
 from fusionlib.settings import Settings
 
 SETTINGS = Record(
@@ -18,6 +18,7 @@ SETTINGS = Record(
         "C": OrNone(NUMBER),
         "views": TupleOf(TEXT),
         "classifier": TEXT,
+        "centre_by_site": FLAG,
     },
 )
 

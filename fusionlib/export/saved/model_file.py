@@ -8,6 +8,7 @@ import numpy as np
 from fusionlib.connectivity.views import VIEWS
 from fusionlib.diagnosis.model import Model
 from fusionlib.diagnosis.reference import Reference, summarise
+from fusionlib.diagnosis.site_offsets import SiteOffsets
 from fusionlib.export.saved.archive import FileFormat, without_tags
 from fusionlib.export.saved.common import REGIONS, SETTINGS
 from fusionlib.export.saved.schema import (
@@ -26,6 +27,8 @@ from fusionlib.export.saved.schema import (
 def _check_model(model: Model) -> None:
     if not model.views or set(model.views) - set(VIEWS):
         raise ValueError("its views are unknown")
+    if len(model.sites.centred) != len(model.sites.offsets):
+        raise ValueError("a site has no offset")
     stacks = model.networks, model.mean_views
     needed = model.settings.beta > 0 or any(stack is not None for stack in stacks)
     if needed and any(stack is None or not len(stack) for stack in stacks):
@@ -43,6 +46,15 @@ REFERENCE = Record(
         "fences": Array(np.float64, 2, finite=True),
         "deviations": _EDGES,
         "hashes": Array(np.uint64, None),
+    },
+)
+
+SITES = Record(
+    SiteOffsets,
+    {
+        "seen": TupleOf(TEXT),
+        "centred": TupleOf(TEXT),
+        "offsets": Array(np.float32, None, "regions", "regions", finite=True),
     },
 )
 
@@ -65,6 +77,7 @@ MODEL = Record(
         "C": NUMBER,
         "slope": NUMBER,
         "reference": REFERENCE,
+        "sites": SITES,
         "networks": OrNone(_NETWORKS),
         "mean_views": OrNone(_NETWORKS),
     },
@@ -78,7 +91,9 @@ def _model_from_version_1(content: dict[str, Any]) -> dict[str, Any]:
     contents = Contents()
     mean_views, networks = (_NETWORKS.load(model[key], key, contents) for key in ("mean_views", "networks"))
     reference = summarise(mean_views, networks, hashes=np.empty(0, np.uint64))
-    return model | {"max_volumes": None, "reference": asdict(reference)}
+    sites = {"seen": [], "centred": [], "offsets": np.empty((0, *networks.shape[1:]), np.float32)}
+    model["settings"]["centre_by_site"] = False
+    return model | {"max_volumes": None, "reference": asdict(reference), "sites": sites}
 
 
 MODEL_FILE = FileFormat("fusionlib model", MODEL, migrations={1: _model_from_version_1})

@@ -123,6 +123,7 @@ EVALUATION = Record(
         "scores": DictOf(Array(np.float64, "splits", "subjects")),
         "selections": DictOf(Array(np.integer, "splits", "edges")),
         "inner_aucs": DictOf(Array(np.float64, None, None)),
+        "centred_by_site": FLAG,
         "notes": TupleOf(TEXT),
         "release": TEXT,
     },
@@ -213,11 +214,16 @@ def _study_from_version_1(content: dict[str, Any]) -> dict[str, Any]:
 
     # Version 1 knew only some of the nuisance variables, and all follow from the cohort.
     opened = COHORT.load(cohort, "cohort", Contents())
+    # Nothing was centred by site. Without sites that makes no difference, so the default stands.
+    centring = {"centre_by_site": len(set(opened.sites)) < 2}
+    for holder in [study, *study["evaluations"], *study["permutations"]]:
+        holder["settings"] |= centring
     for evaluation in study["evaluations"]:
         del evaluation["strata"]
+        evaluation["centred_by_site"] = False
         evaluation["nuisance"] = nuisance_variables(opened)
         evaluation["base_settings"] = {
-            method: _VERSION_1_PRESETS.get(method, evaluation["settings"])
+            method: _VERSION_1_PRESETS.get(method, evaluation["settings"]) | centring
             for method in evaluation["scores"]
             if method in METHODS and METHODS[method].fuses
         }

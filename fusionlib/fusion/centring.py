@@ -1,0 +1,112 @@
+"""Centring by site: each site's training mean is moved to the mean of all sites. No label is used.
+
+It must come before fusion. Fused networks hold their labels, and so would a site's mean of them.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fusionlib.array_types import Float32Array, FloatArray, Indices, Names
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.connectivity.relatedness import relatedness
+from fusionlib.fusion.prepared import MeanViews, by_subject
+from fusionlib.fusion.simd import padded_zeros
+from fusionlib.settings import Settings
+
+# The mean of fewer people is mostly noise, and in a model file it would describe them.
+MIN_SITE_SIZE = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Centring:
+    """What some training subjects say of the sites' offsets.
+
+    Attributes
+    ----------
+    names : ndarray of str, shape (n_sites,)
+        The sites that are centred.
+    site_of : ndarray of shape (n_subjects,)
+        Each subject's position in `names`, or -1 for one who is left as they are.
+    weights : ndarray of shape (n_sites, n_subjects)
+        A site's offset is this sum of the subjects. Only the training subjects of those sites have a weight.
+    """
+
+    names: Names
+    site_of: Indices
+    weights: FloatArray
+
+    def offsets(self, views: MeanViews) -> Float32Array:
+        """Each site's (n_regions, n_regions) mean view, less that of all the centred sites."""
+        return by_subject(self.weights.astype(np.float32) @ views.rows).copy()
+
+    def centre_views(self, views: MeanViews) -> MeanViews:
+        rows = subtract_offsets(views.rows, self.offsets(views), self.site_of)
+        return MeanViews(views.names, views.notes, rows, views.scatter, self._distances(views.distances))
+
+    def centre_features(
+        self, train: Indices, features: FloatArray, test: Indices, test_features: FloatArray
+    ) -> tuple[FloatArray, FloatArray]:
+        offsets = _with_zero_row(self.weights[:, train] @ features)
+        return features - offsets[self.site_of[train]], test_features - offsets[self.site_of[test]]
+
+    def _distances(self, distances: FloatArray) -> FloatArray:
+        """The squared distances after centring, from those before: measuring again would cost more than a fusion."""
+        weights = _with_zero_row(self.weights)
+        # Each subject's inner product with each offset, up to a constant that cancels.
+        products = -0.5 * distances @ weights.T
+        mixed = (products - 0.5 * (weights @ products)[self.site_of])[:, self.site_of]
+        own = mixed.diagonal()
+        return np.maximum(distances - 2 * (own[:, None] + own - mixed - mixed.T), 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Sites:
+    """Each subject's site, or "" if it is unknown or not to be centred, and whose scan it is."""
+
+    names: Names
+    persons: Names
+
+    @classmethod
+    def of(cls, cohort: Cohort, settings: Settings) -> "Sites":
+        names = cohort.sites if settings.centre_by_site else np.full(cohort.n_subjects, "")
+        return cls(names, relatedness(cohort).persons)
+
+    def centring(self, train: Indices) -> Centring | None:
+        """None unless the training subjects hold two or more sites that are large enough."""
+        names = large_sites(self.names[train], self.persons[train])
+        if len(names) < 2:
+            return None
+        at_site = self.names == names[:, None]
+        members = np.zeros(at_site.shape)
+        members[:, train] = at_site[:, train]
+        # The common mean leaves out the small sites, or the offsets would add up to their subjects' networks.
+        weights = members / members.sum(axis=1, keepdims=True) - members.sum(axis=0) / members.sum()
+        return Centring(names, np.where(at_site.any(axis=0), at_site.argmax(axis=0), -1), weights)
+
+    def centre_views(self, views: MeanViews, train: Indices) -> MeanViews:
+        """Everyone's mean view, centred by what the training subjects say of their site."""
+        centring = self.centring(train)
+        return views if centring is None else centring.centre_views(views)
+
+
+def large_sites(sites: Names, persons: Names) -> Names:
+    """The sites that have enough people for a mean."""
+    names = np.unique(sites[sites != ""])
+    return names[np.array([len(set(persons[sites == name])) >= MIN_SITE_SIZE for name in names], dtype=bool)]
+
+
+def subtract_offsets(rows: Float32Array, offsets: Float32Array, site_of: Indices) -> Float32Array:
+    """A copy of region-major mean views, each less its site's offset. A site of -1 has none."""
+    n_regions, n_subjects, _ = rows.shape
+    padded = padded_zeros(n_regions, len(offsets) + 1, n_regions)
+    by_subject(padded)[:-1] = offsets
+    centred = padded_zeros(n_regions, n_subjects, n_regions)
+    for region in range(n_regions):
+        np.subtract(rows[region], padded[region, site_of], out=centred[region])
+    return centred
+
+
+def _with_zero_row(values: FloatArray) -> FloatArray:
+    """The last row is what a site of -1 picks."""
+    return np.vstack([values, np.zeros(values.shape[1])])

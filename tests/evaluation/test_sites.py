@@ -1,0 +1,118 @@
+"""Centring by site."""
+
+import io
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import fusionlib as fl
+from fusionlib.evaluation.cross_validation import refit_fold
+from fusionlib.evaluation.runner import FoldRunner
+from fusionlib.evaluation.splits import TEST, TRAIN, Design, make_splits
+from fusionlib.export.bundle import as_bytes
+from fusionlib.fusion.centring import Sites
+from fusionlib.fusion.neighbours import squared_distances
+from fusionlib.fusion.prepared import by_subject, prepare
+
+pytestmark = pytest.mark.filterwarnings("ignore::fusionlib.FusionlibWarning")
+EXTENDED, PAPER = fl.PRESETS["extended"], fl.PRESETS["paper"]
+
+
+@pytest.fixture(scope="module")
+def confounded(site_cohort):
+    """The groups do not differ, but four in five patients are from one site."""
+    return site_cohort({"A": (48, 12), "B": (12, 48)}, effect=0)
+
+
+@pytest.fixture(scope="module")
+def uneven(site_cohort):
+    return site_cohort({"A": (14, 10), "B": (9, 13), "tiny": (1, 0), "": (1, 1)})
+
+
+def test_groups_that_differ_only_by_site_fall_to_chance_for_every_method_but_the_covariates(confounded):
+    methods = ["extended", "paper", "l1svm", "hofc", "sgc", "tangent", "covariates"]
+    on, off = (
+        fl.evaluate(confounded, replace(EXTENDED, centre_by_site=flag), methods=methods, repeats=1, folds=4)
+        for flag in (True, False)
+    )
+    assert on.centred_by_site and not off.centred_by_site
+    assert (off.summary()["auc"] > 0.68).all()
+    assert on.summary()["auc"].drop("covariates").between(0.35, 0.62).all()
+    np.testing.assert_array_equal(on.scores["covariates"], off.scores["covariates"])
+    assert off.method_for(EXTENDED) is None
+    assert off.title("paper") == "Fusion, Paper preset without centring by site"
+
+
+def test_centring_is_by_the_training_means_and_leaves_small_and_unknown_sites_alone(uneven):
+    views, train = prepare(uneven, PAPER.views), np.flatnonzero(np.arange(uneven.n_subjects) % 5)
+    given, sites = by_subject(views.rows).astype(float), uneven.sites
+    expected = given.copy()
+    common = given[train[np.isin(sites[train], ["A", "B"])]].mean(axis=0)
+    for site in "AB":
+        expected[sites == site] += common - given[train[sites[train] == site]].mean(axis=0)
+    centred = Sites.of(uneven, PAPER).centre_views(views, train)
+    np.testing.assert_allclose(by_subject(centred.rows), expected, atol=1e-6)
+    np.testing.assert_allclose(centred.distances, squared_distances(centred.rows, centred.rows), atol=1e-4)
+
+
+@pytest.mark.parametrize("method", ["extended", "paper", "l1svm"])
+def test_a_test_subjects_label_or_another_test_subjects_scan_changes_nothing(uneven, method):
+    roles = make_splits(uneven, uneven.labels, Design(repeats=1, folds=5))[0]
+    test = np.flatnonzero(roles == TEST)
+    runner = FoldRunner.prepare(uneven, EXTENDED, [method], False)
+
+    def fitted(cohort):
+        other = replace(FoldRunner.prepare(cohort, EXTENDED, [method], False), units=runner.units)
+        return other.fit(method, roles, cohort.labels[roles == TRAIN], (0, 0))
+
+    before = fitted(uneven)
+    relabelled = fitted(replace(uneven, labels=np.where(roles == TEST, -uneven.labels, uneven.labels)))
+    np.testing.assert_array_equal(relabelled.test_features, before.test_features)
+    np.testing.assert_array_equal(relabelled.scores, before.scores)
+
+    series = list(uneven.series)
+    series[test[0]] = np.random.default_rng(0).normal(size=series[0].shape)
+    rescanned = fitted(fl.Cohort.from_series(series, uneven.labels, covariates=uneven.covariates, tr=2.0))
+    np.testing.assert_array_equal(rescanned.scores[1:], before.scores[1:])
+
+
+@pytest.mark.parametrize("method", ["extended", "paper"])
+def test_a_refitted_fold_and_a_model_of_its_training_subjects_give_its_scores(uneven, method):
+    settings = replace(fl.PRESETS[method], C=8)
+    evaluation = fl.evaluate(uneven, settings, methods=["custom"], repeats=1, folds=4)
+    fold = refit_fold(uneven, evaluation, "custom", 2)
+    np.testing.assert_allclose(fold.scores, evaluation.scores["custom"][2, fold.test], atol=1e-12)
+
+    model = fl.load_model(io.BytesIO(as_bytes(fl.save_model, fl.train(uneven.take(fold.train), settings))))
+    assert model.centred_by_site and model.weights.any()
+    scores = model.predict(uneven.take(fold.test)).scores
+    np.testing.assert_allclose(scores - model.intercept, fold.scores - fold.intercept, atol=1e-3)
+
+
+def test_no_offset_holds_anything_of_a_tiny_site(uneven):
+    model = fl.train(uneven)
+    assert model.sites.seen == ("A", "B", "tiny") and model.sites.centred == ("A", "B")
+    without = fl.train(uneven.take(np.isin(uneven.sites, ["A", "B"])))
+    np.testing.assert_allclose(model.sites.offsets, without.sites.offsets, atol=1e-6)
+
+
+def test_a_new_site_is_marked_and_is_centred_only_on_request(site_cohort):
+    everyone = site_cohort({"A": (20, 20), "B": (20, 20), "C": (20, 20)})
+    model, new = fl.train(everyone.take(everyone.sites != "C")), everyone.take(everyone.sites == "C")
+    with pytest.warns(fl.FusionlibWarning, match="never saw C"):
+        left = model.predict(new)
+    assert left.table()["new_site"].all()
+    np.testing.assert_array_equal(model.predict(new.take([3])).scores, left.scores[[3]])
+    np.testing.assert_array_equal(model.predict(replace(new, covariates={})).scores, left.scores)
+
+    with pytest.warns(fl.FusionlibWarning, match="own mean, as asked: C"):
+        moved = model.predict(new, centre_new_sites=True)
+    assert abs(moved.scores.mean()) < abs(left.scores.mean()) / 2
+    few = model.predict(new.take([0, 1, 2]), centre_new_sites=True)
+    np.testing.assert_array_equal(few.scores, left.scores[:3])
+
+    known = everyone.take(everyone.sites == "A")
+    lower_case = model.predict(replace(known, covariates={"site": np.char.lower(known.sites)}))
+    assert not lower_case.new_site.any()
+    np.testing.assert_array_equal(lower_case.scores, model.predict(known).scores)
