@@ -18,7 +18,7 @@ def run(args: argparse.Namespace) -> None:
     from fusionlib.diagnosis.predictions import NOT_A_DEVICE
     from fusionlib.export.saving import load_model
     from fusionlib.export.tables import csv_bytes
-    from fusionlib.export.writing import atomic, check_predictions_file
+    from fusionlib.writing import atomic, check_predictions_file
 
     if args.out:
         check_predictions_file(args.out, args.overwrite)

@@ -15,9 +15,9 @@ from pathlib import Path, PurePath
 from fusionlib.errors import InputError
 from fusionlib.export.bundle import CONTENTS, CONTENTS_COLUMNS, POSSIBLE_FILES, Item, result_files
 from fusionlib.export.saving import save_study
-from fusionlib.export.writing import explained, user_data_folder
 from fusionlib.study.analysis import Analysis
 from fusionlib.study.study import STUDY_FILE, Study
+from fusionlib.writing import explained, user_data_folder
 
 _STAGING_PREFIX = ".fusionlib-writing-"
 

@@ -10,8 +10,8 @@ from fusionlib.evaluation.permutation import PermutationTest
 from fusionlib.evaluation.results import Evaluation
 from fusionlib.export.saved.model_file import MODEL_FILE
 from fusionlib.export.saved.study_file import RUNS_FILE, STUDY_FILE, stamped
-from fusionlib.export.writing import Place
 from fusionlib.study.study import Study
+from fusionlib.writing import Place
 
 STUDY_CONTENTS = (
     "The whole cohort, with its IDs, series and participants table, the settings, and every finished evaluation "

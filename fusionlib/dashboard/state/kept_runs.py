@@ -2,7 +2,6 @@
 
 import logging
 import os
-import tempfile
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -13,7 +12,7 @@ from fusionlib.errors import InputError
 from fusionlib.evaluation.permutation import PermutationTest
 from fusionlib.evaluation.results import Evaluation
 from fusionlib.export.saving import load_runs, save_runs
-from fusionlib.export.writing import user_data_folder
+from fusionlib.writing import privately, user_data_folder
 
 MAX_BYTES = 500_000_000
 
@@ -38,19 +37,9 @@ class KeptRuns:
     def save(
         self, cohort: Cohort, evaluations: Sequence[Evaluation], permutations: Sequence[PermutationTest]
     ) -> None:
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.folder.chmod(0o700)
         path = self.folder / f"{cohort.fingerprint}-{time.time_ns()}.runs"
-        # A temporary file is readable by its owner alone, and takes its real name only once it is whole.
-        descriptor, draft = tempfile.mkstemp(suffix=".part", dir=self.folder)
-        try:
-            with open(descriptor, "wb") as stream:
-                save_runs(cohort, evaluations, permutations, stream)
-                stream.flush()
-                os.fsync(descriptor)
-            os.replace(draft, path)
-        finally:
-            Path(draft).unlink(missing_ok=True)
+        with privately(path) as stream:
+            save_runs(cohort, evaluations, permutations, stream)
         self._make_room(newest=path)
 
     def load(self, cohort: Cohort) -> tuple[list[Evaluation], list[PermutationTest]]:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from fusionlib.cohort.limits import TooLarge, check_bytes
 from fusionlib.errors import InputError
 from fusionlib.export.saved.schema import Contents, Record
-from fusionlib.export.writing import Place, atomic
+from fusionlib.writing import Place, atomic
 
 VERSION = 2
 MANIFEST = "manifest.json"

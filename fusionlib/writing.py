@@ -4,6 +4,7 @@ import codecs
 import errno
 import os
 import secrets
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -72,6 +73,22 @@ def atomic(place: Place) -> Iterator[IO[bytes]]:
         finally:
             with suppress(OSError):
                 draft.unlink()
+
+
+@contextmanager
+def privately(path: Path) -> Iterator[IO[bytes]]:
+    """As `atomic`, for a file that its owner alone may read. Its folder is made, and closed to others too."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    path.parent.chmod(0o700)
+    descriptor, draft = tempfile.mkstemp(suffix=".part", dir=path.parent)
+    try:
+        with open(descriptor, "wb") as stream:
+            yield stream
+            stream.flush()
+            os.fsync(descriptor)
+        os.replace(draft, path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
 
 
 def check_predictions_file(file: str | os.PathLike[str], overwrite: bool) -> None:
