@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ from fusionlib.errors import InputError, Question
 from fusionlib.io.cells import to_numbers
 from fusionlib.io.files import find_in_data
 from fusionlib.io.log import LoadLog
-from fusionlib.io.options import LoadOptions
+from fusionlib.io.options import LONGEST_TR, LoadOptions, check_tr
 from fusionlib.io.participants.columns import find_covariates, find_families, passes, typed_columns
 from fusionlib.io.participants.groups import (
     SMALLEST_GROUP,
@@ -34,8 +33,6 @@ from fusionlib.io.scans.naming import likeness
 from fusionlib.io.scans.networks import UnlabelledCohort
 from fusionlib.io.tables import find_column, make_unique
 from fusionlib.wording import pluralise, short_list
-
-LONGEST_TR = 30
 
 
 def build_cohort(
@@ -167,8 +164,7 @@ def _tr(
 ) -> FloatArray | None:
     seconds = np.array(scans.tr)
     if given is not None:
-        if not (isinstance(given, Real) and 0 < given < LONGEST_TR):
-            raise InputError(f"TR is in seconds, a number above 0 and below {LONGEST_TR}; got {given!r}.")
+        check_tr(given)
         return np.full(kept.sum(), float(given))
     if column := find_column(table, "(tr|repetitiontime)(s|sec|seconds|ms)?"):
         listed = to_numbers(table[column].tolist())[0]

@@ -3,10 +3,13 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from numbers import Real
 from typing import Any
 
-from fusionlib.errors import Question
+from fusionlib.errors import InputError, Question
 from fusionlib.wording import pluralise
+
+LONGEST_TR = 30
 
 # `_option` returns a `field`, and not a shared default.
 # ruff: noqa: RUF009
@@ -117,6 +120,11 @@ class BadFiles(Question):
             answer = f"{flag}True" if flag.endswith("=") else flag
             lines.append(f"Put them right, or go on with the other {self.n_good} by giving {answer}.")
         return "\n".join(lines)
+
+
+def check_tr(tr: Any) -> None:
+    if tr is not None and not (isinstance(tr, Real) and 0 < tr < LONGEST_TR):
+        raise InputError(f"TR is in seconds, a number above 0 and below {LONGEST_TR}; got {tr!r}.")
 
 
 def plain(value: Any) -> Any:

@@ -74,19 +74,23 @@ def select_files(
     return Selection(chosen, tables, region_tables, kinds)
 
 
-def _find_roles(files: Sequence[SourceFile]) -> tuple[list[ScanName], dict[str, list[ScanName]]]:
-    """The files that can be read, and which of them are scans, participants tables and region tables."""
-    readable = [
+def readable_files(files: Sequence[SourceFile]) -> list[SourceFile]:
+    """The files in a format that is read, without those that a tool is known to write beside its scans."""
+    return [
         file
         for file in files
         if format_of(file) and not (OTHER_FILES.search(file.name) or NO_SCAN.search(file.name))
     ]
-    described = name_scans(readable)
+
+
+def _find_roles(files: Sequence[SourceFile]) -> tuple[list[ScanName], dict[str, list[ScanName]]]:
+    """The files that can be read, and which of them are scans, participants tables and region tables."""
+    described = name_scans(readable_files(files))
     roles: dict[str, list[ScanName]] = {"scan": [], "participants": [], "regions": []}
     n_unnumbered = sum(not scan.numbered for scan in described)
     among_scans = n_unnumbered < len(described)
     for scan in described:
-        roles[_role(scan, among_scans, n_unnumbered) if len(described) > 1 else "scan"].append(scan)
+        roles[role_of(scan, among_scans, n_unnumbered) if len(described) > 1 else "scan"].append(scan)
     return described, roles
 
 
@@ -113,7 +117,7 @@ def folder_choices(scan_names: Sequence[ScanName]) -> dict[str, str]:
     return {f"{folder}/*": pluralise(count, "file") for folder, count in counts.items() if folder}
 
 
-def _role(scan: ScanName, among_scans: bool, n_unnumbered: int) -> str:
+def role_of(scan: ScanName, among_scans: bool, n_unnumbered: int) -> str:
     file = scan.file
     if SURELY_A_TABLE.match(file.base):
         return "participants"
@@ -177,7 +181,7 @@ def _choose_kind(
     if pattern:
         if exact := [scan for scan in scan_names if scan.kind == pattern]:
             return exact
-        matched = _matching(scan_names, pattern) or _matching(everything, pattern)
+        matched = matching(scan_names, pattern) or matching(everything, pattern)
         if not matched:
             raise Question(f"No file matches {pattern!r}.", "pattern", kinds or {scan_names[0].kind: ""})
         scan_names, kinds = matched, _kinds(matched)
@@ -201,7 +205,7 @@ def _choose_kind(
     return chosen
 
 
-def _matching(scan_names: list[ScanName], pattern: str) -> list[ScanName]:
+def matching(scan_names: list[ScanName], pattern: str) -> list[ScanName]:
     glob = pattern.replace("\\", "/").replace("**/", "*").casefold()
     globs = (glob, f"*/{glob}") if re.search(r"[*?[]", glob) else (f"*{glob}*",)
     return [scan for scan in scan_names if any(fnmatchcase(scan.file.name.casefold(), g) for g in globs)]
