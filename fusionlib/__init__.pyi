@@ -5,6 +5,8 @@ from .biomarkers.finding import find_biomarkers as find_biomarkers
 from .biomarkers.finding import rank_edges as rank_edges
 from .biomarkers.results import Biomarkers as Biomarkers
 from .biomarkers.results import filter_edges as filter_edges
+from .biomarkers.second_cohort import check_edges as check_edges
+from .biomarkers.sites import edges_by_site as edges_by_site
 from .classifiers.svm import l1_svm_path as l1_svm_path
 from .cohort.cohort import Cohort as Cohort
 from .cohort.regions import Regions as Regions
@@ -22,6 +24,7 @@ from .evaluation.metrics import Estimate as Estimate
 from .evaluation.permutation import PermutationTest as PermutationTest
 from .evaluation.permutation import permutation_test as permutation_test
 from .evaluation.results import Evaluation as Evaluation
+from .evaluation.validation import validate as validate
 from .export.folder import write_results as write_results
 from .export.saving import load_model as load_model
 from .export.saving import load_study as load_study

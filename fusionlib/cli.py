@@ -19,6 +19,7 @@ COMMANDS = {
     "analyse": "find the edges, and write a report, figures, tables and a model",
     "evaluate": "cross-validate the method beside others",
     "predict": "apply a saved model to new subjects",
+    "validate": "check a study's edges and model in a second cohort",
 }
 
 

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from fusionlib.dashboard.biomarkers import panels
+from fusionlib.dashboard.biomarkers import elsewhere, panels
 from fusionlib.dashboard.biomarkers.options import test_options
 from fusionlib.dashboard.biomarkers.pictures import CLICKABLE
 from fusionlib.dashboard.shell import open_page
@@ -11,6 +11,7 @@ from fusionlib.dashboard.widgets.inputs import remembered
 from fusionlib.dashboard.widgets.panels import require_groups, show_warnings
 from fusionlib.dashboard.widgets.picking import Picker
 from fusionlib.dashboard.widgets.text import escape
+from fusionlib.study.sites import has_sites
 
 LEVELS = {
     "Edges": panels.edges_view,
@@ -33,13 +34,24 @@ if found:
 else:
     st.warning(escape(findings.lead), icon=":material/warning:")
 ranking_progress = st.container()
+sites = ["Sites"] if has_sites(cohort) else []
 with st.container(horizontal=True, vertical_alignment="center"):
     view = remembered(
         st.segmented_control,
         "Show",
         "biomarker_view",
         "Edges",
-        options=["Edges", "Regions", "Networks", "Components", "Replication", "Text", "Classifier"],
+        options=[
+            "Edges",
+            "Regions",
+            "Networks",
+            "Components",
+            "Replication",
+            *sites,
+            "Second cohort",
+            "Text",
+            "Classifier",
+        ],
         required=True,
         label_visibility="collapsed",
     )
@@ -51,6 +63,10 @@ if view == "Classifier":
     panels.classifier_view(workspace, picker)
 elif found and view == "Replication":
     panels.replication_view(workspace, findings, found)
+elif found and view == "Sites":
+    elsewhere.sites_view(workspace)
+elif found and view == "Second cohort":
+    elsewhere.second_cohort_view(workspace)
 elif found:
     LEVELS[view](findings, found, picker)
     st.caption("These tests are of the Pearson values. The sidebar's settings change only **Classifier**.")

@@ -4,12 +4,19 @@ import numpy as np
 import streamlit as st
 from streamlit.column_config import CheckboxColumn, NumberColumn, ProgressColumn, TextColumn
 
-from fusionlib.dashboard.predicting import choose_model, choose_subjects, predictions_of
+from fusionlib.dashboard.predicting import (
+    ask_centring,
+    choose_model,
+    choose_subjects,
+    predictions_of,
+    show_scores,
+)
 from fusionlib.dashboard.shell import heading, open_page
 from fusionlib.dashboard.widgets.display import show_figure, show_table
 from fusionlib.dashboard.widgets.text import escape
 from fusionlib.diagnosis.predictions import NOT_A_DEVICE
 from fusionlib.figures.predictions import contribution_bars
+from fusionlib.study.external import table_with_groups
 
 workspace = open_page("Predict")
 # The model and the subjects need not be the loaded cohort's, so each says for itself whether it is simulated.
@@ -20,12 +27,14 @@ model = choose_model(workspace)
 if model.cautions:
     st.caption(" ".join(model.cautions))
 subjects = choose_subjects(workspace, model)
-predictions = predictions_of(subjects, model)
+centre_new_sites = ask_centring(workspace, subjects, model)
+predictions = predictions_of(subjects, model, centre_new_sites)
 if subjects.simulated:
     st.badge("Simulated data", color="violet", icon=":material/science:")
 
 for caution in predictions.cautions:
     st.warning(escape(caution), icon=":material/warning:")
+show_scores(workspace, subjects, model, predictions, centre_new_sites)
 columns = {
     "subject": TextColumn("Subject"),
     "label": TextColumn("Predicted"),
@@ -35,10 +44,17 @@ columns = {
     "score": NumberColumn("Score", format="%.2f"),
     "unusual": CheckboxColumn("Unusual", help="Far outside the training cohort, so the score is unreliable."),
 }
+if subjects.labels.any():
+    columns = {"subject": columns["subject"], "group": TextColumn("True group")} | columns
+if predictions.new_site.any():
+    columns["site"] = TextColumn("Site")
+    columns["new_site"] = CheckboxColumn(
+        "New site", help="Not known to be one that the model was trained on."
+    )
 if predictions.withheld.any():
     columns["reason"] = TextColumn("Why no label", width="large")
 show_table(
-    predictions.table(),
+    table_with_groups(predictions, subjects),
     "predictions",
     f"A score above 0 favours {escape(model.positive)}. The probability assumes that both groups were "
     "equally likely beforehand, which is rarely true in a clinic. The CSV adds the top edges.",

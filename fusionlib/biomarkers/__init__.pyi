@@ -8,3 +8,7 @@ from .replication import Expectation as Expectation
 from .results import SIGNIFICANCE as SIGNIFICANCE
 from .results import Biomarkers as Biomarkers
 from .results import filter_edges as filter_edges
+from .second_cohort import EdgeCheck as EdgeCheck
+from .second_cohort import check_edges as check_edges
+from .sites import SiteEdges as SiteEdges
+from .sites import edges_by_site as edges_by_site

@@ -74,8 +74,8 @@ def replicate(
         edges = np.unique(np.concatenate([top for _, top in lists]))
         signed = sample.z[:, edges] * ranked.directions[edges]
         members = [np.searchsorted(edges, top) for _, top in lists]
-        discovery, _ = _mean_effects(signed[half], design.take(half), members)
-        held_out, errors = _mean_effects(signed[~half], design.take(~half), members)
+        discovery, _ = mean_effects(signed[half], design.take(half), members)
+        held_out, errors = mean_effects(signed[~half], design.take(~half), members)
         return [
             (name, len(top), *values)
             for (name, top), *values in zip(lists, discovery, held_out, errors, strict=True)
@@ -122,9 +122,7 @@ def _halves(design: Design, rng: np.random.Generator) -> Iterator[Mask]:
             yield ~half
 
 
-def _mean_effects(
-    signed: FloatArray, design: Design, members: list[Indices]
-) -> tuple[FloatArray, FloatArray]:
+def mean_effects(signed: FloatArray, design: Design, members: list[Indices]) -> tuple[FloatArray, FloatArray]:
     """The mean effect of each set of columns, and its standard error, which allows for their correlation."""
     fit = fit_model(signed, design)
     # In a small sample, d overstates the true effect by a known factor (Hedges 1981).

@@ -53,6 +53,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--permutations", type=int, default=0, metavar="N", help="shuffles for a permutation test, such as 99"
     )
+    group.add_argument("--leave-sites-out", action="store_true", help="also leave out each site in turn")
     group.add_argument(
         "--report-run",
         type=int,
@@ -86,7 +87,11 @@ def run(args: argparse.Namespace) -> None:
                 f"{'partial r' if found.against else 'd'} = {edge[found.effect]:.2f}, q = {edge['q']:.2g}"
             )
             show(f"  {edge['region_a']} - {edge['region_b']}: {edge['direction_name']} ({effect})")
+    if analysis.site_edges:
+        show(analysis.site_edges.summary)
     show(f"\n{analysis.headline}")
+    if analysis.external:
+        show("\n".join([*analysis.external.summaries, *analysis.external.problems]))
     if analysis.permutation:
         show(f"Permutation test: {analysis.permutation.summary}")
     show(f"\nWrote {len(paths)} files. Start with {paths[0]}")
@@ -108,15 +113,23 @@ def _evaluated(study: "Study", args: argparse.Namespace) -> "Study":
     from fusionlib.evaluation.permutation import check_permutations, permutation_test
     from fusionlib.evaluation.splits import Design
     from fusionlib.study.planning import plan_analysis, with_permutation, with_runs
+    from fusionlib.study.sites import has_sites
 
     given = {
         name: value for name in ("repeats", "folds", "seed") if (value := getattr(args, name)) is not None
     }
     if args.permutations:
         check_permutations(args.permutations)
+    if args.leave_sites_out and not has_sites(study.cohort):
+        raise InputError("--leave-sites-out needs a site column with 2 or more sites.")
     if args.repeats != 0 and (given or args.methods or not study.evaluation):
         planned = plan_analysis(study, Design(**given), args.methods)
         study = with_runs(study, planned, progress_bar("Evaluating", "folds"))
+    if args.leave_sites_out:
+        planned = plan_analysis(study, Design(by_site=True, seed=given.get("seed", 0)), args.methods)
+        study = replace(
+            with_runs(study, planned, progress_bar("Evaluating", "sites")), reported=study.reported
+        )
     if args.permutations:
         given.pop("repeats", None)
         progress = progress_bar("Shuffling", "folds")
@@ -145,6 +158,10 @@ def _as_data(analysis: "Analysis") -> dict[str, Any]:
         "classifier_edges": analysis.classifier.edges.head(20).to_dict("records"),
         "methods": evaluation.summary().to_dict("index") if evaluation else {},
         "p_value": test.p_value if test else None,
+        "centred_by_site": analysis.model.centred_by_site,
+        "sites": analysis.run_by_site.sites.to_dict("records") if analysis.run_by_site else [],
+        "site_edges": analysis.site_edges.sites.to_dict("records") if analysis.site_edges else [],
+        "second_cohort": analysis.external.as_data() if analysis.external else None,
         "beats_chance": analysis.beats_chance,
         "verdict": analysis.verdict,
         "warning": analysis.findings.warning or analysis.classifier.warning,

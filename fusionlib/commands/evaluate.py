@@ -105,6 +105,8 @@ def _as_data(run: "Run") -> dict[str, Any]:
             for method in evaluation.methods
         },
         "auc_lead_of_first": {other: vars(evaluation.difference(first, other)) for other in others},
+        "centred_by_site": evaluation.centred_by_site,
+        "sites": {method: evaluation.site_table(method).to_dict("records") for method in evaluation.methods},
         "beats_chance": run.beats_chance,
         "verdict": run.verdict,
         "notes": run.warnings,
@@ -115,4 +117,6 @@ def _as_text(run: "Run") -> str:
     blocks = [f"{run.design}\n{run.scores.to_string(index=False)}"]
     if len(run.differences):
         blocks.append(f"Lead of {run.title}\n{run.differences.to_string(index=False)}")
+    if len(run.sites) > 1:
+        blocks.append(f"{run.title}, by site\n{run.site_scores.to_string(index=False)}\n{run.site_sentence}")
     return "\n\n".join([*blocks, run.verdict])

@@ -1,45 +1,92 @@
-"""Apply a saved model to the subjects in DATA."""
+"""Apply a saved model to the subjects in DATA, and score it if their groups are known."""
 
 import argparse
+from typing import TYPE_CHECKING
 
 from fusionlib.commands.cohort_options import add_cohort_options, cohort_from_options
 from fusionlib.commands.terminal import show, show_json
+from fusionlib.errors import InputError, Question
+
+if TYPE_CHECKING:
+    from fusionlib.cohort.cohort import Cohort
+    from fusionlib.cohort.regions import Regions
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a model.npz, from analyse or the dashboard")
-    add_cohort_options(parser)
+    add_new_subject_options(parser)
     parser.add_argument("--out", metavar="FILE", help="also write the predictions to this CSV file")
     parser.add_argument("--overwrite", action="store_true", help="replace the predictions in FILE")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
+def add_new_subject_options(parser: argparse.ArgumentParser) -> None:
+    add_cohort_options(parser)
+    parser.add_argument(
+        "--centre-new-sites",
+        action="store_true",
+        help="centre each site that the model never saw on its own mean; wrong for a batch of one group",
+    )
+
+
+def new_subjects(args: argparse.Namespace, regions: "Regions", groups: tuple[str, str]) -> "Cohort":
+    """Load DATA, with its groups if the flags point them out or they bear the first cohort's names."""
+    from fusionlib.io.participants.known_groups import with_known_groups
+
+    cohort = cohort_from_options(args, labelled=False, like=regions)
+    try:
+        return with_known_groups(cohort, groups, args.label, args.positive, args.negative)
+    except Question as question:
+        raise InputError(question.worded(f"--{question.option}")) from None
+
+
 def run(args: argparse.Namespace) -> None:
     from fusionlib.diagnosis.predictions import NOT_A_DEVICE
+    from fusionlib.evaluation.validation import score_predictions
     from fusionlib.export.saving import load_model
     from fusionlib.export.tables import csv_bytes
+    from fusionlib.study.external import table_with_groups, validation_data, validation_tables
     from fusionlib.writing import atomic, check_predictions_file
 
     if args.out:
         check_predictions_file(args.out, args.overwrite)
     model = load_model(args.model)
-    cohort = cohort_from_options(args, labelled=False, like=model.regions)
-    predictions = model.predict(cohort)
-    table = predictions.table()
+    cohort = new_subjects(args, model.regions, (model.positive, model.negative))
+    predictions = model.predict(cohort, centre_new_sites=args.centre_new_sites)
+    table = table_with_groups(predictions, cohort)
     if args.out:
         with atomic(args.out) as stream:
             stream.write(csv_bytes(table))
-    notes = [*cohort.notes, *model.cautions, *predictions.cautions, NOT_A_DEVICE]
+    notes = [*cohort.notes, *model.cautions, *predictions.cautions]
+    validation = None
+    if cohort.labels.any():
+        try:
+            validation = score_predictions(model, cohort, predictions)
+            notes += validation.notes
+        except InputError as error:
+            notes.append(str(error))
+    notes.append(NOT_A_DEVICE)
     if args.json:
-        show_json({"positive": model.positive, "predictions": table.to_dict("records"), "notes": notes})
+        result = {
+            "positive": model.positive,
+            "centred_by_site": model.centred_by_site,
+            "predictions": table.to_dict("records"),
+            "notes": notes,
+        }
+        show_json(result | validation_data(validation) if validation else result)
         return
     shown = table.drop(columns="top_edges").assign(
         label=table["label"].replace("", "(withheld)"),
         unusual=table["unusual"].map({True: "unlike training", False: ""}),
         in_training=table["in_training"].map({True: "not new", False: ""}),
     )
+    if "new_site" in table:
+        shown["new_site"] = table["new_site"].map({True: "never seen", False: ""})
     if not predictions.withheld.any():
         shown = shown.drop(columns="reason")
     shown = shown.rename(columns={"probability": f"P({model.positive})"})
     show(shown.to_string(index=False, float_format="{:.3f}".format, na_rep=""))
+    if validation:
+        tables = [scores.to_string(index=False) for scores in validation_tables(validation)]
+        show("\n" + "\n\n".join([*tables, validation.summary]))
     show("\n" + "\n".join(notes), stderr=True)

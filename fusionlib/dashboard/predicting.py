@@ -9,24 +9,30 @@ import streamlit as st
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.dashboard.data.loader import cohort_loader
 from fusionlib.dashboard.data.sources import current_draft
+from fusionlib.dashboard.evaluation.scores import show_validation
 from fusionlib.dashboard.shell import link_to
 from fusionlib.dashboard.state.policy import policy
 from fusionlib.dashboard.state.results import cached, model_of
 from fusionlib.dashboard.state.workspace import Workspace
 from fusionlib.dashboard.widgets.downloads import download
-from fusionlib.dashboard.widgets.inputs import remembered
+from fusionlib.dashboard.widgets.inputs import mirror, remembered
+from fusionlib.dashboard.widgets.known_groups import ask_known_groups
 from fusionlib.dashboard.widgets.panels import require_groups
 from fusionlib.dashboard.widgets.text import escape
 from fusionlib.datasets.simulation import simulate_cohort
 from fusionlib.diagnosis.model import Model
 from fusionlib.diagnosis.predictions import Predictions
 from fusionlib.errors import InputError
+from fusionlib.evaluation.validation import Validation, score_predictions
 from fusionlib.export.bundle import as_bytes
 from fusionlib.export.saving import load_model, save_model
+from fusionlib.fusion.centring import MIN_SITE_SIZE
 from fusionlib.study.analysis import Analysis
+from fusionlib.study.external import validated
 
 CURRENT, SAVED = "Trained on this cohort", "From a file"
 UNLABELLED, SIMULATED, NEW = "Unlabelled in this cohort", "Simulated newcomers", "New files"
+SECOND = "The second cohort"
 _NEWCOMERS = 6
 
 
@@ -58,11 +64,14 @@ def choose_subjects(workspace: Workspace, model: Model) -> Cohort:
     """Ends the page until there are some."""
     cohort = workspace.cohort
     offered = {
+        SECOND: workspace.second_cohort,
         UNLABELLED: (cohort.labels == 0).any(),
         SIMULATED: model.simulated and cohort.simulated and cohort.source,
         NEW: True,
     }
     source = _choice("Subjects", [name for name, possible in offered.items() if possible])
+    if source == SECOND and workspace.second_cohort:
+        return workspace.second_cohort
     if source == UNLABELLED:
         return cached(_unlabelled, cohort, doing="Finding the unlabelled subjects…")
     if source == SIMULATED:
@@ -81,15 +90,67 @@ def choose_subjects(workspace: Workspace, model: Model) -> Cohort:
             icon=":material/timer:",
         )
         st.stop()
-    return subjects
+    return ask_known_groups(subjects, (model.positive, model.negative))
 
 
-def predictions_of(subjects: Cohort, model: Model) -> Predictions:
-    return cached(_predict, subjects, model, doing="Fusing and scoring each subject…")
+def ask_centring(workspace: Workspace, subjects: Cohort, model: Model) -> bool:
+    """Whether to centre new sites on their own mean. It is asked only where it could change anything."""
+    unseen = ~np.isin(subjects.sites, model.sites.seen)
+    if subjects.simulated or unseen.sum() < MIN_SITE_SIZE:
+        return False
+    label = "Centre new sites on their own mean"
+    explanation = (
+        "This removes the shift that another scanner causes. It is right only if each site holds both groups in "
+        "about the training proportion: in a batch of patients alone, it would call half of them controls."
+    )
+    if subjects is not workspace.second_cohort:
+        return remembered(st.toggle, label, f"centre_{subjects.fingerprint[:8]}", False, help=explanation)
+    chosen = workspace.study.centre_new_sites
+    changed = partial(workspace.set_second_cohort, subjects)
+    mirror(st.toggle, label, "centre_second_cohort", chosen, changed, help=explanation)
+    return chosen
 
 
-def _predict(subjects: Cohort, model: Model) -> Predictions:
-    return model.predict(subjects)
+def predictions_of(subjects: Cohort, model: Model, centre_new_sites: bool) -> Predictions:
+    return cached(_predict, subjects, model, centre_new_sites, doing="Fusing and scoring each subject…")
+
+
+def show_scores(
+    workspace: Workspace, subjects: Cohort, model: Model, predictions: Predictions, centre_new_sites: bool
+) -> None:
+    """How often the model was right, if the subjects' groups are known."""
+    if not subjects.labels.any():
+        return
+    own_cohort = None if model is workspace.held.get("model") else workspace.cohort
+    validation = cached(_validation, subjects, model, predictions, own_cohort, doing="Scoring the model…")
+    if isinstance(validation, str):
+        st.info(escape(validation), icon=":material/info:")
+        return
+    show_validation(validation, subjects)
+    if own_cohort and not subjects.simulated and subjects is not workspace.second_cohort:
+        st.button(
+            "Keep as the second cohort",
+            icon=":material/description:",
+            help="These scores then go into the report and the saved study, and Biomarkers checks the top edges here.",
+            on_click=workspace.set_second_cohort,
+            args=(subjects, centre_new_sites),
+        )
+
+
+def _predict(subjects: Cohort, model: Model, centre_new_sites: bool) -> Predictions:
+    return model.predict(subjects, centre_new_sites=centre_new_sites)
+
+
+def _validation(
+    subjects: Cohort, model: Model, predictions: Predictions, own_cohort: Cohort | None
+) -> Validation | str:
+    """The scores, or why there are none."""
+    try:
+        if own_cohort is None:
+            return score_predictions(model, subjects, predictions)
+        return validated(own_cohort, model, subjects, predictions)
+    except InputError as error:
+        return str(error)
 
 
 def _choice(label: str, options: list[str]) -> str:
@@ -123,7 +184,8 @@ def _current_model(workspace: Workspace) -> Model:
 def _describe(model: Model) -> str:
     return (
         f"**{escape(model.positive)}** against **{escape(model.negative)}**, from "
-        f"{model.reference.n_subjects} subjects and {len(model.regions)} regions, with {escape(model.settings)}."
+        f"{model.reference.n_subjects} subjects and {len(model.regions)} regions, with {escape(model.settings)}"
+        f"{', centred by site' if model.centred_by_site else ''}."
     )
 
 

@@ -208,7 +208,7 @@ class Model:
 
     def _adapt(self, cohort: Cohort) -> tuple[Cohort, tuple[str, ...]]:
         """The new scans as the training scans were, with a note on each difference."""
-        cohort = _match_regions(cohort, self.regions)
+        cohort = match_regions(cohort, self.regions)
         notes = []
         if self.uses_bands:
             if reason := why_no_bands(replace(cohort, evenly_sampled=True)):
@@ -314,11 +314,11 @@ def train(cohort: Cohort, settings: Settings | None = None, *, seed: int = 0) ->
     )
 
 
-def _match_regions(cohort: Cohort, regions: Regions) -> Cohort:
-    """The cohort with its regions in the model's order: by name, or by position if either side has none."""
+def match_regions(cohort: Cohort, regions: Regions, owner: str = "model") -> Cohort:
+    """The cohort with its regions in the `owner`'s order: by name, or by position if either side has none."""
     if cohort.n_regions != len(regions):
         raise InputError(
-            f"The model has {len(regions)} regions, and the new subjects have {cohort.n_regions}."
+            f"The {owner} has {len(regions)} regions, and the new subjects have {cohort.n_regions}."
         )
     sides = cohort.regions, regions, Regions.numbered(len(regions))
     # Letter case is ignored, unless it alone tells two regions apart.
@@ -332,8 +332,8 @@ def _match_regions(cohort: Cohort, regions: Regions) -> Cohort:
     if numbered in (theirs, ours):
         return cohort
     raise InputError(
-        f"The new subjects lack {len(missing)} of the model's regions, such as {', '.join(missing[:3])}. "
-        "Load them with the atlas that the model was trained on."
+        f"The new subjects lack {len(missing)} of the {owner}'s regions, such as {', '.join(missing[:3])}. "
+        f"Load them with the {owner}'s atlas."
     )
 
 

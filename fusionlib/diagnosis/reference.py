@@ -44,7 +44,12 @@ class Reference:
 
     def has_seen(self, correlations: FloatArray) -> Mask:
         """Whose Pearson matrix is one of the training cohort's, allowing for rounding."""
-        return np.asarray(np.isin(scan_hashes(correlations), self.hashes).sum(axis=1) >= _MATCHES_NEEDED)
+        return is_among(correlations, self.hashes)
+
+
+def is_among(correlations: FloatArray, hashes: NDArray[np.uint64]) -> Mask:
+    """Which Pearson matrices are of the scans that gave these hashes."""
+    return np.asarray(np.isin(scan_hashes(correlations), hashes).sum(axis=1) >= _MATCHES_NEEDED)
 
 
 def summarise(mean_views: Float32Array, networks: Float32Array, hashes: NDArray[np.uint64]) -> Reference:

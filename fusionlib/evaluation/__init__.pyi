@@ -5,3 +5,5 @@ from .metrics import Estimate as Estimate
 from .permutation import PermutationTest as PermutationTest
 from .permutation import permutation_test as permutation_test
 from .results import Evaluation as Evaluation
+from .validation import Validation as Validation
+from .validation import validate as validate

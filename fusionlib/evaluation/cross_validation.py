@@ -143,6 +143,7 @@ def evaluate(
             design=design,
             fingerprint=cohort.fingerprint,
             subjects=cohort.subjects,
+            persons=cohort.persons,
             labels=cohort.labels,
             nuisance=nuisance,
             roles=roles,

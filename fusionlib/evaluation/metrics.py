@@ -92,17 +92,28 @@ def corrected_estimate(
     values = values[~np.isnan(values)]
     if len(values) < 2:
         return Estimate(float(values[0]) if len(values) else np.nan, np.nan, np.nan)
-    mean, share = values.mean(), ndtri(0.975) ** 2 / n_trials
+    mean = values.mean()
     margin = stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) * np.sqrt(1 / len(values) + test_to_train)
     if paired:
-        centre, reach = mean, np.sqrt(share * abs(mean))
+        reach = ndtri(0.975) * np.sqrt(abs(mean) / n_trials)
+        tosses = Estimate(mean, mean - reach, mean + reach)
     else:
-        centre = (mean + share / 2) / (1 + share)
-        reach = np.sqrt(share * mean * (1 - mean) + share**2 / 4) / (1 + share)
+        tosses = wilson_estimate(mean, n_trials)
     low, high = np.clip(
-        [min(mean - margin, centre - reach), max(mean + margin, centre + reach)], -1 if paired else 0, 1
+        [min(mean - margin, tosses.low), max(mean + margin, tosses.high)], -1 if paired else 0, 1
     )
     return Estimate(float(mean), float(low), float(high))
+
+
+def wilson_estimate(share: float, n_trials: float) -> Estimate:
+    """A share of independent trials, with Wilson's interval."""
+    if np.isnan(share):
+        return Estimate(np.nan, np.nan, np.nan)
+    pull = ndtri(0.975) ** 2 / n_trials
+    centre = (share + pull / 2) / (1 + pull)
+    reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    low, high = np.clip([min(centre - reach, share), max(centre + reach, share)], 0, 1)
+    return Estimate(float(share), float(low), float(high))
 
 
 def roc_curve(scores: FloatArray, labels: Labels, false_positive_rates: FloatArray) -> FloatArray:

@@ -23,10 +23,15 @@ from fusionlib.evaluation.metrics import (
     fold_auc,
     fold_metrics,
     roc_curve,
+    wilson_estimate,
 )
+from fusionlib.evaluation.single_set import site_table
 from fusionlib.evaluation.splits import TEST, TRAIN, Design
 from fusionlib.settings import WEIGHT_GRID, Settings
-from fusionlib.wording import pluralise
+from fusionlib.wording import pluralise, short_list
+
+# The spread of fewer sites than this says next to nothing: a t interval on three can run from 0 to 1.
+_ENOUGH_SITES = 5
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -43,7 +48,7 @@ class Evaluation:
         The repeats, folds, seed and kind of split.
     fingerprint : str
         The cohort's.
-    subjects, labels : ndarray of shape (n_subjects,)
+    subjects, persons, labels : ndarray of shape (n_subjects,)
     nuisance : mapping of str to ndarray of shape (n_subjects,)
         The cohort's nuisance variables.
     roles : ndarray of shape (n_splits, n_subjects)
@@ -67,6 +72,7 @@ class Evaluation:
     design: Design
     fingerprint: str
     subjects: Names
+    persons: Names
     labels: Labels
     nuisance: Mapping[str, NDArray[Any]]
     roles: NDArray[np.int8]
@@ -103,6 +109,18 @@ class Evaluation:
         return self.nuisance.get("site", np.full(len(self.subjects), ""))
 
     @property
+    def left_out_sites(self) -> list[str]:
+        """The site that each split tested, if sites were left out in turn."""
+        if not self.design.by_site:
+            return []
+        return self.sites[(self.roles == TEST).argmax(axis=1)].tolist()
+
+    @property
+    def has_few_sites(self) -> bool:
+        """Whether so few sites were left out that `estimate` speaks of these sites alone, and not of others."""
+        return self.design.by_site and len(self.roles) < _ENOUGH_SITES
+
+    @property
     def n_folds(self) -> int:
         """The folds in a round, which are fewer than asked for if a group is small."""
         return max(len(self.roles) // self.design.repeats, 1)
@@ -118,6 +136,8 @@ class Evaluation:
         design = self.design
         if design.by_site:
             splits = f"leave one site out, {len(self.roles)} sites"
+            if self.has_few_sites:
+                splits += f": {short_list(self.left_out_sites)}"
         elif design.labelled is not None:
             splits = f"{self.labelled_share:.0%} labelled, {pluralise(design.repeats, 'random split')}"
         else:
@@ -208,11 +228,11 @@ class Evaluation:
         DataFrame
             With a row for each method.
         """
-        return self.fold_table.drop(columns="split").groupby("method", sort=False).mean()
+        return self.fold_table.drop(columns="split").groupby("method", sort=False).mean(numeric_only=True)
 
     @cached_property
     def fold_table(self) -> pd.DataFrame:
-        """Every metric, with a row for each method and split."""
+        """Every metric, with a row for each method and split. A split that left out a `site` names it."""
         table = pd.DataFrame(
             {"method": method, "split": split + 1, **fold_metrics(scores, self.labels[test])}
             for method in self.scores
@@ -220,7 +240,28 @@ class Evaluation:
         )
         if self.adjusted_for:
             table["adjusted_auc"] = [auc for method in self.scores for auc in self._adjusted_aucs(method)]
+        if self.design.by_site:
+            table.insert(2, "site", self.left_out_sites * len(self.scores))
         return table
+
+    def site_table(self, method: str) -> pd.DataFrame:
+        """A method's held-out scores at each site, averaged over the repeats.
+
+        Parameters
+        ----------
+        method : str
+
+        Returns
+        -------
+        DataFrame
+            `site`; its numbers of `patients` and `controls`; and `auc`, `sensitivity` and `specificity`, each
+            followed by the ends of its 95% interval, such as `auc_low` and `auc_high`. Empty without sites.
+        """
+        self._check_names(method, "auc")
+        rounds = np.array_split(self.scores[method], 1 if self.design.by_site else self.design.repeats)
+        # A round tests a subject at most once, and fmax passes over the NaN of its other splits.
+        scores = [np.fmax.reduce(splits) for splits in rounds if len(splits)]
+        return site_table(scores, self.labels, self.persons, self.sites)
 
     def prediction_table(self, positive: str, negative: str) -> pd.DataFrame:
         """Every out-of-fold prediction.
@@ -311,17 +352,23 @@ class Evaluation:
         adjusted = adjusted_scores(self.scores[method], tested, self.labels, self._regressors)
         return [fold_auc(scores, self.labels[test]) for scores, test in zip(adjusted, tested, strict=True)]
 
-    def _fold_values(self, method: str, metric: str) -> FloatArray:
+    def _check_names(self, method: str, metric: str) -> None:
         if method not in self.methods or metric not in METRICS:
             raise InputError(
                 f"This evaluation has the methods {', '.join(self.methods)} and the metrics "
                 f"{', '.join(METRICS)}; got {method!r} and {metric!r}."
             )
+
+    def _fold_values(self, method: str, metric: str) -> FloatArray:
+        self._check_names(method, metric)
         column = self.fold_table[metric if metric in self.metrics else "auc"]
         return column.to_numpy().reshape(len(self.scores), -1)[self.methods.index(method)]
 
     def _estimate(self, values: FloatArray, metric: str, *, paired: bool) -> Estimate:
         estimate = corrected_estimate(values, self._test_to_train, self._n_trials(metric), paired)
+        if self.has_few_sites and not paired and not np.isnan(estimate.low):
+            # Each site also trains the others' models, which can double the variance of their mean.
+            estimate = wilson_estimate(estimate.value, self._n_trials(metric) / 2)
         if metric != "adjusted_auc" or not self.adjusted_for or self.inseparable:
             return estimate
         # All folds share one fit, whose error their spread does not show. It grows as in any regression.

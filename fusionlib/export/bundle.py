@@ -18,8 +18,10 @@ from fusionlib.export.report import report_html
 from fusionlib.export.saving import STUDY_CONTENTS, save_model, save_study
 from fusionlib.export.tables import csv_bytes
 from fusionlib.study.analysis import Analysis
+from fusionlib.study.external import metrics_table, table_with_groups
 from fusionlib.study.findings import TOP_EDGES
 from fusionlib.study.overview import cohort_sentence
+from fusionlib.study.sites import has_sites, site_effects_table, site_scores_table
 from fusionlib.study.study import STUDY_FILE
 from fusionlib.wording import storable
 
@@ -41,6 +43,11 @@ POSSIBLE_FILES = (
     "fold_scores.csv",
     "out_of_fold_predictions.csv",
     "unlabelled_predictions.csv",
+    "site_scores.csv",
+    "site_edges.csv",
+    "second_cohort_edges.csv",
+    "second_cohort_scores.csv",
+    "second_cohort_predictions.csv",
     *(f"{stem}.{suffix}" for stem in (NETWORKS, TEMPLATES) for suffix in ("npz", "mat")),
     "brainnet/regions.node",
     "brainnet/top_edges.edge",
@@ -151,6 +158,25 @@ def _tables(analysis: Analysis) -> dict[str, Item]:
             lambda: of_every_run(
                 lambda evaluation: evaluation.prediction_table(cohort.positive, cohort.negative)
             ),
+        )
+    if evaluations and has_sites(cohort):
+        files["site_scores.csv"] = table(
+            "Each site's size and held-out scores, in every run.", lambda: of_every_run(site_scores_table)
+        )
+    if by_site := analysis.site_edges:
+        files["site_edges.csv"] = table(
+            "The top edges' effects at each site.", lambda: site_effects_table(by_site)
+        )
+    external = analysis.external
+    if external and (check := external.edge_check):
+        files["second_cohort_edges.csv"] = table("The top edges in the second cohort.", lambda: check.edges)
+    if external and (validation := external.validation):
+        files["second_cohort_scores.csv"] = table(
+            "The model's scores in the second cohort.", lambda: metrics_table(validation)
+        )
+        files["second_cohort_predictions.csv"] = table(
+            "What the model says of each subject of the second cohort, by ID.",
+            lambda: table_with_groups(validation.predictions, external.cohort),
         )
     if (unlabelled := cohort.labels == 0).any():
         files["unlabelled_predictions.csv"] = table(

@@ -9,6 +9,13 @@ CAPTIONS = {
     "confusion_matrix": "Held-out predictions by true group, averaged over each subject's tests.",
     "roc_curves": "ROC curves of held-out subjects, averaged over the test folds.",
     "permutation_null": "The AUC of the whole analysis with shuffled labels, and with the true ones.",
+    "site_scores": "Each site's AUC, sensitivity and specificity on held-out subjects, with 95% intervals. "
+    "A larger square is a larger site.",
+    "site_effects": "The top edges' effects within each site. A cross marks one that points the other way there. "
+    "The edges were chosen on all sites together, which makes agreement likelier.",
+    "second_cohort_edges": "The top edges' effects where they were found, and in a second cohort with 95% intervals.",
+    "calibration": "The share of patients among new subjects against the model's probability, as if the groups "
+    "were of one size, with 95% intervals.",
     "label_shares": "Each method's mean AUC on the unlabelled subjects, by the share that was labelled.",
     "search_grid": "The inner folds' AUC at the best C, for each α and β. It guides the search, and is not "
     "a cross-validated result.",

@@ -10,8 +10,10 @@ from fusionlib.diagnosis.tuning import INNER_FOLDS
 from fusionlib.evaluation import adjustment
 from fusionlib.evaluation.methods import METHODS
 from fusionlib.evaluation.runner import DENSE_SELECTION
+from fusionlib.fusion.centring import MIN_SITE_SIZE
 from fusionlib.settings import PRESETS
 from fusionlib.study.analysis import Analysis
+from fusionlib.study.sites import has_sites
 from fusionlib.wording import Citation, full_list, pluralise
 
 _GAN = Citation(
@@ -52,7 +54,7 @@ class MethodsSection:
 
 def methods_section(analysis: Analysis) -> MethodsSection:
     section = MethodsSection()
-    for describe in (_data, _tests, _model, _departures, _validation):
+    for describe in (_data, _tests, _model, _departures, _validation, _elsewhere):
         describe(analysis, section)
     return section
 
@@ -97,6 +99,13 @@ def _model(analysis: Analysis, section: MethodsSection) -> None:
             f"C was chosen from {len(classifier.Cs)} values by the AUC of an inner cross-validation "
             f"(up to {INNER_FOLDS} folds), which gave {model.C:.4g} on the whole cohort"
         )
+    if model.centred_by_site:
+        section.add(
+            f"Before classification, each site with {MIN_SITE_SIZE} or more training people was centred on the mean "
+            "of those sites, without the labels, and afresh in every inner and outer training fold."
+        )
+    elif has_sites(analysis.cohort):
+        section.add("The sites were not centred before classification.")
     section.add(
         f"To classify, we fused {views} into one non-negative network a subject, with rows that sum to "
         f"{settings.row_mass(analysis.cohort.n_regions):.4g} (α = {settings.alpha:g}, β = {settings.beta:g}, "
@@ -141,10 +150,15 @@ def _validation(analysis: Analysis, section: MethodsSection) -> None:
         )
         if relatedness(analysis.cohort).notes:
             section.add("Scans of one person, of relatives, or that were unusually alike stayed in one fold.")
-        section.add(
-            f"Intervals are 95% {section.cite('corrected resampled t intervals', _NADEAU)}, "
-            "widened where the sample size alone implies a wider one."
-        )
+        if evaluation.has_few_sites:
+            section.add(
+                "Intervals are 95% Wilson intervals of these sites' mean, at twice the sampling variance."
+            )
+        else:
+            section.add(
+                f"Intervals are 95% {section.cite('corrected resampled t intervals', _NADEAU)}, "
+                "widened where the sample size alone implies a wider one."
+            )
         if evaluation.inseparable:
             section.add(f"The groups could not be told apart from {full_list(evaluation.inseparable)}.")
         elif evaluation.adjusted_for:
@@ -172,4 +186,20 @@ def _validation(analysis: Analysis, section: MethodsSection) -> None:
         section.add(
             f"The AUC of one {test.folds}-fold cross-validation was tested against {len(test.null_aucs)} "
             f"permutations of {labels}, and selection frequencies against the largest frequency in each permutation."
+        )
+
+
+def _elsewhere(analysis: Analysis, section: MethodsSection) -> None:
+    if analysis.site_edges:
+        section.add(
+            "Each site was also tested on the top edges of the other sites, which were ranked without it."
+        )
+    external = analysis.external
+    if external and external.edge_check:
+        section.add("The top edges were measured in a second cohort, with the same linear model.")
+    if external and external.validation:
+        sites = "centred on their own mean" if analysis.study.centre_new_sites else "left uncentred"
+        section.add(
+            f"The model was applied unchanged to a second cohort, with any new sites {sites}. "
+            "Its calibration was judged as if the groups were of one size."
         )

@@ -22,6 +22,7 @@ from fusionlib.figures.fusion import (
 )
 from fusionlib.figures.groups import edge_by_group
 from fusionlib.figures.links import Links
+from fusionlib.figures.validation import calibration_curve, edge_check_forest, site_effects, site_forest
 from fusionlib.study.analysis import Analysis
 from fusionlib.study.findings import TOP_EDGES, TOP_REGIONS
 
@@ -69,6 +70,8 @@ def main_figures(analysis: Analysis) -> list[PrintFigure]:
         "Regions": _regions,
         "Networks": _networks,
         "Evaluation": _evaluation,
+        "Sites": _sites,
+        "Validation": _validation,
         "Classifier": _classifier,
         "Templates": _templates,
         "Fusion": _fusion,
@@ -94,6 +97,23 @@ def _evaluation(analysis: Analysis) -> Drawn:
         yield "roc_curves", roc_curves(run.evaluation), design
     if test := analysis.permutation:
         yield "permutation_null", null_distribution(test), f"p = {test.p_value:.2g}."
+
+
+def _sites(analysis: Analysis) -> Drawn:
+    if run := analysis.run_by_site:
+        yield "site_scores", site_forest(run.sites), f"{run.title}. {run.site_design}"
+    if analysis.site_edges:
+        yield "site_effects", site_effects(analysis.site_edges), ""
+
+
+def _validation(analysis: Analysis) -> Drawn:
+    if (external := analysis.external) is None:
+        return
+    which = f"The second cohort is {external.cohort.name}."
+    if external.edge_check:
+        yield "second_cohort_edges", edge_check_forest(external.edge_check), which
+    if external.validation and len(external.validation.calibration):
+        yield "calibration", calibration_curve(external.validation), which
 
 
 def _findings(analysis: Analysis) -> Drawn:

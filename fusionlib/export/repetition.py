@@ -12,6 +12,7 @@ from fusionlib.evaluation.results import Evaluation
 from fusionlib.evaluation.splits import Design
 from fusionlib.io.options import LoadOptions, plain
 from fusionlib.settings import PRESETS, Settings
+from fusionlib.study.sites import can_compare_sites, has_sites
 from fusionlib.study.study import STUDY_FILE, Study
 
 # Beyond this many loose files, naming them all would bury the script.
@@ -37,7 +38,7 @@ def repetition(study: Study) -> Repetition:
 
 def command_line(study: Study) -> str:
     """It starts from the cohort's files if one `analyse` makes every run of the study, or else from the study."""
-    flags = _run_flags(study) if _has_files(study.cohort) else None
+    flags = _run_flags(study) if _has_files(study.cohort) and study.second_cohort is None else None
     if flags is None:
         words = [STUDY_FILE] if study.evaluation else [STUDY_FILE, "--repeats", "0"]
     else:
@@ -51,8 +52,8 @@ def command_line(study: Study) -> str:
 def python_script(study: Study) -> str:
     """Every value is written with `repr`, so that a user's text stays text."""
     lines = ["import fusionlib as fl", "", _loading(study), f"settings = {_settings_code(study.settings)}"]
-    for position, evaluation in enumerate(study.evaluations):
-        name = "evaluation" if evaluation is study.evaluation else f"run_{position + 1}"
+    for position in range(len(study.evaluations)):
+        name = _run_name(study, position)
         lines += ["", _evaluating(name, study, position), f"print({name}.summary())"]
     for position, test in enumerate(study.permutations):
         name = "permutation" if test is study.permutation else f"permutation_{position + 1}"
@@ -69,7 +70,29 @@ def python_script(study: Study) -> str:
         "print(found.results_paragraph)",
         "print(edges.head(20))",
     ]
-    return "\n".join(lines) + "\n"
+    return "\n".join([*lines, *_elsewhere(study)]) + "\n"
+
+
+def _elsewhere(study: Study) -> list[str]:
+    """The script's lines for the results by site and in the second cohort."""
+    lines = []
+    if has_sites(study.cohort) and (evaluation := study.site_evaluation or study.evaluation):
+        name = _run_name(study, study.evaluations.index(evaluation))
+        lines.append(f"print({name}.site_table({evaluation.method_for(study.settings)!r}))")
+    if can_compare_sites(study.cohort):
+        lines.append("print(fl.edges_by_site(cohort, found).summary)")
+    if second := study.second_cohort:
+        lines += ["", f"second = fl.load_study({STUDY_FILE!r}).second_cohort"]
+        if all(second.group_sizes.values()) or study.biomarker_options.against:
+            lines.append("print(fl.check_edges(cohort, found, second).summary)")
+        if second.labels.any():
+            centring = ", centre_new_sites=True" if study.centre_new_sites else ""
+            lines.append(f"print(fl.validate(model, second{centring}).summary)")
+    return lines
+
+
+def _run_name(study: Study, position: int) -> str:
+    return "evaluation" if study.evaluations[position] is study.evaluation else f"run_{position + 1}"
 
 
 def _has_files(cohort: Cohort) -> bool:

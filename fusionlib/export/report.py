@@ -20,6 +20,7 @@ from fusionlib.study.columns import as_text
 from fusionlib.study.findings import TOP_EDGES, TOP_REGIONS
 from fusionlib.study.overview import cohort_sentence
 from fusionlib.study.runs import history_table
+from fusionlib.study.sites import site_edges_text
 
 _TOP_ROWS = 10
 _LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "nilearn", "pandas", "matplotlib")
@@ -65,7 +66,10 @@ def _tables(analysis: Analysis) -> dict[str, pd.DataFrame]:
             "components": findings.named(found.components.head(_TOP_ROWS)),
             "replication": found.replication[found.replication["top"] <= TOP_EDGES],
         }
-    return {name: as_text(table, analysis.cohort) for name, table in tables.items()}
+    texts = {name: as_text(table, analysis.cohort) for name, table in tables.items()}
+    if analysis.site_edges:
+        texts["site_edges"] = site_edges_text(analysis.site_edges)
+    return texts
 
 
 def _balance(analysis: Analysis) -> pd.DataFrame:
@@ -82,6 +86,7 @@ def _settings(analysis: Analysis) -> dict[str, str]:
         "α, β, k": f"{settings.alpha:g}, {settings.beta:g}, {settings.neighbours}",
         "Mass": f"{settings.row_mass(analysis.cohort.n_regions):.4g}",
         "Solver": f"at most {settings.max_iter} iterations, tolerance {settings.tol:g}",
+        "Centred by site": ", ".join(model.sites.centred) or "no",
         "Classifier": settings.estimator.title,
         "C": f"{model.C:.4g}, by inner cross-validation" if settings.C is None else f"{model.C:.4g}",
     }

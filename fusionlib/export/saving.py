@@ -15,7 +15,7 @@ from fusionlib.writing import Place
 
 STUDY_CONTENTS = (
     "The whole cohort, with its IDs, series and participants table, the settings, and every finished evaluation "
-    "and permutation test."
+    "and permutation test. Any second cohort is in it, whole, too."
 )
 
 

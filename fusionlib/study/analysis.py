@@ -2,12 +2,15 @@
 
 from functools import cached_property
 
+from fusionlib.biomarkers.sites import SiteEdges
 from fusionlib.diagnosis.model import HOLDS_PATIENT_DATA, Model, train
 from fusionlib.fusion.solver import Fusion, fuse
 from fusionlib.study.classifier_findings import ClassifierFindings, coverage_note
+from fusionlib.study.external import External, external_tests
 from fusionlib.study.findings import TOP_EDGES, Findings, ranked, tested
 from fusionlib.study.overview import Overview, overview
 from fusionlib.study.runs import Run
+from fusionlib.study.sites import has_sites, site_edges
 from fusionlib.study.study import Study
 
 
@@ -57,10 +60,29 @@ class Analysis:
         method = sites and sites.method_for(self.settings)
         return Run(self.study, sites, method) if sites and method else None
 
+    @property
+    def run_by_site(self) -> Run | None:
+        """The run whose scores are given site by site: one that left sites out, or else the reported one."""
+        return (self.site_run or self.run) if has_sites(self.cohort) else None
+
     @cached_property
     def findings(self) -> Findings:
         """The edges, regions and networks that differ."""
         return self._findings or ranked(tested(self.cohort, self.study.biomarker_options))
+
+    @cached_property
+    def site_edges(self) -> SiteEdges | None:
+        """The top edges at each site, if there are sites to compare."""
+        return site_edges(self.findings)
+
+    @cached_property
+    def external(self) -> External | None:
+        """The model and the top edges in the study's second cohort, if it has one."""
+        if self.study.second_cohort is None:
+            return None
+        return external_tests(
+            self.findings, self.model, self.study.second_cohort, self.study.centre_new_sites
+        )
 
     @cached_property
     def classifier(self) -> ClassifierFindings:
@@ -90,7 +112,9 @@ class Analysis:
             sentences.append(
                 f"Leaving one site out, the AUC is {sites.evaluation.estimate(sites.method):.2f}."
             )
-        return " ".join(sentences)
+        if (by_site := self.run_by_site) and by_site.evaluation.design.by_site:
+            sentences.append(by_site.site_sentence)
+        return " ".join(filter(None, sentences))
 
     @cached_property
     def warnings(self) -> tuple[str, ...]:

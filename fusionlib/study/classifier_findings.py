@@ -42,7 +42,9 @@ class ClassifierFindings:
         """What the list of edges is, and what it is not."""
         model, classifier = self.model, self.model.settings.estimator
         if not model.weights.any():
-            listing = f"The model selects no edge at C = {model.C:.4g}. Any listed would enter first as C grows."
+            listing = (
+                f"The model selects no edge at C = {model.C:.4g}. Any listed would enter first as C grows."
+            )
         elif not classifier.sparse:
             listing = (
                 f"Ridge uses every edge. They are ranked by {classifier.importance_title}, and the "

@@ -10,6 +10,7 @@ from fusionlib.evaluation.results import Evaluation
 from fusionlib.evaluation.summaries import difference_table, score_table
 from fusionlib.evaluation.verdict import beats_chance, verdict
 from fusionlib.settings import PRESETS, Settings
+from fusionlib.study.sites import has_sites, site_scores_sentence, site_scores_text
 from fusionlib.study.study import Study
 from fusionlib.wording import full_list
 
@@ -76,6 +77,14 @@ class Run:
         text = (
             f"Nested cross-validation: {self.evaluation.description}. Means over folds, with 95% intervals."
         )
+        if self.evaluation.has_few_sites:
+            text += (
+                " With so few sites, the intervals are of the mean of these, and say nothing of other sites."
+            )
+        if self.evaluation.centred_by_site:
+            text += " The training subjects were centred by site."
+        elif has_sites(self.study.cohort):
+            text += " The sites were not centred."
         if self.evaluation.adjusted_for:
             text += f" The adjusted AUC allows for {full_list(self.evaluation.adjusted_for)}."
         return text
@@ -88,6 +97,27 @@ class Run:
     def differences(self) -> pd.DataFrame:
         """The lead over each other method. Empty if there is none."""
         return difference_table(self.evaluation, self.method)
+
+    @cached_property
+    def sites(self) -> pd.DataFrame:
+        """The method's `Evaluation.site_table`."""
+        return self.evaluation.site_table(self.method)
+
+    @property
+    def site_scores(self) -> pd.DataFrame:
+        """The same for people to read."""
+        return site_scores_text(self.sites, self.study.cohort.positive, self.study.cohort.negative)
+
+    @property
+    def site_sentence(self) -> str:
+        return site_scores_sentence(self.sites, self.study.cohort.positive, self.study.cohort.negative)
+
+    @property
+    def site_design(self) -> str:
+        """What the table of sites shows."""
+        if self.evaluation.design.by_site:
+            return "Each site was tested by a model that never saw it, and so was left uncentred."
+        return "Each site's held-out subjects, tested by models that also trained on others from that site."
 
     @property
     def optimism(self) -> str:

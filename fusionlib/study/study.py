@@ -31,6 +31,10 @@ class Study:
         settings, it is the most thorough one that is.
     biomarker_options : BiomarkerOptions, default=those of `find_biomarkers`
         What the results test, and adjust for.
+    second_cohort : Cohort, default=None
+        Other subjects with the same regions, in whom the results check the top edges and score the model.
+    centre_new_sites : bool, default=False
+        Whether the model centres that cohort's new sites on their own mean; see `Model.predict`.
 
     Examples
     --------
@@ -47,6 +51,8 @@ class Study:
     permutations: tuple[PermutationTest, ...] = ()
     reported: int | None = None
     biomarker_options: BiomarkerOptions = field(default_factory=BiomarkerOptions)
+    second_cohort: Cohort | None = None
+    centre_new_sites: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "settings", self.settings or default_settings(self.cohort))

@@ -1,10 +1,13 @@
-"""Centring by site."""
+"""Centring by site, and the scores and edges of each site."""
 
 import io
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy.stats import binomtest, ttest_ind
+from sklearn.metrics import roc_auc_score
 
 import fusionlib as fl
 from fusionlib.evaluation.cross_validation import refit_fold
@@ -116,3 +119,40 @@ def test_a_new_site_is_marked_and_is_centred_only_on_request(site_cohort):
     lower_case = model.predict(replace(known, covariates={"site": np.char.lower(known.sites)}))
     assert not lower_case.new_site.any()
     np.testing.assert_array_equal(lower_case.scores, model.predict(known).scores)
+
+
+def test_leaving_sites_out_names_them_and_scores_each(site_cohort):
+    cohort = site_cohort({"Ulm": (20, 25), "Bonn": (22, 18), "Kiel": (15, 15)}, effect=0.25)
+    evaluation = fl.evaluate(cohort, methods=["extended"], by_site=True)
+    assert evaluation.fold_table["site"].tolist() == ["Bonn", "Kiel", "Ulm"]
+    assert "Bonn, Kiel, Ulm" in evaluation.description
+    table, scores = evaluation.site_table("extended"), np.nansum(evaluation.scores["extended"], axis=0)
+    for row in table.itertuples():
+        labels, own = cohort.labels[cohort.sites == row.site], scores[cohort.sites == row.site]
+        specificity = binomtest(int((own[labels < 0] <= 0).sum()), int((labels < 0).sum()))
+        assert (row.patients, row.controls) == ((labels > 0).sum(), (labels < 0).sum())
+        assert row.auc == pytest.approx(roc_auc_score(labels, own))
+        assert (row.specificity, row.specificity_low, row.specificity_high) == pytest.approx(
+            (specificity.statistic, *specificity.proportion_ci(method="wilson"))
+        )
+    specificity = evaluation.estimate("extended", "specificity")
+    assert specificity.value == pytest.approx(table["specificity"].mean())
+    assert specificity.high - specificity.low < 0.4
+
+
+def test_the_top_edges_of_the_other_sites_expose_a_reversed_site_and_agree_by_chance_on_noise(site_cohort):
+    cohort = site_cohort({"A": (30, 30), "B": (30, 30), "C": (30, 30), "odd": (12, 12), "few": (2, 5)})
+    cohort = replace(cohort, labels=np.where(cohort.sites == "odd", -cohort.labels, cohort.labels))
+    by_site = fl.edges_by_site(cohort, fl.find_biomarkers(cohort, permutations=0), top=3)
+    assert by_site.sites["held_out_same_direction"].tolist() == [3, 3, 3, 0]
+    assert "other way at odd" in by_site.summary and by_site.too_small == ("few",)
+    z = np.arctanh(cohort.correlations[:, by_site.edges["i"][0], by_site.edges["j"][0]])
+    groups = (z[(cohort.sites == "B") & (cohort.labels == group)] for group in (1, -1))
+    assert by_site.effects["B"][0] == pytest.approx(ttest_ind(*groups).statistic * np.sqrt(2 / 30))
+
+    tables = []
+    for seed in range(4):
+        noise = site_cohort(dict.fromkeys("ABC", (15, 15)), effect=0, seed=seed)
+        tables.append(fl.edges_by_site(noise, fl.edge_statistics(noise, permutations=0), top=10).sites)
+    means = pd.concat(tables).mean(numeric_only=True)
+    assert means["same_direction"] > 7.5 and 3.5 < means["held_out_same_direction"] < 6.5

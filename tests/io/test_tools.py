@@ -287,6 +287,7 @@ def test_abide_from_a_nilearn_folder(offline):
     assert cohort.group_names.tolist() == ["Autism", "Control"] * 3
     assert_array_equal(cohort.series, series[:6])
     assert "The columns were matched to aal116 by name." in cohort.notes
+    assert cohort.tr.tolist() == [2.0] * 6
 
 
 def test_abide_fails_clearly_offline_and_only_on_a_click(offline):

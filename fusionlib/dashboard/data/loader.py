@@ -118,7 +118,7 @@ def _complete(draft: Draft, labelled: bool, like: Regions | None) -> Cohort | No
         questions.ask_table(draft)
     with st.expander("Filters, TR and other options"):
         questions.ask_details(draft, scans, participants, labelled=labelled, names=labelled and not coded)
-        if labelled and not table_in_view:
+        if not table_in_view:
             questions.ask_table(draft)
     if participants:
         _pairing(participants)

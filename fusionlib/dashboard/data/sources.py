@@ -107,6 +107,7 @@ def _abide(key: str) -> None:
         f"{abide.TERMS} Downloading contacts the project's public server, sends none of your data, "
         f"and saves about 0.2 MB a subject in {escape(abide.nilearn_folder())}."
     )
+    st.caption(abide.SELECTION)
     if clicked:
         bar = st.progress(0.0, "Downloading…")
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import streamlit as st
 
+from fusionlib.dashboard.evaluation.scores import show_estimates, show_sites
 from fusionlib.dashboard.state.results import overview_of
 from fusionlib.dashboard.state.workspace import Workspace
 from fusionlib.dashboard.widgets.display import show_figure, show_table
@@ -17,6 +18,7 @@ from fusionlib.evaluation.summaries import score_table
 from fusionlib.figures import evaluation as figures
 from fusionlib.settings import WEIGHT_GRID
 from fusionlib.study.runs import Run
+from fusionlib.study.sites import has_sites
 
 
 def pick_run(workspace: Workspace) -> Run:
@@ -49,13 +51,7 @@ def show_run(workspace: Workspace, run: Run) -> None:
     announce(escape(run.verdict), icon=":material/gavel:")
     if run.optimism:
         st.warning(run.optimism, icon=":material/warning:")
-    for column, metric in zip(
-        st.columns(len(evaluation.metrics), gap="xsmall"), evaluation.metrics, strict=True
-    ):
-        estimate, (title, meaning) = evaluation.estimate(run.method, metric), METRICS[metric]
-        value = "n/a" if np.isnan(estimate.value) else f"{estimate.value:.2f}"
-        interval = None if np.isnan(estimate.low) else f"{estimate.low:.2f} to {estimate.high:.2f}"
-        column.metric(title, value, interval, delta_color="off", delta_arrow="off", border=True, help=meaning)
+    show_estimates({METRICS[name]: evaluation.estimate(run.method, name) for name in evaluation.metrics})
     st.caption(escape(run.design))
     show_warnings([*overview_of(cohort).warnings, *evaluation.notes])
 
@@ -63,7 +59,17 @@ def show_run(workspace: Workspace, run: Run) -> None:
         _search(workspace, evaluation)
     if evaluation.design.labelled is not None:
         _label_shares(workspace, evaluation)
-    methods, differences, curves, errors = st.tabs(["Methods", "Differences", "ROC curves", "Errors"])
+    titles = ["Methods", "Differences", "ROC curves", "Errors"]
+    if has_sites(cohort):
+        titles.insert(0 if evaluation.design.by_site else len(titles), "Sites")
+    tabs = dict(zip(titles, st.tabs(titles), strict=True))
+    methods, differences, curves, errors = (tab for title, tab in tabs.items() if title != "Sites")
+    if "Sites" in tabs:
+        with tabs["Sites"]:
+            shown = (
+                replace(run, method=_pick_method("Scores of", run)) if len(evaluation.methods) > 1 else run
+            )
+            show_sites(shown.sites, cohort, f"{run.site_design} Bars are 95% intervals.")
     with methods:
         show_figure(
             figures.method_intervals(evaluation), "method_aucs", "A line that crosses 0.5 may be guessing."

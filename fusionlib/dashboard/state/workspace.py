@@ -82,6 +82,8 @@ class _CohortRuns:
     reported: int | None = None
     restored: bool = False
     biomarker_options: BiomarkerOptions = field(default_factory=BiomarkerOptions)
+    second_cohort: Cohort | None = None
+    centre_new_sites: bool = False
 
     def copy(self) -> "_CohortRuns":
         """A copy that shares the jobs under way, but nothing that is started later."""
@@ -151,6 +153,7 @@ class Workspace:
         self.set_cohort(study.cohort)
         self.set_settings(study.settings)
         self.biomarker_options = study.biomarker_options
+        self.set_second_cohort(study.second_cohort, study.centre_new_sites)
         positions = self._runs.evaluations.merge(study.evaluations)
         if study.reported is not None:
             self.reported = positions[study.reported]
@@ -210,10 +213,25 @@ class Workspace:
         self._runs.biomarker_options = options
 
     @property
+    def second_cohort(self) -> Cohort | None:
+        """The subjects in whom this cohort's edges and model are checked."""
+        return self._runs.second_cohort
+
+    def set_second_cohort(self, cohort: Cohort | None, centre_new_sites: bool = False) -> None:
+        self._runs.second_cohort, self._runs.centre_new_sites = cohort, centre_new_sites
+
+    @property
     def study(self) -> Study:
         evaluations, permutations = tuple(self.evaluations), tuple(self.permutations)
         return Study(
-            self.cohort, self.settings, evaluations, permutations, self.reported, self.biomarker_options
+            self.cohort,
+            self.settings,
+            evaluations,
+            permutations,
+            self.reported,
+            self.biomarker_options,
+            self.second_cohort,
+            self._runs.centre_new_sites,
         )
 
     @property

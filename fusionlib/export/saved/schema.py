@@ -182,25 +182,32 @@ class Record:
         _check_type(node, dict, path)
         if odd := sorted(node.keys() ^ self.fields.keys()):
             raise ValueError(f"{_join(path, odd[0])} is {'unknown' if odd[0] in node else 'missing'}")
+        outer = self._start(contents)
         attributes = {
             self.renamed.get(key, key): kind.load(node[key], _join(path, key), contents)
             for key, kind in self.fields.items()
         }
         value = self.build(**attributes)
-        self._finish(value, contents)
+        self._finish(value, contents, outer)
         return value
 
     def dump(self, value: Any, path: str, contents: Contents) -> Any:
+        outer = self._start(contents)
         node = {
             key: kind.dump(getattr(value, self.renamed.get(key, key)), _join(path, key), contents)
             for key, kind in self.fields.items()
         }
-        self._finish(value, contents)
+        self._finish(value, contents, outer)
         return node
 
-    def _finish(self, value: Any, contents: Contents) -> None:
+    def _start(self, contents: Contents) -> dict[str, int]:
+        """Set aside the lengths that its own axes have outside it."""
+        return {axis: contents.lengths.pop(axis) for axis in self.own_axes if axis in contents.lengths}
+
+    def _finish(self, value: Any, contents: Contents, outer: dict[str, int]) -> None:
         for axis in self.own_axes:
             contents.lengths.pop(axis, None)
+        contents.lengths.update(outer)
         if self.check:
             self.check(value)
 

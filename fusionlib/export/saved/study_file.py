@@ -117,6 +117,7 @@ EVALUATION = Record(
         "base_settings": DictOf(SETTINGS),
         "design": DESIGN,
         "subjects": Array(np.str_, "subjects"),
+        "persons": Array(np.str_, "subjects"),
         "labels": Array(np.integer, "subjects"),
         "nuisance": DictOf(Array(np.generic, "subjects")),
         "roles": Array(np.integer, "splits", "subjects"),
@@ -168,6 +169,8 @@ STUDY = Record(
         "permutations": TupleOf(PERMUTATION_TEST),
         "reported": OrNone(INTEGER),
         "biomarker_options": BIOMARKER_OPTIONS,
+        "second_cohort": OrNone(replace(COHORT, own_axes=("subjects", "regions", "edges"))),
+        "centre_new_sites": FLAG,
     },
 )
 
@@ -221,6 +224,7 @@ def _study_from_version_1(content: dict[str, Any]) -> dict[str, Any]:
     for evaluation in study["evaluations"]:
         del evaluation["strata"]
         evaluation["centred_by_site"] = False
+        evaluation["persons"] = opened.persons
         evaluation["nuisance"] = nuisance_variables(opened)
         evaluation["base_settings"] = {
             method: _VERSION_1_PRESETS.get(method, evaluation["settings"]) | centring
@@ -237,6 +241,7 @@ def _study_from_version_1(content: dict[str, Any]) -> dict[str, Any]:
         "permutations": 5000,
         "seed": 0,
     }
+    study |= {"second_cohort": None, "centre_new_sites": False}
     return study | {"reported": None, "biomarker_options": options}
 
 

@@ -1,0 +1,181 @@
+"""One cohort's top edges, measured in a second cohort."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fusionlib.array_types import FloatArray, Mask
+from fusionlib.biomarkers.covariates import find_variable
+from fusionlib.biomarkers.linear_model import Z_95, false_discovery_rate, fit_model
+from fusionlib.biomarkers.replication import HEADLINE_TOP, mean_effects
+from fusionlib.biomarkers.results import Biomarkers
+from fusionlib.biomarkers.sample import select_sample
+from fusionlib.biomarkers.sites import effect_name, top_edges
+from fusionlib.cohort.cleaning import correlate
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.cohort.lengths import FEWEST_VOLUMES, equalise_lengths
+from fusionlib.diagnosis.model import match_regions
+from fusionlib.diagnosis.reference import is_among, scan_hashes
+from fusionlib.errors import InputError, warn
+from fusionlib.evaluation.metrics import Estimate
+from fusionlib.evaluation.validation import check_group_order
+from fusionlib.wording import full_list, pluralise
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class EdgeCheck:
+    """The top edges in a second cohort, as `check_edges` returns them.
+
+    Attributes
+    ----------
+    edges : DataFrame
+        `region_a`, `region_b`, `i`, `j` and `direction`; the effect in the `first` cohort and in the `second`, the
+        latter with `ci_low`, `ci_high`, `p` and `q` (FDR among these edges); and `same_direction`.
+    effect : Estimate
+        Their mean effect in the second cohort, signed so that above 0 is the first cohort's direction.
+    effect_name : str
+        "d", or "partial r" against a score.
+    n_people : int
+        In the second cohort's tests.
+    adjusted : tuple of str
+        The covariates of those tests.
+    notes : tuple of str
+    """
+
+    edges: pd.DataFrame
+    effect: Estimate
+    effect_name: str
+    n_people: int
+    adjusted: tuple[str, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def n_same_direction(self) -> int:
+        """How many of the edges keep their direction."""
+        return int(self.edges["same_direction"].sum())
+
+    @property
+    def replicates(self) -> bool:
+        """Whether the mean effect's interval is above 0. The count is no test, since edges are correlated."""
+        return self.effect.low > 0
+
+    @property
+    def summary(self) -> str:
+        """The result in words."""
+        measured = self.edges.dropna(subset="second")
+        adjusted = f", adjusted for {full_list(self.adjusted)}" if self.adjusted else ""
+        return (
+            f"In a second cohort of {self.n_people:,} people{adjusted}, {self.n_same_direction} of the "
+            f"{len(measured)} top edges keep their direction. Their mean {self.effect_name} there is "
+            f"{self.effect:.2f}, against {measured['first'].abs().mean():.2f} where they were found. "
+            f"As a set, they {'replicate' if self.replicates else 'are not shown to replicate'}."
+        )
+
+
+def check_edges(cohort: Cohort, found: Biomarkers, second: Cohort, top: int = HEADLINE_TOP) -> EdgeCheck:
+    """Measure a cohort's top edges in a second cohort with the same regions.
+
+    Anyone whose scan is in both cohorts is left out of the second, with a `FusionlibWarning`.
+
+    Parameters
+    ----------
+    cohort : Cohort
+    found : Biomarkers
+        Of that cohort. The second is tested with the same options, and those of the covariates that it has.
+    second : Cohort
+        Its regions are matched by name, or by position if either cohort has no names.
+    top : int, default=20
+        How many edges.
+
+    Returns
+    -------
+    EdgeCheck
+
+    Raises
+    ------
+    InputError
+        If the regions differ, the groups are the wrong way round, or too few people are left.
+
+    Examples
+    --------
+    >>> import fusionlib as fl
+    >>> cohort, second = (fl.simulate_cohort(effect=3, small=True, seed=seed) for seed in (0, 1))
+    >>> check = fl.check_edges(cohort, fl.find_biomarkers(cohort, permutations=0), second, top=5)
+    >>> check.n_same_direction, check.replicates
+    (5, True)
+    """
+    edges, numbers = top_edges(cohort, found, top)
+    check_group_order(second, cohort.positive, cohort.negative)
+    second, changes = _new_people(cohort, match_regions(second, cohort.regions, "study"))
+    adjust = found.adjust
+    if adjust is not None:
+        lacking = [name for name in adjust if not _has_variable(second, name)]
+        adjust = tuple(name for name in adjust if name not in lacking)
+        if lacking:
+            changes.append(f"The second cohort has no {full_list(lacking)} to adjust for.")
+    within = {cohort.positive: second.positive, cohort.negative: second.negative}.get(found.within or "")
+    sample = select_sample(second, adjust, found.against, within)
+    warn([*changes, *sample.surprises])
+
+    z, directions = sample.z[:, numbers], edges["direction"].to_numpy()
+    fit = fit_model(z, sample.design)
+    if np.isnan(fit.effect).all():
+        raise InputError("None of the top edges is measured in enough people of the second cohort.")
+    (mean,), (error,) = mean_effects(z * directions, sample.design, [np.arange(len(edges))])
+    low, high = fit.interval()
+    table = edges[["region_a", "region_b", "i", "j", "direction"]].assign(
+        first=edges[found.effect],
+        second=fit.effect,
+        ci_low=low,
+        ci_high=high,
+        p=fit.p,
+        q=false_discovery_rate(fit.p),
+        same_direction=fit.effect * directions > 0,
+    )
+    return EdgeCheck(
+        edges=table,
+        effect=Estimate(float(mean), float(mean - Z_95 * error), float(mean + Z_95 * error)),
+        effect_name=effect_name(found),
+        n_people=len(z),
+        adjusted=sample.adjusted,
+        notes=(*changes, *sample.notes),
+    )
+
+
+def shared_people(cohort: Cohort, second: Cohort) -> Mask:
+    """The second cohort's scans of anyone who has a scan in both."""
+    shared = is_among(second.correlations, scan_hashes(cohort.correlations))
+    if cohort.series is not None and second.series is not None:
+        shared |= is_among(_openings(second.series), scan_hashes(_openings(cohort.series)))
+    return np.isin(second.persons, second.persons[shared])
+
+
+def _openings(series: tuple[FloatArray, ...]) -> FloatArray:
+    """The correlations of the volumes that trimming always keeps, which tell a scan however it was trimmed."""
+    return correlate(tuple(scan[:FEWEST_VOLUMES] for scan in series))
+
+
+def _new_people(cohort: Cohort, second: Cohort) -> tuple[Cohort, list[str]]:
+    """The second cohort without the first's people and trimmed as on loading, with a note on each change."""
+    shared = shared_people(cohort, second)
+    if shared.all():
+        raise InputError(
+            "Every scan of the second cohort is also in the first, so it cannot check its edges."
+        )
+    notes = []
+    if shared.any():
+        notes.append(
+            f"Left out, as they are also in the first cohort: {pluralise(int(shared.sum()), 'subject')}."
+        )
+        second = second.take(~shared)
+    trimmed = equalise_lengths(second)
+    return trimmed, [*notes, *(note for note in trimmed.cautions if note not in second.cautions)]
+
+
+def _has_variable(cohort: Cohort, name: str) -> bool:
+    try:
+        find_variable(cohort, name)
+    except InputError:
+        return False
+    return True

@@ -1,0 +1,168 @@
+"""Whether the top edges point the same way at every site."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fusionlib.array_types import Indices, Mask
+from fusionlib.biomarkers.linear_model import Z_95, fit_model
+from fusionlib.biomarkers.ranking import Features, compute_features, rank
+from fusionlib.biomarkers.replication import HEADLINE_TOP, MIN_HALF_GROUP, mean_effects
+from fusionlib.biomarkers.results import Biomarkers
+from fusionlib.biomarkers.sample import Sample, select_sample
+from fusionlib.biomarkers.shuffles import Progress, map_with_progress
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.connectivity.edges import as_matrix
+from fusionlib.errors import InputError
+from fusionlib.wording import pluralise, short_list
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SiteEdges:
+    """The top edges at each site, as `edges_by_site` returns them.
+
+    Attributes
+    ----------
+    edges : DataFrame
+        The top rows of `Biomarkers.edges`.
+    effects : DataFrame
+        Their effect within each site, with a row for each of `edges` and a column for each site. These edges
+        were chosen for their effect at all sites together, so they tend to agree even by chance.
+    sites : DataFrame
+        For each `site`: its `people`, and the number of top edges that have the `same_direction` there. Then the
+        fair test, with the top edges of the other sites alone: how many are `held_out_same_direction`, and
+        their mean effect `held_out` with `ci_low` and `ci_high`.
+    too_small : tuple of str
+        The sites that lack the people for an effect of their own.
+    effect_name : str
+        "d", or "partial r" against a score.
+    """
+
+    edges: pd.DataFrame
+    effects: pd.DataFrame
+    sites: pd.DataFrame
+    too_small: tuple[str, ...]
+    effect_name: str
+
+    @property
+    def summary(self) -> str:
+        """The result in words, the fair test first."""
+        sites = self.sites
+        agreeing = self.effects.mul(self.edges["direction"], axis=0).gt(0).all(axis=1).sum()
+        sentences = [
+            f"The top edges of the other sites keep their direction, on average, at "
+            f"{(sites['held_out'] > 0).sum()} of {len(sites)} sites, and beyond chance at "
+            f"{(sites['ci_low'] > 0).sum()} (mean {self.effect_name} {sites['held_out'].min():.2f} to "
+            f"{sites['held_out'].max():.2f})."
+        ]
+        if reversed_at := short_list(sites["site"][sites["ci_high"] < 0]):
+            sentences.append(f"They point the other way at {reversed_at}.")
+        sentences.append(
+            f"Of the whole cohort's top {len(self.edges)}, {agreeing} point the same way at every site, "
+            "which choosing them on all sites makes likelier."
+        )
+        if self.too_small:
+            sentences.append(f"Too few people for an effect of their own: {short_list(self.too_small)}.")
+        return " ".join(sentences)
+
+
+def edges_by_site(
+    cohort: Cohort, found: Biomarkers, top: int = HEADLINE_TOP, *, progress: Progress | None = None
+) -> SiteEdges:
+    """Measure the top edges within each site, and test each site on the top edges of the others.
+
+    Parameters
+    ----------
+    cohort : Cohort
+    found : Biomarkers
+        Of that cohort. Its covariates are adjusted for within each site.
+    top : int, default=20
+        How many edges.
+    progress : callable or None, default=None
+        Called as `progress(done, total, "Sites")`.
+
+    Returns
+    -------
+    SiteEdges
+
+    Raises
+    ------
+    InputError
+        Unless two or more sites have 4 people in each group, or 8 in all against a score.
+
+    Examples
+    --------
+    >>> from dataclasses import replace
+    >>> import numpy as np
+    >>> import fusionlib as fl
+    >>> cohort = fl.simulate_cohort(effect=3, small=True)
+    >>> cohort = replace(cohort, covariates={"site": np.resize(["Bonn", "Ulm"], cohort.n_subjects)})
+    >>> by_site = fl.edges_by_site(cohort, fl.find_biomarkers(cohort, permutations=0), top=5)
+    >>> by_site.sites["same_direction"].tolist()
+    [5, 5]
+    """
+    edges, numbers = top_edges(cohort, found, top)
+    sample = select_sample(cohort, found.adjust, found.against, found.within)
+    sites = cohort.sites[[scans[0] for scans in sample.scans]]
+    names = np.unique(sites[sites != ""]).tolist()
+    effects = pd.DataFrame(
+        {
+            name: fit_model(sample.z[np.ix_(here, numbers)], sample.design.take(here)).effect
+            for name in names
+            if _is_large_enough(sample, here := sites == name)
+        }
+    ).dropna(axis=1, how="all")
+    if effects.shape[1] < 2:
+        raise InputError(
+            f"Comparing sites takes two or more with {MIN_HALF_GROUP} people in each group; "
+            f"this cohort has {pluralise(effects.shape[1], 'such site')}."
+        )
+    features = compute_features(cohort, sample)
+    held_out = map_with_progress(
+        lambda name: _held_out(sample, features, sites == name, len(edges)), list(effects), progress, "Sites"
+    )
+    table = pd.DataFrame(held_out)
+    table.insert(0, "site", list(effects))
+    table.insert(1, "people", [int(np.sum(sites == name)) for name in effects])
+    table.insert(2, "same_direction", effects.mul(edges["direction"], axis=0).gt(0).sum().to_numpy())
+    return SiteEdges(
+        edges=edges,
+        effects=effects,
+        sites=table,
+        too_small=tuple(name for name in names if name not in effects),
+        effect_name=effect_name(found),
+    )
+
+
+def top_edges(cohort: Cohort, found: Biomarkers, top: int) -> tuple[pd.DataFrame, Indices]:
+    """The first tested rows of `found.edges`, and their positions among all edges."""
+    if found.fingerprint != cohort.fingerprint:
+        raise InputError("These statistics are of another cohort.")
+    if top < 1:
+        raise InputError(f"top must be 1 or more; got {top}.")
+    edges = found.edges[found.edges["direction"] != 0].head(top).reset_index(drop=True)
+    return edges, as_matrix(np.arange(len(found.edges)))[edges["i"], edges["j"]]
+
+
+def effect_name(found: Biomarkers) -> str:
+    return "d" if found.against is None else "partial r"
+
+
+def _is_large_enough(sample: Sample, here: Mask) -> bool:
+    if sample.against is not None:
+        return bool(here.sum() >= 2 * MIN_HALF_GROUP)
+    return all(np.sum(sample.labels[here] == group) >= MIN_HALF_GROUP for group in (1, -1))
+
+
+def _held_out(sample: Sample, features: Features, here: Mask, top: int) -> dict[str, float]:
+    ranked = rank(features, sample.design, np.flatnonzero(~here))
+    edges = ranked.fusionlib[:top]
+    signed, design = sample.z[np.ix_(here, edges)] * ranked.directions[edges], sample.design.take(here)
+    (mean,), (error,) = mean_effects(signed, design, [np.arange(len(edges))])
+    return {
+        "held_out_same_direction": int(np.sum(fit_model(signed, design).effect > 0)),
+        "held_out": mean,
+        "ci_low": mean - Z_95 * error,
+        "ci_high": mean + Z_95 * error,
+    }

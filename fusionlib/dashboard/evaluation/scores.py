@@ -1,0 +1,48 @@
+"""Scores with their intervals: overall, by site, and on new subjects."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.dashboard.widgets.display import show_figure, show_table
+from fusionlib.dashboard.widgets.panels import show_warnings
+from fusionlib.dashboard.widgets.text import escape
+from fusionlib.evaluation.metrics import Estimate, Metric
+from fusionlib.evaluation.validation import VALIDATION_METRICS, Validation
+from fusionlib.figures.validation import calibration_curve, site_forest
+from fusionlib.study.sites import site_scores_sentence, site_scores_text
+
+
+def show_estimates(estimates: Mapping[Metric, Estimate]) -> None:
+    columns = st.columns(len(estimates), gap="xsmall")
+    for column, (metric, estimate) in zip(columns, estimates.items(), strict=True):
+        value = "n/a" if np.isnan(estimate.value) else f"{estimate.value:.2f}"
+        interval = None if np.isnan(estimate.low) else f"{estimate.low:.2f} to {estimate.high:.2f}"
+        style: dict[str, Any] = {"delta_color": "off", "delta_arrow": "off", "border": True}
+        column.metric(metric.title, value, interval, help=metric.meaning, **style)
+
+
+def show_sites(table: pd.DataFrame, cohort: Cohort, caption: str) -> None:
+    """A `site_table` of this cohort's subjects."""
+    if sentence := site_scores_sentence(table, cohort.positive, cohort.negative):
+        st.markdown(escape(sentence))
+    show_figure(site_forest(table), "site_scores", caption, cohort=cohort)
+    show_table(site_scores_text(table, cohort.positive, cohort.negative), "site_table", height="content")
+
+
+def show_validation(validation: Validation, cohort: Cohort) -> None:
+    announce = st.success if validation.metrics["auc"].low > 0.5 else st.info
+    announce(escape(validation.summary), icon=":material/gavel:")
+    show_estimates({metric: validation.metrics[name] for name, metric in VALIDATION_METRICS.items()})
+    show_warnings(validation.notes)
+    if len(validation.calibration):
+        with st.expander("Calibration curve"):
+            caption = "As if the groups were of one size. On the diagonal, the probabilities come true."
+            show_figure(calibration_curve(validation), "calibration", caption, cohort=cohort, width=520)
+    if len(validation.sites) > 1:
+        with st.expander("Scores by site"):
+            show_sites(validation.sites, cohort, "Bars are 95% intervals.")

@@ -1,0 +1,166 @@
+"""Figures of how scores and edges carry over: from site to site, and to a second cohort."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from plotly.graph_objects import Figure
+
+from fusionlib.biomarkers.second_cohort import EdgeCheck
+from fusionlib.biomarkers.sites import SiteEdges
+from fusionlib.evaluation.metrics import METRICS
+from fusionlib.evaluation.single_set import SET_METRICS
+from fusionlib.evaluation.validation import Validation
+from fusionlib.figures import theme
+from fusionlib.figures.labels import region_label
+
+_GUIDE = {"color": theme.NEUTRAL, "width": 1, "dash": "dot"}
+_METRIC_COLOURS = {"auc": theme.ACCENT, "sensitivity": theme.POSITIVE, "specificity": theme.NEGATIVE}
+
+
+def site_forest(table: pd.DataFrame) -> Figure:
+    """A forest plot of each site's AUC, sensitivity and specificity, from `Evaluation.site_table`."""
+    sizes = (table["patients"] + table["controls"]).to_numpy()
+    names = [f"{theme.shorten(site)} (n = {size})" for site, size in zip(table["site"], sizes, strict=True)]
+    traces, layout, guides = [], {"yaxis": _rows(names)}, []
+    for panel, (metric, span) in enumerate(zip(SET_METRICS, theme.spans(3, 0.05), strict=True)):
+        suffix = theme.axis_suffix(panel)
+        dots = _intervals(table[[metric, f"{metric}_low", f"{metric}_high"]], _METRIC_COLOURS[metric])
+        dots["marker"] |= {"size": 5 + 7 * np.sqrt(sizes / sizes.max()), "symbol": "square", "opacity": 1}
+        traces.append(dots | {"xaxis": f"x{suffix}", "yaxis": f"y{suffix}"})
+        layout[f"xaxis{suffix}"] = {
+            "domain": span,
+            "anchor": f"y{suffix}",
+            "range": [-0.03, 1.03],
+            "tickvals": [0, 0.25, 0.5, 0.75, 1],
+            "title": {"text": METRICS[metric].title},
+            "showgrid": True,
+            "zeroline": False,
+        }
+        if panel:
+            layout[f"yaxis{suffix}"] = _rows(names) | {"anchor": f"x{suffix}", "showticklabels": False}
+        guides.append(_guide(0.5, suffix))
+    return theme.new_figure(traces, height=110 + 26 * len(table), showlegend=False, shapes=guides, **layout)
+
+
+def site_effects(by_site: SiteEdges) -> Figure:
+    """Each top edge's effect within each site."""
+    effects, sites = by_site.effects.to_numpy(), theme.escape_all(by_site.effects)
+    edges = _edge_labels(by_site.edges)
+    limit = float(np.ceil(10 * np.nanpercentile(np.abs(effects), 95)) / 10) or 0.1
+    traces: list[dict[str, Any]] = [
+        {
+            "type": "heatmap",
+            "z": effects,
+            "zmin": -limit,
+            "zmax": limit,
+            "colorscale": theme.DIVERGING,
+            "xgap": 2,
+            "ygap": 2,
+            "text": [[f"{edge} at {site}" for site in sites] for edge in edges],
+            "hovertemplate": "%{text}: %{z:.2f}<extra></extra>",
+            "colorbar": {"title": {"text": by_site.effect_name}, "thickness": 12, "len": 0.6},
+        }
+    ]
+    rows, columns = np.nonzero(effects * by_site.edges[["direction"]].to_numpy() < 0)
+    if len(rows):
+        marker = {"symbol": "x", "size": 8, "color": theme.NEUTRAL}
+        crosses = {"x": columns, "y": rows, "mode": "markers", "marker": marker, "hoverinfo": "skip"}
+        traces.append({"type": "scatter", **crosses})
+    ticks = {
+        "tickvals": list(range(len(sites))),
+        "ticktext": [theme.shorten(site, 14) for site in by_site.effects],
+    }
+    return theme.new_figure(
+        traces,
+        height=110 + 20 * len(edges),
+        showlegend=False,
+        xaxis=ticks | {"range": [-0.5, len(sites) - 0.5], "showgrid": False, "zeroline": False},
+        yaxis=_rows(edges),
+    )
+
+
+def edge_check_forest(check: EdgeCheck) -> Figure:
+    """Each top edge's effect where it was found, and in the second cohort with its interval."""
+    edges = check.edges
+    first = {
+        "type": "scatter",
+        "mode": "markers",
+        "name": "Where found",
+        "x": edges["first"].to_numpy(),
+        "y": np.arange(len(edges)),
+        "marker": {"color": theme.NEUTRAL, "size": 8, "symbol": "circle-open"},
+        "hovertemplate": "%{x:.2f}<extra></extra>",
+    }
+    second = _intervals(edges[["second", "ci_low", "ci_high"]], theme.ACCENT) | {"name": "Second cohort"}
+    return theme.new_figure(
+        [first, second],
+        height=120 + 20 * len(edges),
+        xaxis={"title": {"text": f"{check.effect_name}, with its 95% interval"}, "zeroline": False},
+        yaxis=_rows(_edge_labels(edges)),
+        shapes=[_guide(0)],
+    )
+
+
+def calibration_curve(validation: Validation) -> Figure:
+    """The share of patients against the predicted probability. `validation.calibration` must have rows."""
+    table, positive = validation.calibration, theme.shorten(next(iter(validation.group_sizes)))
+    dots = {
+        "type": "scatter",
+        "mode": "lines+markers",
+        "x": table["predicted"].to_numpy(),
+        "y": table["observed"].to_numpy(),
+        "error_y": _error_bars(table[["observed", "ci_low", "ci_high"]], theme.ACCENT),
+        "marker": {"color": theme.ACCENT, "size": 8},
+        "line": {"color": theme.ACCENT, "width": 1},
+        "hovertemplate": "predicted %{x:.2f}, observed %{y:.2f}<extra></extra>",
+    }
+    axis = {"range": [-0.02, 1.02], "constrain": "domain", "zeroline": False}
+    return theme.new_figure(
+        [dots],
+        height=340,
+        showlegend=False,
+        xaxis=axis | {"title": {"text": f"Predicted probability of {positive}"}},
+        yaxis=axis | {"title": {"text": "Observed share"}, "scaleanchor": "x"},
+        shapes=[{"type": "line", "x0": 0, "y0": 0, "x1": 1, "y1": 1, "line": _GUIDE}],
+    )
+
+
+def _intervals(estimates: pd.DataFrame, colour: str) -> dict[str, Any]:
+    """A dot with a horizontal bar for each row of value, low and high."""
+    return {
+        "type": "scatter",
+        "mode": "markers",
+        "x": estimates.iloc[:, 0].to_numpy(),
+        "y": np.arange(len(estimates)),
+        "error_x": _error_bars(estimates, colour),
+        "marker": {"color": colour, "size": 8},
+        "hovertemplate": "%{x:.2f}<extra></extra>",
+    }
+
+
+def _error_bars(estimates: pd.DataFrame, colour: str) -> dict[str, Any]:
+    value, low, high = estimates.to_numpy(float).T
+    return {"type": "data", "array": high - value, "arrayminus": value - low, "color": colour, "width": 0}
+
+
+def _rows(names: list[str]) -> dict[str, Any]:
+    ticks = {"tickvals": list(range(len(names))), "ticktext": names}
+    return ticks | {"range": [len(names) - 0.5, -0.5], "showgrid": False, "zeroline": False}
+
+
+def _guide(x: float, suffix: str = "") -> dict[str, Any]:
+    return {
+        "type": "line",
+        "x0": x,
+        "x1": x,
+        "xref": f"x{suffix}",
+        "y0": 0,
+        "y1": 1,
+        "yref": f"y{suffix} domain",
+        "line": _GUIDE,
+    }
+
+
+def _edge_labels(edges: pd.DataFrame) -> list[str]:
+    return [f"{region_label(a)} – {region_label(b)}" for a, b in edges[["region_a", "region_b"]].to_numpy()]

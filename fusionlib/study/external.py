@@ -1,0 +1,132 @@
+"""A study's model and top edges in its second cohort, as every interface shows them."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fusionlib.biomarkers.second_cohort import EdgeCheck, check_edges, shared_people
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.diagnosis.model import Model, match_regions
+from fusionlib.diagnosis.predictions import Predictions
+from fusionlib.errors import InputError
+from fusionlib.evaluation.metrics import Estimate
+from fusionlib.evaluation.validation import VALIDATION_METRICS, Validation, score_predictions
+from fusionlib.study.findings import TOP_EDGES, Findings
+from fusionlib.study.sites import site_scores_text
+
+
+@dataclass(frozen=True, eq=False)
+class External:
+    """The two tests in a second cohort. One that cannot be made is None, and `problems` says why."""
+
+    cohort: Cohort
+    validation: Validation | None
+    edge_check: EdgeCheck | None
+    problems: tuple[str, ...]
+
+    @property
+    def summaries(self) -> list[str]:
+        return [result.summary for result in (self.edge_check, self.validation) if result]
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        notes = [*self.problems, *self.cohort.cautions]
+        if self.edge_check:
+            notes += self.edge_check.notes
+        if self.validation:
+            notes += [*self.validation.notes, *self.validation.predictions.notes]
+        return tuple(dict.fromkeys(notes))
+
+    @property
+    def tables(self) -> list[pd.DataFrame]:
+        """Those that there are, for people to read."""
+        tables = [edge_check_text(self.edge_check)] if self.edge_check else []
+        return tables + validation_tables(self.validation) if self.validation else tables
+
+    def as_data(self) -> dict[str, Any]:
+        """For JSON."""
+        data = validation_data(self.validation) if self.validation else {}
+        if check := self.edge_check:
+            data["edge_check"] = {
+                "same_direction": check.n_same_direction,
+                "effect": vars(check.effect),
+                "replicates": check.replicates,
+                "summary": check.summary,
+                "edges": check.edges.to_dict("records"),
+            }
+        return data | {"notes": self.notes}
+
+
+def validated(cohort: Cohort, model: Model, second: Cohort, predictions: Predictions) -> Validation:
+    """As `validate`. With the model's own cohort at hand, a shared scan is known even if it was trimmed."""
+    shared = shared_people(cohort.take(cohort.labels != 0), match_regions(second, cohort.regions))
+    return score_predictions(model, second, replace(predictions, in_training=shared))
+
+
+def external_tests(findings: Findings, model: Model, second: Cohort, centre_new_sites: bool) -> External:
+    """`findings` and `model` are of the first cohort."""
+    cohort, problems = findings.cohort, []
+    validation = edge_check = None
+    try:
+        predictions = model.predict(second, centre_new_sites=centre_new_sites)
+        validation = validated(cohort, model, second, predictions)
+    except InputError as error:
+        problems.append(f"The model cannot be scored there. {error}")
+    if findings.found:
+        try:
+            edge_check = check_edges(cohort, findings.found, second, TOP_EDGES)
+        except InputError as error:
+            problems.append(f"The edges cannot be checked there. {error}")
+    return External(second, validation, edge_check, tuple(problems))
+
+
+def table_with_groups(predictions: Predictions, cohort: Cohort) -> pd.DataFrame:
+    """The predictions' table, ending with each subject's true `group` if any is known."""
+    if not cohort.labels.any():
+        return predictions.table()
+    return predictions.table().assign(group=np.where(cohort.labels != 0, cohort.group_names, ""))
+
+
+def validation_tables(validation: Validation) -> list[pd.DataFrame]:
+    """The scores, and then those of each site if there are several."""
+    rows = [
+        (metric.title, f"{validation.metrics[name]:.2f}", metric.meaning)
+        for name, metric in VALIDATION_METRICS.items()
+    ]
+    tables = [pd.DataFrame(rows, columns=["Score", "Value (95% interval)", "Meaning"])]
+    if len(validation.sites) > 1:
+        tables.append(site_scores_text(validation.sites, *validation.group_sizes))
+    return tables
+
+
+def metrics_table(validation: Validation) -> pd.DataFrame:
+    rows = [(name, one.value, one.low, one.high) for name, one in validation.metrics.items()]
+    return pd.DataFrame(rows, columns=["metric", "value", "ci_low", "ci_high"])
+
+
+def validation_data(validation: Validation) -> dict[str, Any]:
+    """For JSON, with `metrics` and `intervals` as an evaluation has them for a method."""
+    return {
+        "metrics": {name: estimate.value for name, estimate in validation.metrics.items()},
+        "intervals": {name: vars(estimate) for name, estimate in validation.metrics.items()},
+        "scored": validation.group_sizes,
+        "calibration": validation.calibration.to_dict("records"),
+        "sites": validation.sites.to_dict("records"),
+        "summary": validation.summary,
+    }
+
+
+def edge_check_text(check: EdgeCheck) -> pd.DataFrame:
+    edges = check.edges
+    seconds = edges[["second", "ci_low", "ci_high"]].to_numpy()
+    return pd.DataFrame(
+        {
+            "Edge": edges["region_a"] + " – " + edges["region_b"],
+            f"{check.effect_name} where found": edges["first"].map("{:.2f}".format),
+            "In the second cohort": [f"{Estimate(*row):.2f}" for row in seconds],
+            "Same direction": np.where(edges["same_direction"], "yes", ""),
+            "q": ["n/a" if np.isnan(q) else f"{q:.2g}" for q in edges["q"]],
+        }
+    )

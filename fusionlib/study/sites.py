@@ -1,0 +1,90 @@
+"""Scores and edges by site, as every interface shows them."""
+
+import pandas as pd
+
+from fusionlib.biomarkers.replication import MIN_HALF_GROUP
+from fusionlib.biomarkers.sites import SiteEdges, edges_by_site
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.errors import InputError
+from fusionlib.evaluation.metrics import METRICS, Estimate
+from fusionlib.evaluation.results import Evaluation
+from fusionlib.evaluation.single_set import SET_METRICS, group_sizes, site_estimates
+from fusionlib.study.findings import TOP_EDGES, Findings
+from fusionlib.wording import short_list
+
+# Among fewer people, most being misjudged is too often luck to point out.
+_ENOUGH_TO_NAME = 5
+
+
+def has_sites(cohort: Cohort) -> bool:
+    return len(set(cohort.sites) - {""}) > 1
+
+
+def can_compare_sites(cohort: Cohort) -> bool:
+    """Whether two or more sites have enough of each group for effects of their own."""
+    at_sites = (cohort.sites == site for site in set(cohort.sites) - {""})
+    sizes = [min(group_sizes(cohort.labels[here], cohort.persons[here])) for here in at_sites]
+    return sum(size >= MIN_HALF_GROUP for size in sizes) > 1
+
+
+def site_scores_table(evaluation: Evaluation) -> pd.DataFrame:
+    """A row for each method and site."""
+    tables = {method: evaluation.site_table(method) for method in evaluation.methods}
+    return pd.concat(tables, names=["method"]).reset_index("method")
+
+
+def site_scores_text(table: pd.DataFrame, positive: str, negative: str) -> pd.DataFrame:
+    """An evaluation's or a validation's table of sites, for people to read."""
+    sizes = {"Site": table["site"], f"n {positive}": table["patients"], f"n {negative}": table["controls"]}
+    scores = {
+        METRICS[metric].title: [f"{estimate:.2f}" for estimate in site_estimates(table, metric)]
+        for metric in SET_METRICS
+    }
+    return pd.DataFrame(sizes | scores)
+
+
+def site_scores_sentence(table: pd.DataFrame, positive: str, negative: str) -> str:
+    """The range of the sites' AUCs, and the sites at which most of a group is misjudged."""
+    sentences = []
+    if len(aucs := table.dropna(subset="auc").sort_values("auc")) > 1:
+        worst, best = (f"{site['auc']:.2f} at {site['site']}" for site in (aucs.iloc[0], aucs.iloc[-1]))
+        sentences.append(f"The AUC runs from {worst} to {best}.")
+    for metric, size, group in (("sensitivity", "patients", positive), ("specificity", "controls", negative)):
+        poor = table[(table[metric] < 0.5) & (table[size] >= _ENOUGH_TO_NAME)].sort_values(metric)
+        if len(poor):
+            sites = short_list(f"{site} ({value:.2f})" for site, value in poor[["site", metric]].to_numpy())
+            sentences.append(f"Most of the group {group} is misjudged, by {metric}, at {sites}.")
+    return " ".join(sentences)
+
+
+def site_edges(findings: Findings) -> SiteEdges | None:
+    """None unless the edges were tested, and two or more sites are large enough to compare."""
+    if findings.found is None or not has_sites(findings.cohort):
+        return None
+    try:
+        return edges_by_site(findings.cohort, findings.found, TOP_EDGES)
+    except InputError:
+        return None
+
+
+def site_edges_text(by_site: SiteEdges) -> pd.DataFrame:
+    sites, top = by_site.sites, len(by_site.edges)
+    held_out = sites[["held_out", "ci_low", "ci_high"]].to_numpy()
+    return pd.DataFrame(
+        {
+            "Site": sites["site"],
+            "People": sites["people"],
+            "Top edges that agree": [f"{count} of {top}" for count in sites["same_direction"]],
+            "Other sites' top edges that agree": [
+                f"{count} of {top}" for count in sites["held_out_same_direction"]
+            ],
+            f"Their mean {by_site.effect_name}": [f"{Estimate(*row):.2f}" for row in held_out],
+        }
+    )
+
+
+def site_effects_table(by_site: SiteEdges) -> pd.DataFrame:
+    """A row for each top edge and site."""
+    edges = by_site.edges[["region_a", "region_b", "i", "j", "direction"]]
+    tables = [edges.assign(site=site, effect=effects) for site, effects in by_site.effects.items()]
+    return pd.concat(tables, ignore_index=True)
