@@ -78,6 +78,7 @@ def test_every_setting_survives_the_trip_through_its_flag(run):
         C=0.5,
         views=("log",),
         classifier="l2",
+        centre_by_site=False,
     )
     assert all(getattr(changed, field.name) != field.default for field in fields(changed))
     cohort = fl.load_study("first/analysis.study").cohort

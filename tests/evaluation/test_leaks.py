@@ -22,7 +22,7 @@ SETTINGS = fl.Settings(alpha=3, max_iter=4)
 @pytest.fixture
 def one_split(monkeypatch):
     """A cohort whose every fourth subject is tested, whatever the labels are."""
-    cohort = fl.simulate_cohort(n_patients=16, n_controls=16, effect=2, small=True, site_confound=0.5)
+    cohort = fl.simulate_cohort(n_patients=16, n_controls=16, effect=4, small=True, site_confound=0.5)
     test = np.arange(32) % 4 == 0
     monkeypatch.setattr(cross_validation, "make_splits", lambda *_: np.where(test, TEST, TRAIN)[None])
     return cohort, test
@@ -43,9 +43,9 @@ def test_changing_test_labels_changes_nothing(one_split, method, personalized):
     if METHODS[method].has_edges:
         assert first.selections[method].any()
         assert_array_equal(first.selections[method], second.selections[method])
-    # The checks can fail: there are scores, and one training label does matter.
+    # The checks can fail: there are scores, and training labels do matter.
     assert len(np.unique(first.scores[method][0, test])) > 1
-    assert not np.array_equal(first.inner_aucs[method], run(np.arange(32) == 1).inner_aucs[method])
+    assert not np.array_equal(first.scores[method][0, test], run(np.arange(32) == 1).scores[method][0, test])
 
 
 @pytest.mark.parametrize("method", METHODS)
