@@ -13,6 +13,7 @@ from .cohort.regions import Regions as Regions
 from .datasets.simulation import demo_cohort as demo_cohort
 from .datasets.simulation import simulate_cohort as simulate_cohort
 from .diagnosis.estimator import FusionClassifier as FusionClassifier
+from .diagnosis.explanation import Explanation as Explanation
 from .diagnosis.model import Model as Model
 from .diagnosis.model import train as train
 from .diagnosis.predictions import Predictions as Predictions
@@ -38,5 +39,7 @@ from .settings import PRESETS as PRESETS
 from .settings import Settings as Settings
 from .study.findings import BiomarkerOptions as BiomarkerOptions
 from .study.study import Study as Study
+from .subjects.scores import SubjectScores as SubjectScores
+from .subjects.scores import subject_scores as subject_scores
 
 __version__: str

@@ -5,10 +5,10 @@ import streamlit as st
 from fusionlib.dashboard.shell import open_page
 from fusionlib.dashboard.state.results import fusion_of
 from fusionlib.dashboard.widgets.display import show_figure
-from fusionlib.dashboard.widgets.inputs import remembered
 from fusionlib.dashboard.widgets.panels import show_edge, show_notes
 from fusionlib.dashboard.widgets.picking import Picker
 from fusionlib.dashboard.widgets.playback import keep_playing, playback_controls
+from fusionlib.dashboard.widgets.subjects import pick_subject
 from fusionlib.figures.fusion import (
     connection_counts,
     convergence,
@@ -24,11 +24,7 @@ picker = Picker("fusion", cohort, ("subject_networks", "other_views"))
 final = fusion_of(cohort, settings)
 
 with st.container(horizontal=True, vertical_alignment="center"):
-    names = [f"{name} · {group}" for name, group in zip(cohort.subjects, cohort.group_names, strict=True)]
-    chosen = remembered(
-        st.selectbox, "Subject", "subject", names[0], options=names, width=260, label_visibility="collapsed"
-    )
-    subject = names.index(chosen)
+    subject = pick_subject(cohort)
     fusion = playback_controls(cohort, settings)
     iterations = len(fusion.history)
     if fusion is not final:

@@ -12,10 +12,10 @@ from fusionlib.dashboard.predicting import (
     show_scores,
 )
 from fusionlib.dashboard.shell import heading, open_page
-from fusionlib.dashboard.widgets.display import show_figure, show_table
+from fusionlib.dashboard.subjects.explanation import show_explanation, show_own_networks
+from fusionlib.dashboard.widgets.display import show_table
 from fusionlib.dashboard.widgets.text import escape
 from fusionlib.diagnosis.predictions import NOT_A_DEVICE
-from fusionlib.figures.predictions import contribution_bars
 from fusionlib.study.external import table_with_groups
 
 workspace = open_page("Predict")
@@ -77,14 +77,6 @@ with st.container(horizontal=True, vertical_alignment="center"):
     chosen = st.selectbox(
         "Subject", list(explained), width=280, label_visibility="collapsed", key="predict_subject"
     )
-top = predictions.top_edges(explained[chosen], 12)
-if top.empty:
-    st.caption("No edge moves this score.")
-    st.stop()
-caption = f"What each edge adds to the score of {escape(chosen)}, against an average subject."
-rest = predictions.contributions[explained[chosen]].sum() - top["contribution"].sum()
-if abs(rest) >= 0.005:
-    caption += f" The edges not shown add {rest:+.2f}."
-ends = top[["region_a", "region_b"]].to_numpy().tolist()
-figure = contribution_bars(ends, top["contribution"].to_numpy(), model.positive, model.negative)
-show_figure(figure, "contributions", caption, cohort=subjects)
+show_explanation(predictions.explain(explained[chosen]), subjects)
+if st.toggle("Show their own networks"):
+    show_own_networks(predictions, explained[chosen])

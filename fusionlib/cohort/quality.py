@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fusionlib.cohort.balance import balance_table
+from fusionlib.cohort.balance import UNBALANCED_P, balance_table
 from fusionlib.cohort.cohort import Cohort
+from fusionlib.cohort.columns import informative_columns
 from fusionlib.cohort.nuisance import nuisance_variables, unbalanced_variables
 from fusionlib.wording import full_list, pluralise, short_list
 
@@ -28,12 +29,18 @@ class Quality:
     subjects : a row for each, with Subject, Group, Volumes, Dead regions, Typicality and Flags.
         Typicality is the correlation of a subject's edges with the mean of everyone else's.
     balance : a row for each nuisance variable, with a summary by group, a p-value and the test's name.
+    columns : the same for the participants table's other numeric columns, such as IQ.
     findings : plain sentences, beyond those that are already in the cohort's notes.
     """
 
     subjects: pd.DataFrame
     balance: pd.DataFrame
+    columns: pd.DataFrame
     findings: tuple[str, ...]
+
+    @property
+    def unbalanced_columns(self) -> pd.DataFrame:
+        return self.columns[self.columns["p"] < UNBALANCED_P]
 
 
 def check_quality(cohort: Cohort) -> Quality:
@@ -88,7 +95,17 @@ def check_quality(cohort: Cohort) -> Quality:
             )
         if "motion" not in variables and not cohort.simulated:
             findings.append(UNKNOWN_MOTION)
-    return Quality(subjects, balance, tuple(findings))
+    numeric = {
+        name: values for name, values in informative_columns(cohort).items() if values.dtype.kind in "fiu"
+    }
+    columns = balance_table(numeric, cohort.labels).rename(columns={"Covariate": "Column"})
+    # Not corrected for the number of columns: a difference that arose by chance can mislead a classifier as well.
+    if differing := columns["Column"][columns["p"] < UNBALANCED_P].tolist():
+        findings.append(
+            f"The groups differ in {len(differing)} of the table's {pluralise(len(columns), 'other numeric column')} "
+            f"(p < {UNBALANCED_P:g}, not corrected): {short_list(differing, 6)}. A result may reflect any of them."
+        )
+    return Quality(subjects, balance, columns, tuple(findings))
 
 
 def dead_region_note(cohort: Cohort) -> list[str]:

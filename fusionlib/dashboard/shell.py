@@ -22,6 +22,7 @@ PAGES = {
     "Templates": ("pages/3_Templates.py", "grid_on"),
     "Biomarkers": ("pages/4_Biomarkers.py", "neurology"),
     "Evaluation": ("pages/5_Evaluation.py", "fact_check"),
+    "Subjects": ("pages/9_Subjects.py", "groups"),
     "Predict": ("pages/6_Predict.py", "person_search"),
     "Export": ("pages/8_Export.py", "download"),
     "Learn": ("pages/7_Learn.py", "school"),

@@ -11,6 +11,7 @@ from fusionlib.cohort.lengths import trim
 from fusionlib.cohort.regions import Regions
 from fusionlib.connectivity.edges import edge_features
 from fusionlib.connectivity.views import VIEWS, why_no_bands
+from fusionlib.diagnosis.control_range import ControlRange, control_range
 from fusionlib.diagnosis.folds import fold_units
 from fusionlib.diagnosis.fused import fuse_labelled, fused_recipe
 from fusionlib.diagnosis.missing_regions import missing_region_effects
@@ -59,6 +60,8 @@ class Model:
         The classifier's C, and the log-odds per unit of score.
     reference : Reference
         Summaries of the training cohort, against which new scans are vetted.
+    controls : ControlRange or None
+        The training controls' range at each edge. None if they were too few, and in format version 1.
     sites : SiteOffsets
         The training sites, and the offsets of those that were centred.
     mean_views, networks : ndarray of shape (n_training, n_regions, n_regions), or None
@@ -90,6 +93,7 @@ class Model:
     C: float
     slope: float
     reference: Reference
+    controls: ControlRange | None
     sites: SiteOffsets
     mean_views: Float32Array | None
     networks: Float32Array | None
@@ -201,6 +205,8 @@ class Model:
             sites=cohort.sites,
             new_site=new_site,
             regions=self.regions,
+            model=self,
+            cohort=cohort,
             notes=notes,
         )
         warn([predictions.withheld_note, *notes] if withheld.any() else notes)
@@ -304,6 +310,7 @@ def train(cohort: Cohort, settings: Settings | None = None, *, seed: int = 0) ->
         C=tuning.C,
         slope=float(tuning.slope) if weights.any() else 0.0,
         reference=summarise(mean_views, networks, scan_hashes(cohort.correlations)[members]),
+        controls=control_range(cohort, members[labels < 0]),
         sites=SiteOffsets(
             seen=tuple(sorted(set(cohort.sites[members].tolist()) - {""})),
             centred=tuple(centring.names.tolist()) if centring else (),

@@ -1,14 +1,22 @@
 """What a model says of new subjects, as every interface shows it."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from fusionlib.array_types import FloatArray, Indices, Mask, Names
+from fusionlib.cohort.cohort import Cohort
 from fusionlib.cohort.regions import Regions
 from fusionlib.connectivity.edges import edge_ends
+from fusionlib.diagnosis.control_range import MIN_CONTROLS, measured_edges
+from fusionlib.diagnosis.explanation import Explanation, position_of
+from fusionlib.errors import InputError
 from fusionlib.wording import short_list
+
+if TYPE_CHECKING:
+    from fusionlib.diagnosis.model import Model
 
 NOT_A_DEVICE = "This is research software, not a diagnostic device. Do not base anyone's care on it."
 
@@ -42,6 +50,9 @@ class Predictions:
         by site. The score may then be shifted.
     regions : Regions
         The model's, which the edges join.
+    model : Model
+    cohort : Cohort
+        The subjects as they were scored: trimmed, and with their regions in the model's order.
     notes : tuple of str
         How the scans were adapted to the model, such as by trimming.
 
@@ -65,6 +76,8 @@ class Predictions:
     sites: Names
     new_site: Mask
     regions: Regions
+    model: "Model"
+    cohort: Cohort
     notes: tuple[str, ...] = ()
 
     @property
@@ -91,6 +104,53 @@ class Predictions:
                 "Check the atlas, the preprocessing and head motion."
             )
         return (*cautions, *self.notes)
+
+    def explain(self, subject: str | int) -> Explanation:
+        """Split one subject's score into parts, and compare their edges with the training controls'.
+
+        Parameters
+        ----------
+        subject : str or int
+            A name, or a position in `subjects`.
+
+        Returns
+        -------
+        Explanation
+
+        Raises
+        ------
+        InputError
+            If the subject's label is withheld.
+        """
+        row, model = position_of(subject, self.subjects), self.model
+        if self.withheld[row]:
+            raise InputError(f"{self.subjects[row]} has no label to explain: {self.reasons[row]}.")
+        controls, notes = model.controls, []
+        if self.in_training[row]:
+            controls = None
+            notes.append(
+                "The model was trained on this scan, so the controls' range, which may hold it, is left out."
+            )
+        elif controls is None:
+            notes.append(
+                f"This model has no range of the controls. That takes {MIN_CONTROLS} of them in training, "
+                "and fusionlib 0.2 or later."
+            )
+        return Explanation(
+            subject=str(self.subjects[row]),
+            score=float(self.scores[row]),
+            baseline=float(model.average_edges @ model.weights + model.intercept),
+            contributions=self.contributions[row],
+            importance=model.importance,
+            correlations=measured_edges(self.cohort, np.array([row]))[0],
+            missing_regions=self.cohort.dead_regions[row],
+            controls=controls,
+            regions=self.regions,
+            positive=model.positive,
+            negative=model.negative,
+            source=f"It comes from the model of {model.reference.n_subjects} subjects.",
+            notes=tuple(notes),
+        )
 
     def top_edges(self, subject: int, n_edges: int = 3) -> pd.DataFrame:
         """The edges that moved one subject's score most.

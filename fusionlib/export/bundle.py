@@ -42,6 +42,9 @@ POSSIBLE_FILES = (
     "classifier_regions.csv",
     "fold_scores.csv",
     "out_of_fold_predictions.csv",
+    "subjects.csv",
+    "score_associations.csv",
+    "column_balance.csv",
     "unlabelled_predictions.csv",
     "site_scores.csv",
     "site_edges.csv",
@@ -178,6 +181,18 @@ def _tables(analysis: Analysis) -> dict[str, Item]:
             "What the model says of each subject of the second cohort, by ID.",
             lambda: table_with_groups(validation.predictions, external.cohort),
         )
+    if subjects := analysis.subjects:
+        files["subjects.csv"] = table(
+            "Each subject's ID, group, mean held-out score in the reported run, site, motion and quality flags.",
+            lambda: subjects.scores.table,
+        )
+        if len(subjects.associations.table):
+            files["score_associations.csv"] = table(
+                "That score against each column of the participants table, within each group.",
+                lambda: subjects.associations.table,
+            )
+    if len(columns := analysis.overview.quality.columns):
+        files["column_balance.csv"] = table("The table's other numeric columns, by group.", lambda: columns)
     if (unlabelled := cohort.labels == 0).any():
         files["unlabelled_predictions.csv"] = table(
             "What the model says of each subject without a label, by ID.",

@@ -8,6 +8,14 @@ CAPTIONS = {
     "method_aucs": "Each method's mean AUC on held-out subjects, with its 95% corrected t interval.",
     "confusion_matrix": "Held-out predictions by true group, averaged over each subject's tests.",
     "roc_curves": "ROC curves of held-out subjects, averaged over the test folds.",
+    "subject_scores": "Each subject's held-out score, with the groups' medians and quartiles. Above 0 favours the "
+    "patients.",
+    "score_against_motion": "Each subject's held-out score against head motion, with no adjustment.",
+    "called_by_motion": "How often each quarter of each group, by head motion, is called a patient.",
+    "score_parts": "One subject's score, and the parts that add up to it.",
+    "contribution_brain": f"The top edges of one subject's score. Width is what each adds. {_VIEWS}",
+    "contributions": "What each top edge adds to one subject's score, and their Pearson correlation there against "
+    "the range of 95% of the training controls, if there is one.",
     "permutation_null": "The AUC of the whole analysis with shuffled labels, and with the true ones.",
     "site_scores": "Each site's AUC, sensitivity and specificity on held-out subjects, with 95% intervals. "
     "A larger square is a larger site.",

@@ -166,6 +166,8 @@ def _validation(analysis: Analysis, section: MethodsSection) -> None:
                 f"For the {section.cite('adjusted AUC', adjustment.CITATION)}, the part of the held-out scores that "
                 f"{full_list(evaluation.adjusted_for)} explained beside the diagnosis was subtracted."
             )
+        if analysis.subjects and len(analysis.subjects.associations.table):
+            section.add(analysis.subjects.associations.methods_sentence)
         others = []
         for name in evaluation.methods:
             if name != run.method:

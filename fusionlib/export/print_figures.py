@@ -22,6 +22,8 @@ from fusionlib.figures.fusion import (
 )
 from fusionlib.figures.groups import edge_by_group
 from fusionlib.figures.links import Links
+from fusionlib.figures.predictions import contribution_bars, contribution_links, score_parts
+from fusionlib.figures.subjects import called_by_quartile, score_against_column, scores_by_group
 from fusionlib.figures.validation import calibration_curve, edge_check_forest, site_effects, site_forest
 from fusionlib.study.analysis import Analysis
 from fusionlib.study.findings import TOP_EDGES, TOP_REGIONS
@@ -72,6 +74,8 @@ def main_figures(analysis: Analysis) -> list[PrintFigure]:
         "Evaluation": _evaluation,
         "Sites": _sites,
         "Validation": _validation,
+        "Subjects": _subjects,
+        "One subject": _one_subject,
         "Classifier": _classifier,
         "Templates": _templates,
         "Fusion": _fusion,
@@ -114,6 +118,25 @@ def _validation(analysis: Analysis) -> Drawn:
         yield "second_cohort_edges", edge_check_forest(external.edge_check), which
     if external.validation and len(external.validation.calibration):
         yield "calibration", calibration_curve(external.validation), which
+
+
+def _subjects(analysis: Analysis) -> Drawn:
+    if (subjects := analysis.subjects) is None:
+        return
+    yield "subject_scores", scores_by_group(subjects.scores), ""
+    if "motion" in subjects.associations.variables:
+        yield "score_against_motion", score_against_column(subjects.associations, "motion"), ""
+        yield "called_by_motion", called_by_quartile(subjects.associations, "motion"), ""
+
+
+def _one_subject(analysis: Analysis) -> Drawn:
+    if analysis.subjects is None or (explanation := analysis.subjects.example.explanation) is None:
+        return
+    yield "score_parts", score_parts(explanation), ""
+    if len(top := explanation.top_edges()):
+        if explanation.regions.coordinates is not None:
+            yield "contribution_brain", glass_brain(contribution_links(explanation, top)), ""
+        yield "contributions", contribution_bars(explanation, top), "These edges moved the score most."
 
 
 def _findings(analysis: Analysis) -> Drawn:

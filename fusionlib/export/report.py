@@ -10,6 +10,7 @@ import jinja2
 import pandas as pd
 
 from fusionlib import __version__
+from fusionlib.cohort.cohort import Cohort
 from fusionlib.connectivity.views import VIEWS
 from fusionlib.diagnosis.predictions import NOT_A_DEVICE
 from fusionlib.export.methods_text import methods_section
@@ -41,7 +42,8 @@ def report_html(analysis: Analysis, figures: Sequence[PrintFigure]) -> str:
         cohort_sentence=cohort_sentence(cohort),
         written=f"{datetime.now():%Y-%m-%d %H:%M}",
         figures=figures,
-        balance=_balance(analysis),
+        balance=_balance(analysis.overview.quality.balance, cohort),
+        unbalanced_columns=_balance(analysis.overview.quality.unbalanced_columns, cohort),
         settings=_settings(analysis),
         history=history_table(analysis.study),
         tables=_tables(analysis),
@@ -66,14 +68,15 @@ def _tables(analysis: Analysis) -> dict[str, pd.DataFrame]:
             "components": findings.named(found.components.head(_TOP_ROWS)),
             "replication": found.replication[found.replication["top"] <= TOP_EDGES],
         }
+    if subjects := analysis.subjects:
+        tables["associations"] = subjects.associations.table.head(_TOP_ROWS)
     texts = {name: as_text(table, analysis.cohort) for name, table in tables.items()}
     if analysis.site_edges:
         texts["site_edges"] = site_edges_text(analysis.site_edges)
     return texts
 
 
-def _balance(analysis: Analysis) -> pd.DataFrame:
-    balance, cohort = analysis.overview.quality.balance, analysis.cohort
+def _balance(balance: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:
     names = {"Patients": cohort.positive, "Controls": cohort.negative}
     return balance.assign(p=balance["p"].map("{:.2g}".format)).rename(columns=names)
 

@@ -13,8 +13,14 @@ from .fusion import template_heatmaps as template_heatmaps
 from .groups import edge_by_group as edge_by_group
 from .groups import subject_maps as subject_maps
 from .links import Links as Links
+from .predictions import contribution_bars as contribution_bars
+from .predictions import contribution_links as contribution_links
+from .predictions import score_parts as score_parts
 from .printing.sheet import Sheet as Sheet
 from .printing.support import UnprintableFigure as UnprintableFigure
 from .quality import balance_plot as balance_plot
 from .quality import carpet_plot as carpet_plot
 from .quality import typicality_plot as typicality_plot
+from .subjects import called_by_quartile as called_by_quartile
+from .subjects import score_against_column as score_against_column
+from .subjects import scores_by_group as scores_by_group

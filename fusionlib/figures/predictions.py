@@ -1,35 +1,159 @@
 """Why a model scored one subject as it did."""
 
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 from plotly.graph_objects import Figure
 
+from fusionlib.array_types import FloatArray
+from fusionlib.diagnosis.explanation import Explanation
 from fusionlib.figures import theme
 from fusionlib.figures.labels import region_label
+from fusionlib.figures.links import Links, Trace, lines_trace
 
 
-def contribution_bars(
-    edges: Sequence[Sequence[str]], values: NDArray[np.floating], positive: str, negative: str
-) -> Figure:
-    """What each edge, a pair of region names, adds to the score. The first is at the top."""
-    places = np.arange(len(values))
-    traces = [
-        {
-            "type": "bar", "orientation": "h", "x": values[side], "y": places[side], "showlegend": True,
-            "name": f"toward {theme.shorten(group)}", "marker": {"color": theme.GROUP_COLOURS[sign]},
-            "hovertemplate": "%{x:+.3g}<extra></extra>",
-            "width": 0.8,  # or each side's bars fill the gaps between them
-        }
-        for sign, group in ((1, positive), (-1, negative))
-        if (side := np.sign(values) == sign).any()
-    ]  # fmt: skip
-    names = [" – ".join(region_label(region) for region in pair) for pair in edges]
+def score_parts(explanation: Explanation, n_parts: int = 8) -> Figure:
+    """The score, and bars that add up to it: by pair of networks, or by region if there are no networks.
+
+    Parameters
+    ----------
+    explanation : Explanation
+    n_parts : int, default=8
+        How many of the largest parts get a bar of their own.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+    """
+    if len(table := explanation.by_network()):
+        kind = "pairs"
+        names = [
+            f"Within {theme.shorten(a)}" if a == b else f"{theme.shorten(a, 18)} – {theme.shorten(b, 18)}"
+            for a, b in zip(table["network_a"], table["network_b"], strict=True)
+        ]
+    else:
+        table, kind = explanation.by_region(), "regions"
+        names = [region_label(name, 26) for name in table["region"]]
+    parts = table["contribution"].tolist()
+    if len(parts) > n_parts + 1:
+        names = [*names[:n_parts], f"The other {len(parts) - n_parts} {kind}"]
+        parts = [*parts[:n_parts], sum(parts[n_parts:])]
+    names, parts = [*names, "An average subject"], [*parts, explanation.baseline]
+    total = _bars(np.array([explanation.score]), [len(parts)], theme.NEUTRAL)
+    ticks = [f"{name}  {part:+.3f}" for name, part in zip(names, parts, strict=True)]
     return theme.new_figure(
-        traces,
-        height=110 + 22 * len(values),
+        [*_signed_bars(explanation, np.array(parts)), total],
+        height=100 + 22 * (len(parts) + 1),
         barmode="overlay",
         xaxis={"title": {"text": "Added to the score"}, "nticks": 4},
-        yaxis={"tickvals": places, "ticktext": names, "autorange": "reversed", "showgrid": False},
+        yaxis=_rows([*ticks, f"<b>Score  {explanation.score:+.3f}</b>"]),
+        legend=theme.LEGEND | {"x": 1, "xanchor": "right"},
     )
+
+
+def contribution_bars(explanation: Explanation, edges: pd.DataFrame) -> Figure:
+    """What some edges add to the score, and beside that the subject's Pearson r against the controls' range.
+
+    Parameters
+    ----------
+    explanation : Explanation
+    edges : pandas.DataFrame
+        Its `top_edges`. The first is drawn at the top.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+    """
+    traces = _signed_bars(explanation, edges["contribution"].to_numpy())
+    names = [f"{region_label(a)} – {region_label(b)}" for a, b in edges[["region_a", "region_b"]].to_numpy()]
+    layout: dict[str, Any] = {
+        "xaxis": {"title": {"text": "Added to the score"}, "nticks": 4},
+        "yaxis": _rows(names),
+    }
+    if edges["control_mean"].notna().any():
+        traces += [trace | {"xaxis": "x2", "yaxis": "y2"} for trace in _against_controls(edges)]
+        layout["xaxis"]["domain"] = (0, 0.38)
+        layout["xaxis2"] = {"title": {"text": "Pearson r"}, "domain": (0.45, 1), "anchor": "y2"}
+        layout["yaxis2"] = _rows(names) | {"anchor": "x2", "showticklabels": False}
+    return theme.new_figure(traces, height=110 + 22 * len(edges), barmode="overlay", **layout)
+
+
+def contribution_links(explanation: Explanation, edges: pd.DataFrame) -> Links:
+    """Some edges for a brain picture, each as wide as what it adds to the score.
+
+    Parameters
+    ----------
+    explanation : Explanation
+    edges : pandas.DataFrame
+        Its `top_edges`.
+
+    Returns
+    -------
+    Links
+    """
+    return Links(
+        explanation.regions,
+        edges[["i", "j"]].to_numpy(),
+        edges["contribution"].to_numpy(),
+        explanation.positive,
+        explanation.negative,
+        names=explanation.direction_names,
+    )
+
+
+def _signed_bars(explanation: Explanation, values: FloatArray) -> list[Trace]:
+    return [
+        _bars(values[rows], rows.tolist(), theme.DIRECTION_COLOURS[sign])
+        | {"name": theme.shorten(name, 30), "showlegend": True}
+        for sign, name in explanation.direction_names.items()
+        if len(rows := np.flatnonzero((values >= 0) == (sign > 0)))
+    ]
+
+
+def _bars(values: FloatArray, rows: list[int], colour: str) -> Trace:
+    return {
+        "type": "bar",
+        "orientation": "h",
+        "x": values,
+        "y": rows,
+        "marker": {"color": colour},
+        "showlegend": False,
+        "hovertemplate": "%{x:+.3g}<extra></extra>",
+        "width": 0.8,  # or each side's bars fill the gaps between them
+    }
+
+
+def _against_controls(edges: pd.DataFrame) -> list[Trace]:
+    bounds = edges[["control_low", "control_high"]].to_numpy()
+    ranges = [np.column_stack([ends, [row, row]]) for row, ends in enumerate(bounds)]
+    traces = [lines_trace(ranges, theme.NEGATIVE, 9, opacity=0.35, name="95% of controls", showlegend=True)]
+    outside = (edges["outside"] != "").to_numpy()
+    for name, shown, marker in (
+        ("this subject", ~outside, {"color": theme.NEUTRAL, "size": 9}),
+        ("outside the range", outside, {"color": theme.HIGHLIGHT, "size": 10, "symbol": "diamond"}),
+    ):
+        if shown.any():
+            traces.append(
+                {
+                    "type": "scatter",
+                    "mode": "markers",
+                    "x": edges["r"].to_numpy()[shown],
+                    "y": np.flatnonzero(shown),
+                    "name": name,
+                    "marker": marker,
+                    "hovertemplate": "r = %{x:.2f}<extra></extra>",
+                }
+            )
+    return traces
+
+
+def _rows(names: list[str]) -> dict[str, Any]:
+    """An axis with the first name at the top."""
+    return {
+        "tickvals": list(range(len(names))),
+        "ticktext": names,
+        "range": (len(names) - 0.4, -0.6),
+        "showgrid": False,
+        "zeroline": False,
+    }

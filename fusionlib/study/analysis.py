@@ -12,6 +12,7 @@ from fusionlib.study.overview import Overview, overview
 from fusionlib.study.runs import Run
 from fusionlib.study.sites import has_sites, site_edges
 from fusionlib.study.study import Study
+from fusionlib.study.subject_findings import SubjectFindings
 
 
 class Analysis:
@@ -89,6 +90,11 @@ class Analysis:
         """The edges and regions that the classifier uses."""
         return ClassifierFindings(self.cohort, self.model, self.run, self.permutation)
 
+    @cached_property
+    def subjects(self) -> SubjectFindings | None:
+        """The reported evaluation, subject by subject."""
+        return SubjectFindings(self.run.subjects) if self.run else None
+
     @property
     def beats_chance(self) -> bool:
         """Whether the settings were cross-validated, and beat chance after the nuisance checks."""
@@ -126,6 +132,7 @@ class Analysis:
             *self.model.notes,
             HOLDS_PATIENT_DATA if self.model.holds_patient_data else "",
             *(self.run.warnings if self.run else ()),
+            self.subjects.warning if self.subjects else "",
             self.classifier.warning,
             coverage_note(self.cohort, self.classifier.edges.head(TOP_EDGES)),
         ]

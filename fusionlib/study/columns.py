@@ -15,6 +15,20 @@ class Column(NamedTuple):
     meaning: str = ""
 
 
+_SUBJECT_COLUMNS = {
+    "subject": Column("Subject"),
+    "column": Column("Column"),
+    "group": Column("Group"),
+    "score": Column("Score", "%.3f", "From models that did not train on them. Above 0 favours the patients."),
+    "outcome": Column("Outcome"),
+    "site": Column("Site"),
+    "motion": Column("Motion", "%.2f"),
+    "flags": Column("Quality flags"),
+    "n": Column("People", "%d"),
+    "rho": Column("ρ", "%.2f", "Spearman's correlation with the score. A column of text has none."),
+}
+
+
 def shown_columns(table: pd.DataFrame, cohort: Cohort) -> dict[str, Column]:
     """Those of the table's columns that people see, leaving out any that is blank."""
     pearson = "The group's mean Pearson correlation, before fusion."
@@ -30,6 +44,7 @@ def shown_columns(table: pd.DataFrame, cohort: Cohort) -> dict[str, Column]:
         "region_a": Column("Region"),
         "region_b": Column("Region"),
     }
+    columns |= _SUBJECT_COLUMNS
     if "region_a" not in table:
         columns |= {
             "network_a": Column("Network"),
@@ -71,6 +86,14 @@ def shown_columns(table: pd.DataFrame, cohort: Cohort) -> dict[str, Column]:
         "t": Column("t", "%.1f"),
         "p": Column("p", "%.2g", "Two-sided, and not corrected."),
         "q": Column("q", "%.2g", "Corrected for the false discovery rate."),
+        "rho_adjusted": Column("Adjusted ρ", "%.2f", "The partial Spearman correlation."),
+        "p_adjusted": Column("Adjusted p", "%.2g", "Two-sided, and not corrected."),
+        "q_adjusted": Column("Adjusted q", "%.2g", "Corrected for the false discovery rate over all rows."),
+        "contribution": Column("Added to the score", "%.2g"),
+        "r": Column("Own r", "%.2f", "The subject's Pearson correlation, before fusion."),
+        "control_low": Column("Controls from", "%.2f", "The range of 95% of controls."),
+        "control_high": Column("to", "%.2f"),
+        "outside": Column("Outside"),
         "p_fwe": Column("p FWE", "%.2g", "Corrected for the family-wise error, by permutation."),
         "mean_r_patients": Column(f"r {cohort.positive}", "%.2f", pearson),
         "mean_r_controls": Column(f"r {cohort.negative}", "%.2f", pearson),

@@ -12,6 +12,7 @@ from fusionlib.evaluation.verdict import beats_chance, verdict
 from fusionlib.settings import PRESETS, Settings
 from fusionlib.study.sites import has_sites, site_scores_sentence, site_scores_text
 from fusionlib.study.study import Study
+from fusionlib.subjects.scores import SubjectScores
 from fusionlib.wording import full_list
 
 
@@ -92,6 +93,10 @@ class Run:
     @property
     def scores(self) -> pd.DataFrame:
         return score_table(self.evaluation)
+
+    @cached_property
+    def subjects(self) -> SubjectScores:
+        return SubjectScores(self.study.cohort, self.evaluation, self.method)
 
     @property
     def differences(self) -> pd.DataFrame:

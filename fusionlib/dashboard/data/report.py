@@ -79,7 +79,7 @@ def _scan(cohort: Cohort, quality: Quality) -> None:
 
 
 def _balance(cohort: Cohort, quality: Quality) -> None:
-    if quality.balance.empty:
+    if quality.balance.empty and quality.columns.empty:
         st.info(
             "Add a participants table with site, age, sex or motion to see whether the groups differ in them."
         )
@@ -92,7 +92,18 @@ def _balance(cohort: Cohort, quality: Quality) -> None:
     caption = (
         "Numbers are mean ± SD. Where the groups differ, a classifier may learn that and not the diagnosis."
     )
-    show_table(quality.balance, "balance", caption, column_config=formats)
+    if len(quality.balance):
+        show_table(quality.balance, "balance", caption, column_config=formats)
+    if len(quality.columns):
+        st.markdown("**The table's other numeric columns**")
+        rows = quality.columns.assign(Differs=quality.columns.index.isin(quality.unbalanced_columns.index))
+        show_table(
+            rows.sort_values("Differs", ascending=False, kind="stable"),
+            "column_balance",
+            "Those that differ come first. To adjust for one, such as IQ, use the options on the Biomarkers page.",
+            column_config=formats,
+            height=min(290, 36 * (len(rows) + 1)),
+        )
     columns = st.columns(2)
     for place, covariate in enumerate(quality.balance["Covariate"]):
         with columns[place % 2]:

@@ -8,6 +8,7 @@ import streamlit as st
 from fusionlib.dashboard.evaluation.scores import show_estimates, show_sites
 from fusionlib.dashboard.state.results import overview_of
 from fusionlib.dashboard.state.workspace import Workspace
+from fusionlib.dashboard.subjects.errors import show_errors
 from fusionlib.dashboard.widgets.display import show_figure, show_table
 from fusionlib.dashboard.widgets.panels import show_warnings
 from fusionlib.dashboard.widgets.text import escape
@@ -85,14 +86,7 @@ def show_run(workspace: Workspace, run: Run) -> None:
             width=760,
         )
     with errors:
-        show_figure(
-            figures.confusion_matrix(
-                evaluation, _pick_method("Method", run), cohort.positive, cohort.negative
-            ),
-            "confusion_matrix",
-            "Subjects, averaged over the times that each was tested.",
-            width=520,
-        )
+        show_errors(workspace, replace(run, method=_pick_method("Method", run)))
 
 
 def show_partial(evaluations: list[Evaluation]) -> None:

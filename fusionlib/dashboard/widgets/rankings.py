@@ -19,17 +19,24 @@ def show_ranking(
     table: pd.DataFrame, name: str, cohort: Cohort, caption: str, picker: Picker | None = None
 ) -> None:
     """One of the analysis's tables. With a `picker`, its edges or regions can be picked."""
-    columns = shown_columns(table, cohort)
     show_table(
         table,
         name,
         caption,
-        column_config={key: _configured(column, table[key]) for key, column in columns.items()},
-        column_order=list(columns),
-        row_height=_ROW_PIXELS,
         height=35 + _ROW_PIXELS * min(len(table), _MOST_ROWS),
+        **column_options(table, cohort),
         **(picker.table_options(table) if picker else {}),
     )
+
+
+def column_options(table: pd.DataFrame, cohort: Cohort) -> dict[str, Any]:
+    """What makes `show_table` show the `shown_columns`."""
+    columns = shown_columns(table, cohort)
+    return {
+        "column_config": {key: _configured(column, table[key]) for key, column in columns.items()},
+        "column_order": list(columns),
+        "row_height": _ROW_PIXELS,
+    }
 
 
 def top_slider(noun: str, available: int, default: int, most: int) -> int:

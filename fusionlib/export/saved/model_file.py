@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fusionlib.connectivity.views import VIEWS
+from fusionlib.diagnosis.control_range import ControlRange
 from fusionlib.diagnosis.model import Model
 from fusionlib.diagnosis.reference import Reference, summarise
 from fusionlib.diagnosis.site_offsets import SiteOffsets
@@ -49,6 +50,9 @@ REFERENCE = Record(
     },
 )
 
+_BOUND = Array(np.float64, "edges")
+CONTROL_RANGE = Record(ControlRange, {"n_controls": INTEGER, "mean": _BOUND, "low": _BOUND, "high": _BOUND})
+
 SITES = Record(
     SiteOffsets,
     {
@@ -77,6 +81,7 @@ MODEL = Record(
         "C": NUMBER,
         "slope": NUMBER,
         "reference": REFERENCE,
+        "controls": OrNone(CONTROL_RANGE),
         "sites": SITES,
         "networks": OrNone(_NETWORKS),
         "mean_views": OrNone(_NETWORKS),
@@ -93,7 +98,7 @@ def _model_from_version_1(content: dict[str, Any]) -> dict[str, Any]:
     reference = summarise(mean_views, networks, hashes=np.empty(0, np.uint64))
     sites = {"seen": [], "centred": [], "offsets": np.empty((0, *networks.shape[1:]), np.float32)}
     model["settings"]["centre_by_site"] = False
-    return model | {"max_volumes": None, "reference": asdict(reference), "sites": sites}
+    return model | {"max_volumes": None, "reference": asdict(reference), "controls": None, "sites": sites}
 
 
 MODEL_FILE = FileFormat("fusionlib model", MODEL, migrations={1: _model_from_version_1})

@@ -1,0 +1,72 @@
+"""Why one person got their score, on the Subjects page and on Predict alike."""
+
+import streamlit as st
+
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.dashboard.widgets.display import show_figure, show_table
+from fusionlib.dashboard.widgets.inputs import remembered
+from fusionlib.dashboard.widgets.rankings import column_options
+from fusionlib.dashboard.widgets.text import escape
+from fusionlib.diagnosis.explanation import Explanation
+from fusionlib.diagnosis.predictions import Predictions
+from fusionlib.figures.brain import glass_brain
+from fusionlib.figures.circuits import connectogram
+from fusionlib.figures.fusion import subject_views, view_heatmaps
+from fusionlib.figures.predictions import contribution_bars, contribution_links, score_parts
+
+_ORDERS = {"contribution": "Edges that moved this score most", "importance": "The model's top edges"}
+
+
+def show_explanation(explanation: Explanation, cohort: Cohort) -> None:
+    """`cohort` is the one that the subject belongs to."""
+    if not explanation.importance.any():
+        st.caption("No edge moves this score: the model selects none.")
+        return
+    st.markdown(escape(f"{explanation.summary} {explanation.source}"))
+    if explanation.cautions:
+        st.info(escape(" ".join(explanation.cautions)), icon=":material/info:")
+    parts, brain = st.columns([9, 11], gap="medium")
+    with parts:
+        kind = "region" if explanation.regions.lobes is None else "network or lobe"
+        caption = f"By {kind}. The coloured bars add up to the score."
+        show_figure(score_parts(explanation), "score_parts", caption, cohort=cohort)
+    with brain:
+        order = remembered(
+            st.segmented_control,
+            "Edges",
+            "explained_edges",
+            "contribution",
+            options=list(_ORDERS),
+            format_func=_ORDERS.get,
+            required=True,
+            label_visibility="collapsed",
+        )
+        top = explanation.top_edges(by=order)
+        links = contribution_links(explanation, top)
+        caption = "Width is what an edge adds to the score."
+        if explanation.regions.coordinates is None:
+            caption += " Brain pictures need the regions' coordinates."
+            show_figure(connectogram(links), "contribution_circle", caption, cohort=cohort)
+        else:
+            show_figure(glass_brain(links, height=260), "contribution_brain", caption, cohort=cohort)
+
+    shown = top["contribution"].sum()
+    caption = f"These edges add {shown:+.3f}, and the others {explanation.contributions.sum() - shown:+.3f}."
+    if explanation.controls:
+        caption += (
+            f" {(top['outside'] != '').sum()} of {len(top)} are outside the range of the "
+            f"{explanation.controls.n_controls} training controls."
+        )
+        if order == "contribution":
+            caption += " They were picked for standing out, so some will be in anyone."
+    show_figure(contribution_bars(explanation, top), "contributions", caption, cohort=cohort)
+    if st.toggle("List every edge"):
+        edges = explanation.by_edge()
+        show_table(edges, "explained_edges", height=320, **column_options(edges, cohort))
+
+
+def show_own_networks(predictions: Predictions, subject: int) -> None:
+    """A new subject is not in the cohort that the Fusion page shows."""
+    own = predictions.cohort.take([subject])
+    figure = view_heatmaps(subject_views(own, 0, predictions.model.views), predictions.regions)
+    show_figure(figure, "own_views", "The subject's views, which the model fuses and scores.", cohort=own)

@@ -1,0 +1,176 @@
+"""Every subject's held-out score."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from fusionlib.array_types import FloatArray, Indices
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.cohort.quality import check_quality
+from fusionlib.diagnosis.explanation import Explanation, position_of
+from fusionlib.errors import InputError
+from fusionlib.evaluation.results import Evaluation
+from fusionlib.evaluation.splits import TEST
+from fusionlib.subjects.associations import Associations, find_associations
+from fusionlib.subjects.refitting import Progress, explain_held_out
+from fusionlib.wording import pluralise, value_range
+
+# Each cell of the confusion matrix, errors first: the true group, and the predicted one.
+OUTCOMES = {
+    "false positive": (-1, 1),
+    "false negative": (1, -1),
+    "true positive": (1, 1),
+    "true negative": (-1, -1),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class SubjectScores:
+    """One method's held-out scores, subject by subject, as `subject_scores` returns them.
+
+    Attributes
+    ----------
+    cohort : Cohort
+    evaluation : Evaluation
+    method : str
+    """
+
+    cohort: Cohort
+    evaluation: Evaluation
+    method: str
+
+    @cached_property
+    def n_tests(self) -> Indices:
+        """How often each subject was tested."""
+        return np.asarray((self.evaluation.roles == TEST).sum(axis=0))
+
+    @cached_property
+    def scores(self) -> FloatArray:
+        """Each subject's mean over their tests, or NaN if they had none. Above 0 favours the patients."""
+        return self._mean_over_tests(self.evaluation.scores[self.method])
+
+    @cached_property
+    def called_patient(self) -> FloatArray:
+        """The share of each subject's tests that called them a patient."""
+        return self._mean_over_tests((self.evaluation.scores[self.method] > 0).astype(float))
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row for each tested subject, under their position in the cohort.
+
+        The columns are `subject`, `group`, `score`, `predicted`, `outcome` (such as "false positive"),
+        `called_patient`, `n_tests`, `site` and `motion` where the cohort has them, and the quality `flags`.
+        """
+        cohort, predicted = self.cohort, np.where(self.scores > 0, 1, -1)
+        cells = [(cohort.labels == group) & (predicted == said) for group, said in OUTCOMES.values()]
+        table = pd.DataFrame(
+            {
+                "subject": cohort.subjects,
+                "group": cohort.group_names,
+                "score": self.scores,
+                "predicted": np.where(predicted > 0, cohort.positive, cohort.negative),
+                "outcome": np.select(cells, list(OUTCOMES), ""),
+                "called_patient": self.called_patient,
+                "n_tests": self.n_tests,
+                **{name: cohort.covariates[name] for name in ("site", "motion") if name in cohort.covariates},
+                "flags": check_quality(cohort).subjects["Flags"],
+            }
+        )
+        return table[self.n_tests > 0]
+
+    @property
+    def errors(self) -> pd.DataFrame:
+        """The rows of `table` that are on the wrong side of 0, the furthest first."""
+        wrong = self.table[self.table["group"] != self.table["predicted"]]
+        return wrong.sort_values("score", key=lambda scores: -scores.abs(), kind="stable")
+
+    @property
+    def summary(self) -> str:
+        """How many were misclassified, and what a score is."""
+        counts = self.table["outcome"].value_counts().reindex(list(OUTCOMES), fill_value=0)
+        false_positives, false_negatives, true_positives, true_negatives = counts
+        text = (
+            f"{false_positives} of {pluralise(false_positives + true_negatives, 'control')} were called patients, and "
+            f"{false_negatives} of {pluralise(false_negatives + true_positives, 'patient')} were called controls."
+        )
+        if self.n_tests.max() > 1:
+            text += f" Each score is the mean of the subject's {value_range(self.table['n_tests'])} tests."
+        return text
+
+    def associations(self, adjust: Sequence[str] | None = None) -> Associations:
+        """Test the score against every column of the participants table, within each group.
+
+        Parameters
+        ----------
+        adjust : sequence of str, default=None
+            The columns to adjust for. None takes those of site, age, sex and motion that the cohort has.
+
+        Returns
+        -------
+        Associations
+        """
+        return find_associations(self.cohort, self.scores, self.called_patient, adjust)
+
+    def explain(self, subject: str | int, progress: Progress | None = None) -> Explanation:
+        """Split one subject's score into parts, by fitting again each model that tested them.
+
+        Parameters
+        ----------
+        subject : str or int
+            A name, or a position in the cohort.
+        progress : callable, default=None
+            Called with the models fitted, the models in all, and what is being done.
+
+        Returns
+        -------
+        Explanation
+
+        Raises
+        ------
+        InputError
+            If the subject was not tested, the method is not a fusion with fixed settings, or the models no longer
+            give the run's scores, as for a run by an earlier release.
+        """
+        position = position_of(subject, self.cohort.subjects)
+        return explain_held_out(self.cohort, self.evaluation, self.method, position, progress)
+
+    def _mean_over_tests(self, values: FloatArray) -> FloatArray:
+        totals = np.where(self.evaluation.roles == TEST, values, 0).sum(axis=0)
+        return np.asarray(totals / np.where(self.n_tests > 0, self.n_tests, np.nan))
+
+
+def subject_scores(cohort: Cohort, evaluation: Evaluation, method: str | None = None) -> SubjectScores:
+    """Read an evaluation subject by subject.
+
+    Parameters
+    ----------
+    cohort : Cohort
+    evaluation : Evaluation
+        Of that cohort.
+    method : str, default=None
+        One of the evaluation's. By default the fusion with its settings, or else its first.
+
+    Returns
+    -------
+    SubjectScores
+
+    Examples
+    --------
+    >>> import fusionlib as fl
+    >>> cohort = fl.simulate_cohort(effect=2, small=True)
+    >>> scores = fl.subject_scores(cohort, fl.evaluate(cohort, methods=["extended"], repeats=1))
+    >>> scores.table.columns[:5].tolist()
+    ['subject', 'group', 'score', 'predicted', 'outcome']
+    >>> why = scores.explain(cohort.subjects[0])
+    >>> bool(abs(why.baseline + why.contributions.sum() - scores.table["score"][0]) < 1e-9)
+    True
+    """
+    if evaluation.fingerprint != cohort.fingerprint:
+        raise InputError("The evaluation is of another cohort.")
+    method = method or evaluation.method_for(evaluation.settings) or evaluation.methods[0]
+    if method not in evaluation.methods:
+        raise InputError(f"This evaluation has the methods {', '.join(evaluation.methods)}; got {method!r}.")
+    return SubjectScores(cohort, evaluation, method)

@@ -1,0 +1,36 @@
+"""Subjects: why was this person called a patient, and what does the score go with?"""
+
+import streamlit as st
+
+from fusionlib.dashboard.shell import open_page
+from fusionlib.dashboard.subjects import panels
+from fusionlib.dashboard.subjects.choosing import (
+    COLUMNS,
+    ONE_PERSON,
+    SCORES,
+    VIEW,
+    pick_run,
+    subject_findings_of,
+)
+from fusionlib.dashboard.widgets.inputs import remembered
+from fusionlib.dashboard.widgets.panels import require_groups
+from fusionlib.dashboard.widgets.text import escape
+
+VIEWS = {SCORES: panels.scores_view, COLUMNS: panels.columns_view, ONE_PERSON: panels.person_view}
+
+workspace = open_page("Subjects", "Why was this person called a patient, and what does the score go with?")
+require_groups(workspace.cohort)
+
+findings = subject_findings_of(pick_run(workspace))
+if findings.warning:
+    st.warning(escape(findings.warning), icon=":material/warning:")
+view = remembered(
+    st.segmented_control,
+    "Show",
+    VIEW,
+    SCORES,
+    options=list(VIEWS),
+    required=True,
+    label_visibility="collapsed",
+)
+VIEWS[view](workspace, findings)
