@@ -5,60 +5,146 @@ import io
 import re
 import shlex
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import chain
 from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fusionlib.array_types import FloatArray
+from fusionlib.array_types import FloatArray, Indices
 from fusionlib.errors import InputError
 from fusionlib.io.files import SourceFile
 
 Row = tuple[int, list[str]]  # a line number and its cells
+WORKBOOKS = (".xlsx", ".xlsm", ".xls")
+UNREAD_TABLES = (".ods", ".sav", ".dta", ".numbers")
 SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#num!", "#value!", "#ref!", "#name?", "#null!")
 MISSING = {"", "n/a", "na", "n.a.", "nan", "<na>", "null", "-", "–", "—", ".", "?", *SPREADSHEET_ERRORS}
+_MISSING_CELLS = pa.array(MISSING, pa.large_string())
+QUOTED_SEPARATOR = "\0"  # stands in for a separator within quotes; text never holds it
+NUMBER_MARKS = ",'’ −"  # what people write in a number, and programs do not
 NUMBER = re.compile(r"[-+−]?((\d[\d.,'’ ]*|[.,]\d+)(e[-+]?\d+)?|inf(inity)?)", re.I)
+QUOTED = re.compile(r'"[^"]*"')
 PLAIN_NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?)", re.I | re.ASCII)
 GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 SPACED_DECIMAL_COMMAS = re.compile(r"[-+]?\d+,\d+(e[-+]?\d+)? +[-+]?\d+,\d+(e[-+]?\d+)? ", re.I)
 
 
+class Cells:
+    """The trimmed cells of a text's lines that are not blank.
+
+    They stay in one Arrow array, as making a Python string of each would take longer than parsing it.
+
+    Attributes
+    ----------
+    lines : each row's line number.
+    widths : its number of cells.
+    extents : its number of cells up to the last one that is filled.
+    """
+
+    def __init__(self, lines: Sequence[int], widths: Indices, cells: pa.Array) -> None:
+        self.lines, self.widths, self._cells = lines, widths, cells
+        self._starts = np.cumsum(widths) - widths
+        is_filled = pc.binary_length(cells).to_numpy() > 0
+        ends = np.maximum.reduceat(np.arange(1, len(cells) + 1) * is_filled, self._starts)
+        self.extents = np.maximum(ends - self._starts, 0)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def row(self, row: int) -> list[str]:
+        return self._cells.slice(self._starts[row], self.widths[row]).to_pylist()
+
+    def column(self, rows: Indices, column: int) -> list[str]:
+        return self.block(rows, [column]).to_pylist()
+
+    def block(self, rows: Indices, columns: Sequence[int]) -> pa.Array:
+        """These cells, row after row, with "" past the end of a row."""
+        wanted = np.asarray(columns)
+        positions, is_absent = self._starts[rows, None] + wanted, wanted >= self.widths[rows, None]
+        if is_absent.any():
+            return self._cells.take(pa.array(positions.ravel(), mask=is_absent.ravel())).fill_null("")
+        return self._cells.take(positions.ravel())
+
+    def numbers(self, rows: Indices, columns: Sequence[int]) -> FloatArray:
+        cells = self.block(rows, columns)
+        try:
+            return parse_numbers(cells).reshape(len(rows), -1)
+        except ValueError:
+            position = to_numbers(cells.to_pylist())[1][0]
+            row, column = divmod(position, len(columns))
+            raise InputError(
+                f"Line {self.lines[rows[row]]}, column {columns[column] + 1} holds the text "
+                f"{cells[position].as_py()[:40]!r} where a number belongs. "
+                "Correct it, or write NaN for a missing value."
+            ) from None
+
+    @classmethod
+    def from_rows(cls, rows: Sequence[Row]) -> "Cells":
+        cells = pa.array([cell for _, own in rows for cell in own], pa.large_string())
+        return cls([line for line, _ in rows], np.array([len(own) for _, own in rows]), cells)
+
+
+def read_cells(file: SourceFile) -> Cells:
+    lines = _decode(file.read()).splitlines()
+    separator = find_separator(lines)
+    records = dict(_without_quotes(lines, separator))
+    if not records:
+        raise InputError("The file is empty. Export it again.")
+    text = pa.array(list(records.values()), pa.large_string())
+    if separator == " ":
+        rows = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(text))
+    else:
+        rows = pc.split_pattern(text, separator)
+    flat = rows.flatten()
+    if any(QUOTED_SEPARATOR in record for record in records.values()):
+        flat = pc.replace_substring(flat, QUOTED_SEPARATOR, separator)
+    cells = Cells(list(records), rows.value_lengths().to_numpy(), pc.ascii_trim_whitespace(flat))
+    if not cells.extents.any():
+        raise InputError("The file is empty. Export it again.")
+    return cells
+
+
 def read_rows(file: SourceFile) -> list[Row]:
     """The lines of a text file that are not blank, split and trimmed."""
-    rows = _split_rows(_decode(file.read()))
-    if not any(any(cells) for _, cells in rows):
-        raise InputError("The file is empty. Export it again.")
-    return rows
+    cells = read_cells(file)
+    return [(line, cells.row(row)) for row, line in enumerate(cells.lines)]
 
 
-def _split_rows(text: str) -> list[Row]:
-    lines = io.StringIO(text, newline=None).readlines()
-    separator = find_separator(lines)
-    if separator == " ":
-        rows = [(number, _split_on_spaces(line)) for number, line in enumerate(lines, 1)]
-    else:
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        try:
-            rows = [(reader.line_num, list(map(str.strip, cells))) for cells in reader]
-        except csv.Error as error:
-            raise InputError(f"Line {reader.line_num} cannot be split into cells ({error}).") from None
-    return [(number, cells) for number, cells in rows if len(cells) > 1 or any(cells)]
+def _without_quotes(lines: Sequence[str], separator: str) -> Iterator[tuple[int, str]]:
+    """The numbered lines that are not blank, in a form that can be split at every separator."""
+    numbered = enumerate(lines, 1)
+    for number, line in numbered:
+        if separator == " " and '"' in line and line.count('"') % 2 == 0:
+            words = shlex.split(line.replace("'", "’"))
+            line = " ".join(QUOTED_SEPARATOR.join(word.split()) or QUOTED_SEPARATOR for word in words)
+        elif separator != " " and '"' in line:
+            # The reader takes further lines while a quoted cell is open.
+            source = (f"{text}\n" for _, text in chain([(number, line)], numbered))
+            try:
+                cells = next(csv.reader(source, delimiter=separator, skipinitialspace=True))
+            except csv.Error as error:
+                raise InputError(f"Line {number} cannot be split into cells ({error}).") from None
+            line = separator.join(cell.replace(separator, QUOTED_SEPARATOR) for cell in cells)
+        if (line and not line.isspace()) or (separator != " " and separator in line):
+            yield number, line
 
 
 def find_separator(lines: Sequence[str]) -> str:
     """The separator that most lines hold. A comma comes last, as it may be a decimal mark."""
-    filled = [line for line in lines if line.strip() and not line.startswith("#")]
-    sample = [re.sub(r'"[^"]*"', "", line) for line in filled[:: len(filled) // 30 + 1]]
+    filled = [line for line in lines if line and not line.isspace() and not line.startswith("#")]
+    sample = [QUOTED.sub("", line) for line in filled[:: len(filled) // 30 + 1]]
     for separator in "\t;|,":
         if 2 * sum(separator in line for line in sample) > len(sample):
             return " " if separator == "," and SPACED_DECIMAL_COMMAS.search(sample[-1]) else separator
     return " "
 
 
-def usual_width(rows: Sequence[Row]) -> int:
-    counts = Counter(len(cells) for _, cells in rows)
+def usual_width(widths: Indices) -> int:
+    counts = Counter(widths.tolist())
     return max(counts, key=lambda width: (counts[width] * width, width))
 
 
@@ -70,14 +156,21 @@ def is_comment(cells: Sequence[str]) -> bool:
     return cells[0].startswith("#") and not is_missing(cells[0])
 
 
+@lru_cache(maxsize=2**12)  # a cohort's files share one header
 def is_text(cell: str) -> bool:
     return not is_missing(cell) and not NUMBER.fullmatch(cell)
 
 
-def parse_numbers(cells: Sequence[str]) -> FloatArray:
+def parse_numbers(cells: Sequence[str] | pa.Array) -> FloatArray:
     """Numbers, with NaN for a missing value. Any other text is a ValueError."""
-    strings = pc.ascii_lower(pa.array(_with_decimal_points(cells), pa.string()))
-    strings = pc.if_else(pc.is_in(strings, pa.array(MISSING)), "nan", pc.ascii_ltrim(strings, "+"))
+    strings = pa.array(cells, pa.large_string())
+    # The cells' characters lie end to end in this buffer. What they lack needs no pass over the cells.
+    unusual = bytes(strings.buffers()[2] or b"").translate(None, b"0123456789.-eE")
+    if any(mark.encode() in unusual for mark in NUMBER_MARKS):
+        strings = pa.array(_with_decimal_points(strings.to_pylist()), pa.large_string())
+    if unusual or (pc.binary_length(strings).to_numpy() < 2).any():  # "", "-" and "." are missing too
+        is_absent = pc.is_in(pc.ascii_lower(strings), _MISSING_CELLS)
+        strings = pc.if_else(is_absent, "nan", pc.ascii_ltrim(strings, "+"))
     return np.array(strings.cast(pa.float64()))
 
 
@@ -99,7 +192,7 @@ def ambiguous_number(cells: Sequence[str]) -> str | None:
 def _with_decimal_points(cells: Sequence[str]) -> Sequence[str]:
     """Numbers as programs write them. The cells share one decimal mark, and the other may group thousands."""
     everything = "".join(cells)
-    if not any(mark in everything for mark in ",'’ −"):
+    if not any(mark in everything for mark in NUMBER_MARKS):
         return cells
     with_commas = [cell for cell in cells if "," in cell]
     has_points = any("." in cell and not is_missing(cell) for cell in cells)
@@ -120,23 +213,21 @@ def _decode(content: bytes) -> str:
     return normalize("NFKC", text.rstrip("\x1a"))
 
 
-def _split_on_spaces(line: str) -> list[str]:
-    return shlex.split(line.replace("'", "’")) if '"' in line and line.count('"') % 2 == 0 else line.split()
-
-
 def read_sheets(file: SourceFile) -> dict[str, list[Row]]:
     """The rows of each sheet of a workbook that is not empty. A text file is one sheet, named ""."""
-    if file.suffix in (".xls", ".ods", ".sav"):
-        raise InputError("This format is not read. Save the table as .xlsx or .csv.")
-    if file.suffix != ".xlsx":
+    if file.suffix in UNREAD_TABLES:
+        raise InputError(f"{file.suffix} tables are not read. Save it as .xlsx or .csv.")
+    if file.suffix not in WORKBOOKS:
         return {"": read_rows(file)}
     import pandas as pd
 
     content = io.BytesIO(file.read())
     try:
         sheets = pd.read_excel(content, sheet_name=None, header=None, dtype=str, na_filter=False)
-    except Exception as error:  # openpyxl has no one error for a damaged workbook
-        raise InputError(f"It is not a readable .xlsx workbook ({error}). Save it again.") from None
+    except Exception as error:  # the readers have no one error for a damaged workbook
+        raise InputError(
+            f"It is not a readable {file.suffix} workbook ({error}). Save it again, as .xlsx or .csv."
+        ) from None
     rows = {
         name: [
             (number, [normalize("NFKC", cell).strip() for cell in row])

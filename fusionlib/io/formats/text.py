@@ -1,24 +1,16 @@
 """One subject's numbers, from a text file with or without a header and an index column."""
 
+import codecs
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
-from itertools import chain
+from functools import cache, lru_cache
 
 import numpy as np
 
-from fusionlib.array_types import FloatArray
+from fusionlib.array_types import FloatArray, Indices
 from fusionlib.errors import InputError
-from fusionlib.io.cells import (
-    Row,
-    is_comment,
-    is_text,
-    parse_numbers,
-    read_rows,
-    to_numbers,
-    usual_width,
-)
+from fusionlib.io.cells import Cells, is_comment, is_text, read_cells, usual_width
 from fusionlib.io.files import SourceFile
 from fusionlib.io.formats.record import Format
 from fusionlib.io.records import RegionArray
@@ -32,22 +24,34 @@ BOOKKEEPING = re.compile(
 
 
 def read_text(file: SourceFile) -> list[RegionArray]:
-    array = _without_counters(_without_bookkeeping(_parse(read_rows(file))))
+    array = _without_counters(_without_bookkeeping(_parse(read_cells(file))))
     if min(array.values.shape) < 2:
         rows, columns = array.values.shape
         raise InputError(f"It holds {rows} x {columns} numbers, which is neither a series nor a matrix.")
     return [array]
 
 
-def _parse(rows: list[Row]) -> RegionArray:
-    body, header = _body_and_header(rows)
-    filled = np.array([any(cells) for _, cells in body])
+def is_numeric_text(file: SourceFile) -> bool:
+    """Whether a file starts like a table of numbers, whatever its suffix."""
+    try:
+        start = file.read(2**16)
+    except InputError:
+        return False
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        start = start.replace(b"\0", b"")
+    return b"\0" not in start and 2 * len(start.translate(None, b"0123456789.,;+-eE \t\r\n")) < len(start)
 
+
+def _parse(cells: Cells) -> RegionArray:
+    body, width, header = _body_and_header(cells)
+    filled = cells.extents[body] > 0
+
+    @cache
     def column(index: int) -> list[str]:
-        return [cells[index] for _, cells in body if any(cells)]
+        return cells.column(body[filled], index)
 
     # Spreadsheets leave empty margins, and some tools end each line with a separator.
-    first, stop = 0, len(body[0][1])
+    first, stop = 0, width
     while not (any(column(first)) or (header and header[first])):
         first += 1
     while not (any(column(stop - 1)) or (header and header[stop - 1])):
@@ -60,56 +64,54 @@ def _parse(rows: list[Row]) -> RegionArray:
         if row_names is None and len(set(last)) == len(last):
             row_names = tuple(last)
         stop -= 1
-    values = _numbers(body, first, stop)
+    if header and column(first) == header[first + 1 : stop]:  # a matrix with the regions' codes on both sides
+        row_names, first = tuple(column(first)), first + 1
+    values = cells.numbers(body, range(first, stop))
     # An empty row is a missing volume or region, unless the rest are named or make a square.
     if row_names or filled.sum() == values.shape[1]:
         values = values[filled]
     names, regions_in = _read_header(tuple(header[first:stop])) if header else (None, None)
-    return RegionArray(values, names, _informative(row_names), regions_in)
+    return RegionArray(values, names, informative(row_names), regions_in)
 
 
-def _numbers(body: list[Row], first: int, stop: int) -> FloatArray:
-    cells = list(chain.from_iterable(row[first:stop] for _, row in body))
-    try:
-        return parse_numbers(cells).reshape(len(body), -1)
-    except ValueError:
-        position = to_numbers(cells)[1][0]
-        row, column = divmod(position, stop - first)
-        raise InputError(
-            f"Line {body[row][0]}, column {first + column + 1} holds the text {cells[position][:40]!r} "
-            "where a number belongs. Correct it, or write NaN for a missing value."
-        ) from None
-
-
-def _body_and_header(rows: list[Row]) -> tuple[list[Row], list[str] | None]:
-    """The rows of data, equally long and without titles or comments, and the header above them."""
-    width = usual_width(rows)
-    start = next((index for index, (_, cells) in enumerate(rows) if _is_data(cells, width)), None)
+def _body_and_header(cells: Cells) -> tuple[Indices, int, list[str] | None]:
+    """The rows of data, without titles or comments; their width; and the header above them."""
+    width = usual_width(cells.widths)
+    start = next((row for row in range(len(cells)) if _is_data(cells.row(row), width)), None)
     if start is None:
-        raise InputError(f"It holds no rows of numbers; it starts with {' '.join(rows[0][1])[:40]!r}.")
-    body = [row for row in rows[start:] if not is_comment(row[1])]
-    while len(body) > width and not any(body[-1][1]):
-        body.pop()
-    width = usual_width(body)
-    needed = width if any(cells[width - 1] for _, cells in body if len(cells) >= width) else width - 1
-    for number, cells in body:
-        if any(cells[width:]) or (any(cells) and len(cells) < needed):
-            if all(is_text(cell) for cell in cells if cell):
-                raise InputError(
-                    f"Line {number} holds the text {' '.join(cells)[:40]!r} among the numbers. Delete it."
-                )
-            is_last = number == body[-1][0]
-            remedy = "The file looks cut off: copy it again." if is_last else "Correct that line."
-            raise InputError(f"Line {number} has {len(cells)} values where the others have {width}. {remedy}")
-    body = [row if len(row[1]) == width else (row[0], (row[1] + [""] * width)[:width]) for row in body]
+        raise InputError(f"It holds no rows of numbers; it starts with {' '.join(cells.row(0))[:40]!r}.")
+    if start + 1 < len(cells) and _is_corner_and_codes(cells.row(start), cells.row(start + 1)):
+        start += 1
+    body = np.arange(start, len(cells))
+    body = body[[not is_comment([cell]) for cell in cells.column(body, 0)]]
+    while len(body) > width and not cells.extents[body[-1]]:
+        body = body[:-1]
+    widths, extents = cells.widths[body], cells.extents[body]
+    width = usual_width(widths)
+    needed = width if (extents == width).any() else width - 1
+    if len(odd := body[(extents > width) | ((extents > 0) & (widths < needed))]):
+        number, row = cells.lines[odd[0]], cells.row(odd[0])
+        if all(is_text(cell) for cell in row if cell):
+            raise InputError(
+                f"Line {number} holds the text {' '.join(row)[:40]!r} among the numbers. Delete it."
+            )
+        remedy = "The file looks cut off: copy it again." if odd[0] == body[-1] else "Correct that line."
+        raise InputError(f"Line {number} has {len(row)} values where the others have {width}. {remedy}")
 
-    above = [cells[1:] if cells[0] == "#" else cells for _, cells in reversed(rows[:start])]
-    header = next((cells for cells in above if sum(map(bool, cells)) > width / 2), [])
-    leading = [cells[0] for _, cells in body[:3]]
+    above = (row[1:] if row[0] == "#" else row for row in map(cells.row, reversed(range(start))))
+    header = next((row for row in above if sum(map(bool, row)) > width / 2), [])
+    leading = cells.column(body[:3], 0)
     if len(header) == needed - 1 and (is_text(leading[0]) or leading == ["1", "2", "3"]):
         header = ["", *header]  # R leaves out the cell above the row names
     fits = len(header) >= needed and not any(header[width:]) and not re.fullmatch(r"-?\d+\.\d+", header[-1])
-    return body, [*header, ""][:width] if fits else None
+    return body, width, [*header, ""][:width] if fits else None
+
+
+def _is_corner_and_codes(row: list[str], below: list[str]) -> bool:
+    """Whether a line is a header such as "ROI, 1, 2, 3", and not a name with its values."""
+    corner, *codes = filter(None, row)
+    are_codes = len(codes) > 2 and all(map(str.isdecimal, codes)) and len(set(codes)) == len(codes)
+    return is_text(corner) and are_codes and any(re.search(r"\d[.,]\d", cell) for cell in below)
 
 
 def _are_names(cells: list[str]) -> bool:
@@ -162,7 +164,7 @@ def _without_counters(array: RegionArray) -> RegionArray:
         whole = (values[:, 0] % 1 == 0).all() and np.ptp(np.diff(values[:, 0])) > 0
         rows = rows or (tuple(f"{code:g}" for code in values[:, 0]) if whole else None)
         values, columns = values[:, 1:], columns and columns[1:]
-    return replace(array, values=values, column_names=_informative(columns), row_names=rows)
+    return replace(array, values=values, column_names=informative(columns), row_names=rows)
 
 
 def _counts(line: FloatArray, beside: FloatArray) -> bool:
@@ -178,7 +180,7 @@ def _counts(line: FloatArray, beside: FloatArray) -> bool:
 
 
 @lru_cache(maxsize=8)
-def _informative(names: tuple[str, ...] | None) -> tuple[str, ...] | None:
+def informative(names: tuple[str, ...] | None) -> tuple[str, ...] | None:
     """Names such as 0, 1, 2 or V1, V2, V3 say nothing, not even that they count regions."""
     if not names or not all(matches := [COUNTER.fullmatch(name) for name in names]):
         return names
@@ -189,6 +191,6 @@ def _informative(names: tuple[str, ...] | None) -> tuple[str, ...] | None:
 FORMAT = Format(
     title="Text",
     description="A table of numbers for each subject, with any usual separator, and with or without names.",
-    suffixes=(".csv", ".tsv", ".txt", ".1D"),
+    suffixes=(".csv", ".tsv", ".txt", ".1D", ".dat", ".tab", ".asc"),
     read=read_text,
 )
