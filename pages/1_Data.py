@@ -3,8 +3,11 @@
 import streamlit as st
 
 from fusionlib.cohort.cohort import Cohort
+from fusionlib.dashboard.data.draft import Draft
 from fusionlib.dashboard.data.loader import cohort_loader
+from fusionlib.dashboard.data.recents import remember_cohort
 from fusionlib.dashboard.data.report import show_cohort
+from fusionlib.dashboard.data.revision import revision_form
 from fusionlib.dashboard.shell import link_to, open_page
 from fusionlib.dashboard.widgets.controls import show_default_preset
 from fusionlib.dashboard.widgets.studies import study_opener
@@ -27,12 +30,13 @@ def demos() -> None:
     st.caption("Simulated scans. FTD and OCD have planted differences and the sizes of the paper's cohorts.")
 
 
-def adopt(loaded: Cohort | None) -> None:
+def adopt(draft: Draft, loaded: Cohort | None) -> None:
     """Use the form's cohort. While another is in use, say so."""
     if loaded is workspace.cohort:
         return
-    if loaded is not None and st.session_state.get("data_offered") is not loaded:
-        st.session_state["data_offered"] = loaded
+    if loaded is not None and draft.offered is not loaded:
+        draft.offered = loaded
+        remember_cohort(draft)
         use(loaded)
     current = workspace.cohort
     still = escape(f"Every page still shows {current.name}, {current.positive} against {current.negative}.")
@@ -45,10 +49,14 @@ def adopt(loaded: Cohort | None) -> None:
         use(loaded)
 
 
-cohort_loader("data", extras={"Demos": demos, "Saved study": lambda: study_opener(workspace)}, adopt=adopt)
+loaded = cohort_loader(
+    "data", extras={"Demos": demos, "Saved study": lambda: study_opener(workspace)}, adopt=adopt
+)
 
 with st.container(horizontal=True, vertical_alignment="bottom"):
     st.subheader(f"In use: {escape(workspace.cohort.name)}", anchor=False, width="stretch")
     link_to("Fusion", "Next: see the fused networks")
 show_default_preset(workspace)
+if loaded is not workspace.cohort:
+    revision_form(workspace)
 show_cohort(workspace.cohort)

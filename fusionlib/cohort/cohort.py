@@ -62,6 +62,10 @@ class Cohort:
         Those of the notes that bear on every result, such as a region order that looks wrong.
     preparation : tuple of str
         Sentences for a methods section, on who was left out and how scans were joined, censored or trimmed.
+    note_topics : mapping of str to tuple of str
+        The sentences of the last three that a choice such as "atlas" gave, which go if that choice is changed.
+    left_out : mapping of str to str
+        Each subject or file that is not in the cohort, with the reason.
     simulated : bool
     planted_edges : ndarray of shape (n_edges, 2), or None
         A simulation's altered pairs of regions, with i < j.
@@ -89,6 +93,8 @@ class Cohort:
     notes: tuple[str, ...] = ()
     cautions: tuple[str, ...] = ()
     preparation: tuple[str, ...] = ()
+    note_topics: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    left_out: Mapping[str, str] = field(default_factory=dict)
     simulated: bool = False
     planted_edges: Indices | None = None
     source: Mapping[str, Any] = field(default_factory=dict)

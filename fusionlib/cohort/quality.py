@@ -11,7 +11,7 @@ from fusionlib.cohort.balance import UNBALANCED_P, balance_table
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.cohort.columns import informative_columns
 from fusionlib.cohort.nuisance import nuisance_variables, unbalanced_variables
-from fusionlib.wording import full_list, pluralise, short_list
+from fusionlib.wording import full_list, pluralise, short_list, value_range
 
 UNKNOWN_MOTION = "Head motion is unknown, so it could not be adjusted for. It can mimic an effect."
 SHORT_VOLUMES = 100
@@ -48,6 +48,7 @@ def check_quality(cohort: Cohort) -> Quality:
         [len(scan) for scan in cohort.series] if cohort.series else [np.nan] * cohort.n_subjects
     )
     short = volumes < SHORT_VOLUMES if cohort.tr is None else volumes * cohort.tr < SHORT_SECONDS
+    shortest = _alone_in_being_short(volumes)
     typicality = _typicality(cohort)
     deviation = 1.4826 * np.median(np.abs(typicality - np.median(typicality)))
     outlier = typicality < np.median(typicality) - max(OUTLIER_DEVIATIONS * deviation, 0.1)
@@ -56,6 +57,7 @@ def check_quality(cohort: Cohort) -> Quality:
     flags: dict[str, Any] = {
         "dead regions": dead.any(axis=1),
         "short scan": short,
+        "shortest scan": shortest & ~short,
         "outlier": outlier,
         "duplicate": copies,
     }
@@ -75,6 +77,11 @@ def check_quality(cohort: Cohort) -> Quality:
         findings.append(
             f"{pluralise(short.sum(), 'short scan')} (under {limit}), kept though noisier: "
             f"{short_list(cohort.subjects[short])}."
+        )
+    if shortest.any():
+        findings.append(
+            f"{cohort.subjects[shortest][0]} is shorter than every other scan: {volumes.min():g} volumes against "
+            f"{value_range(volumes[~shortest])}. Check that its file is whole."
         )
     if outlier.any():
         findings.append(
@@ -160,6 +167,15 @@ def atlas_order_note(cohort: Cohort) -> list[str]:
         f"{WRONG_ORDER} for {cohort.regions.atlas}: mean connectivity does not fall with "
         "distance as it should. Check the atlas before trusting region names or brain pictures."
     ]
+
+
+def _alone_in_being_short(volumes: NDArray[Any]) -> NDArray[np.bool_]:
+    """The shortest scan, if the others are equally long or all at least a tenth longer."""
+    lowest, *others = np.sort(volumes)
+    stands_out = (
+        len(others) > 1 and lowest < others[0] and (others[0] == others[-1] or 1.1 * lowest <= others[0])
+    )
+    return (volumes == lowest) & stands_out
 
 
 def _typicality(cohort: Cohort) -> NDArray[np.float64]:

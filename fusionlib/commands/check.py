@@ -42,6 +42,7 @@ def _as_data(cohort: "Cohort", overview: "Overview") -> dict[str, Any]:
         "volumes": None if volumes is None else [int(volumes.min()), int(volumes.max())],
         "atlas": cohort.regions.atlas or None,
         "notes": overview.notes,
+        "left_out": [{"name": name, "reason": reason} for name, reason in cohort.left_out.items()],
         "balance": json.loads(quality.balance.rename(columns=str.lower).to_json(orient="records")),
         "by_subject": json.loads(quality.subjects.rename(columns=str.lower).to_json(orient="records")),
     }
@@ -59,6 +60,10 @@ def _show(cohort: "Cohort", overview: "Overview") -> None:
         show(f"Balance ({' | '.join(cohort.group_sizes)})")
         for row in balance.itertuples():
             show(f"  {row.Covariate:<17}{row.Patients} | {row.Controls}  (p = {row.p:.2g})")
+    if left_out := list(cohort.left_out.items()):
+        show("\nLeft out (--json lists them all)" if len(left_out) > MOST_LISTED else "\nLeft out")
+        for name, reason in left_out[:MOST_LISTED]:
+            show(f"  {name}: {reason}")
     subjects = overview.quality.subjects
     if len(flagged := subjects[subjects["Flags"] != ""]):
         show(

@@ -1,13 +1,14 @@
 """The second half of loading: the groups, filters and atlas applied to the networks that were read."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fusionlib.array_types import FloatArray, Mask, Names
+from fusionlib.array_types import FloatArray, Indices, Mask, Names
 from fusionlib.atlases.bundled import ATLASES, accepted_sizes
 from fusionlib.atlases.matching import match_atlas, order_by_name
 from fusionlib.cohort.cohort import Cohort
@@ -32,7 +33,7 @@ from fusionlib.io.regions.loading import load_atlas
 from fusionlib.io.scans.naming import likeness
 from fusionlib.io.scans.networks import UnlabelledCohort
 from fusionlib.io.tables import find_column, make_unique
-from fusionlib.wording import pluralise, short_list
+from fusionlib.wording import full_list, pluralise, short_list
 
 
 def build_cohort(
@@ -53,92 +54,126 @@ def build_cohort(
 
     kept, groups = np.ones(cohort.n_subjects, bool), np.full(cohort.n_subjects, "")
     if labelled:
-        cohort, groups, kept = _with_groups(cohort, participants, options, log)
+        cohort, groups, kept = with_groups(cohort, participants, options, log)
         if participants.file is None or participants.by_position:  # otherwise its IDs tell people apart
             cohort = _with_namesakes_settled(cohort, scans, participants, options.namesakes, log)
-    for rule in options.keep:
-        failed = kept & ~passes(table, rule)
-        _report_filter(rule, groups[failed], log)
-        kept &= ~failed
-    if not kept.any():
-        raise InputError(f"No subject passes {short_list(options.keep)}. Loosen the filters.")
-    tr = _tr(scans, table, options.tr, kept, log)
+    kept = passing_filters(cohort, table, groups, kept, options.keep, log)
+    with log.about("tr"):
+        tr = _tr(scans, table, options.tr, kept, log)
     cohort = replace(
         cohort,
         covariates=find_covariates(table, log),
         columns=typed_columns(table, participants.id_column, log),
         families=find_families(table, options.family, log),
     )
-    cohort = _with_copies_joined(cohort if kept.all() else cohort.take(kept), log)
-    if labelled:
-        _check_group_sizes(cohort)
-        if n_unlabelled := int((cohort.labels == 0).sum()):
-            log.change(f"{pluralise(n_unlabelled, 'subject')} without a label: kept as unlabelled.")
-    for note in dead_region_note(cohort):
-        log.change(
-            note, methods="A region that was constant or missing in a scan had its correlations set to 0."
-        )
-    for note in atlas_order_note(cohort):
-        log.caution(note)
     source = {**scans.cohort.source, **options.given()}
     if not labelled:
         source["labelled"] = False
-    cohort = replace(
-        cohort,
-        tr=tr,
-        notes=tuple(log.notes),
-        cautions=tuple(log.cautions),
-        preparation=tuple(log.preparation),
-        source=source,
-    )
-    if labelled and not options.keep_lengths:
-        cohort = equalise_lengths(cohort)
+    cohort = replace(cohort if kept.all() else cohort.take(kept), tr=tr, source=source)
+    cohort = finish_cohort(cohort, log, labelled=labelled, keep_lengths=options.keep_lengths)
     return cohort, list(dict.fromkeys([*log.warnings, *cohort.cautions]))
 
 
-def _with_groups(
+def finish_cohort(cohort: Cohort, log: LoadLog, *, labelled: bool, keep_lengths: bool) -> Cohort:
+    """Check the subjects that remain, and hand the log's sentences to the cohort."""
+    cohort = _with_copies_joined(cohort, log)
+    with log.about("subjects"):
+        if labelled:
+            _check_group_sizes(cohort)
+            if n_unlabelled := int((cohort.labels == 0).sum()):
+                log.change(f"{pluralise(n_unlabelled, 'subject')} without a label: kept as unlabelled.")
+        for note in dead_region_note(cohort):
+            log.change(
+                note, methods="A region that was constant or missing in a scan had its correlations set to 0."
+            )
+        for note in atlas_order_note(cohort):
+            log.caution(note)
+    names = make_unique(name for name, _ in log.left_out)
+    cohort = replace(
+        cohort,
+        notes=tuple(dict.fromkeys(log.notes)),
+        cautions=tuple(dict.fromkeys(log.cautions)),
+        preparation=tuple(log.preparation),
+        note_topics=log.topics,
+        left_out={name: reason for name, (_, reason) in zip(names, log.left_out, strict=True)},
+    )
+    return equalise_lengths(cohort) if labelled and not keep_lengths else cohort
+
+
+def with_groups(
     cohort: Cohort, participants: SubjectTable, options: LoadOptions, log: LoadLog
 ) -> tuple[Cohort, Names, Mask]:
     """The labelled cohort, each subject's group as the user calls it, and who is in no other group."""
     column = choose_label(participants, options)
     groups = groups_of(participants, column)
-    positive, negative = choose_groups(groups, column, options)
-    labels = (groups == positive).astype(np.int64) - (groups == negative)
-    names = options.positive_name or positive, options.negative_name or negative
-    if names[0] == names[1]:
-        raise InputError(f"The two groups need different names; both are {names[0]}.")
-    log.note(f"The groups come from {column}: {positive} for patients, {negative} for controls.")
-    if conflict := find_misfiled(participants, column):
-        log.caution(f"{conflict[1]} The column was used.")
-    kept = np.isin(groups, (positive, negative, ""))
+    patients, controls = choose_groups(groups, column, options)
+    labels = np.isin(groups, patients).astype(np.int64) - np.isin(groups, controls)
+    cohort = with_group_names(
+        replace(cohort, labels=labels),
+        options.positive_name or "+".join(patients),
+        options.negative_name or "+".join(controls),
+    )
+    with log.about("groups"):
+        log.note(
+            f"The groups come from {column}: {full_list(patients)} for patients, {full_list(controls)} for controls."
+        )
+        if conflict := find_misfiled(participants, column):
+            log.caution(f"{conflict[1]} The column was used.")
+    with log.about("pooling"):
+        for pooled in (patients, controls):
+            if len(pooled) > 1:
+                log.preparation.append(f"We pooled the groups {full_list(pooled)} into one.")
+    kept = (labels != 0) | (groups == "")
     if not kept.all():
         others = _by_group(groups[~kept])
         log.note(
             f"Left out, as other groups: {others}.",
             methods=f"We excluded {pluralise((~kept).sum(), 'subject')} in neither group ({others}).",
         )
-    cohort = replace(cohort, labels=labels, positive=names[0], negative=names[1])
+        for subject, group in zip(cohort.subjects[~kept], groups[~kept], strict=True):
+            log.leave_out([subject], f"In the group {group}, which is not compared.")
     return cohort, np.where(labels != 0, cohort.group_names, groups), kept
 
 
-def _report_filter(rule: str, groups: Names, log: LoadLog) -> None:
-    """`groups` are those of the subjects who failed it."""
-    if not len(groups):
-        log.note(f"The filter {rule} left out nobody.")
-        return
-    counts = _by_group(groups)
-    log.note(
-        f"The filter {rule} left out {counts}.",
-        methods=f"We excluded {pluralise(len(groups), 'subject')} ({counts}) who did not meet the criterion {rule}.",
-    )
+def with_group_names(cohort: Cohort, positive: str, negative: str) -> Cohort:
+    if positive == negative:
+        raise InputError(f"The two groups need different names; both are {positive}.")
+    return replace(cohort, positive=positive, negative=negative)
+
+
+def passing_filters(
+    cohort: Cohort, table: pd.DataFrame, groups: Names, kept: Mask, rules: Sequence[str], log: LoadLog
+) -> Mask:
+    """Those of the `kept` subjects who pass every filter."""
+    for rule in rules:
+        passed, cells = passes(table, rule)
+        failed = kept & ~passed
+        kept = kept & passed
+        if not failed.any():
+            log.note(f"The filter {rule} left out nobody.")
+            continue
+        counts, n_failed = _by_group(groups[failed]), pluralise(failed.sum(), "subject")
+        log.note(
+            f"The filter {rule} left out {counts}.",
+            methods=f"We excluded {n_failed} ({counts}) who did not meet the criterion {rule}.",
+        )
+        for subject, cell in zip(cohort.subjects[failed], cells[failed], strict=True):
+            log.leave_out([subject], f"Did not pass the filter {rule}, with {cell or 'no value'}.")
+    if not kept.any():
+        raise InputError(f"No subject passes {short_list(rules)}. Loosen the filters.")
+    return kept
 
 
 def _with_regions(
     scans: UnlabelledCohort, options: LoadOptions, like: Regions | None, log: LoadLog
 ) -> Cohort:
     cohort = scans.cohort
+    own, columns = cohort.regions, np.arange(cohort.n_regions)
     if options.atlas is not None:
         atlas = load_atlas(find_in_data(scans.files, options.atlas))
+        # The atlas may describe the whole files, or only the regions that were kept of them.
+        if len(scans.all_regions) in accepted_sizes(atlas):
+            own, columns = scans.all_regions, scans.kept_columns
     elif like is not None and cohort.n_regions in accepted_sizes(like):
         # The bundled table also has the regions' codes, but a model may use only part of an atlas.
         is_whole = like.atlas in ATLASES and len(like) == ATLASES[like.atlas].size
@@ -149,14 +184,32 @@ def _with_regions(
             return cohort
     else:
         return cohort
-    order, note, is_doubtful = match_atlas(cohort.regions, scans.named, atlas, options.region_order)
-    if atlas.atlas and is_doubtful:
-        log.caution(note)
-    elif atlas.atlas:
-        log.note(note)
-    if atlas.coordinates is None and cohort.regions.coordinates is not None:
-        atlas = replace(atlas, coordinates=cohort.regions.coordinates[order])
-    return cohort.take_regions(order, atlas)
+    return with_atlas(cohort, own, columns, scans.named, atlas, options.region_order, log)
+
+
+def with_atlas(
+    cohort: Cohort,
+    own: Regions,
+    columns: Indices,
+    named: bool,
+    atlas: Regions,
+    region_order: str | None,
+    log: LoadLog,
+) -> Cohort:
+    """The cohort in the atlas's order. Its regions are these `columns` of `own`, which the atlas describes."""
+    order, note, is_doubtful = match_atlas(own, named, atlas, region_order)
+    with log.about("atlas"):
+        if atlas.atlas and is_doubtful:
+            log.caution(note)
+        elif atlas.atlas:
+            log.note(note)
+    if atlas.coordinates is None and own.coordinates is not None:
+        atlas = replace(atlas, coordinates=own.coordinates[order])
+    place = {column: position for position, column in enumerate(columns.tolist())}
+    present = np.flatnonzero(np.isin(order, columns))
+    if len(present) < 2:
+        raise InputError(f"Fewer than two of the regions that you kept are in the atlas {atlas.atlas}.")
+    return cohort.take_regions([place[column] for column in order[present].tolist()], atlas.take(present))
 
 
 def _tr(

@@ -19,7 +19,7 @@ from fusionlib.errors import InputError
 from fusionlib.io.files import SourceFile
 
 Row = tuple[int, list[str]]  # a line number and its cells
-WORKBOOKS = (".xlsx", ".xlsm", ".xls")
+WORKBOOKS = {".xlsx": "openpyxl", ".xlsm": "openpyxl", ".xls": "calamine"}  # and what reads each
 UNREAD_TABLES = (".ods", ".sav", ".dta", ".numbers")
 SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#num!", "#value!", "#ref!", "#name?", "#null!")
 MISSING = {"", "n/a", "na", "n.a.", "nan", "<na>", "null", "-", "–", "—", ".", "?", *SPREADSHEET_ERRORS}
@@ -223,7 +223,9 @@ def read_sheets(file: SourceFile) -> dict[str, list[Row]]:
 
     content = io.BytesIO(file.read())
     try:
-        sheets = pd.read_excel(content, sheet_name=None, header=None, dtype=str, na_filter=False)
+        sheets = pd.read_excel(
+            content, engine=WORKBOOKS[file.suffix], sheet_name=None, header=None, dtype=str, na_filter=False
+        )
     except Exception as error:  # the readers have no one error for a damaged workbook
         raise InputError(
             f"It is not a readable {file.suffix} workbook ({error}). Save it again, as .xlsx or .csv."

@@ -27,11 +27,15 @@ UNREADABLE = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 @dataclass(frozen=True)
 class SourceFile:
-    """One file of the data, wherever it lies. `name` is its path within the data, and `size` is unpacked."""
+    """One file of the data, wherever it lies. `name` is its path within the data, and `size` is unpacked.
+
+    `root` is the name of the folder or zip that was given.
+    """
 
     name: str
     size: int
     open: Callable[[], IO[bytes]]
+    root: str = ""
 
     @property
     def base(self) -> str:
@@ -89,9 +93,13 @@ def list_files(data: Any) -> list[SourceFile]:
     files: list[SourceFile] = []
     for source, prefix in zip(sources, _prefixes(sources), strict=True):
         if not hasattr(source, "getvalue") and os.path.isdir(folder := _path(source)):
-            files += _walk(folder, prefix)
+            root = title_of(folder)
+            files += [replace(file, root=root) for file in _walk(folder, prefix)]
         elif (file := as_source_file(source)).suffix == ".zip":
-            files += [replace(member, name=prefix + member.name) for member in _members(file, source)]
+            root = Path(file.base).stem
+            files += [
+                replace(member, name=prefix + member.name, root=root) for member in _members(file, source)
+            ]
         else:
             files.append(replace(file, name=prefix.rstrip("/") or file.name))
     files = sorted((file for file in files if not CLUTTER.search(file.name)), key=_natural_order)

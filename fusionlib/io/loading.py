@@ -33,6 +33,7 @@ def load_cohort(
     variable: str | None = None,
     regions_in: str | None = None,
     subject_axis: str | None = None,
+    triangle: str | None = None,
     values: str | None = None,
     columns: str | None = None,
     region_order: str | None = None,
@@ -58,10 +59,10 @@ def load_cohort(
         A participants table or a design matrix. None uses the one inside `data`, if there is one.
     label : str, default=None
         The column that holds the groups, or "folder". None finds it by its name.
-    positive : str or int, default=None
-        The patient group.
-    negative : str or int, default=None
-        The control group, if there are three or more groups.
+    positive : str, int or list of these, default=None
+        The patient group, or several to pool, such as ["AD", "MCI"].
+    negative : str, int or list of these, default=None
+        The control group or groups, if more than one group is left.
     atlas : str, path or uploaded file, default=None
         A bundled atlas, such as "aal116"; or a region table, a .node file or a label image.
     tr : float, default=None
@@ -75,18 +76,21 @@ def load_cohort(
     id_column : str, default=None
         The column that holds the subject IDs.
     sheet : str, default=None
-        The sheet that holds the participants, if several of a workbook could.
+        The sheet that holds the participants, if several of a workbook could; or several, as "PAT,CON".
     family : str, default=None
         The column that tells who is related, or "none". None finds it by its name. Relatives share a fold.
     keep : str or list of str, default=()
         Filters that a subject must pass, such as "motion<0.2" or "site=NYU,USM".
     variable : str, default=None
         Which variable of a .mat or .npz file to read. A struct's field is "struct.field".
+        "PAT,CON" reads a variable for each group.
     regions_in : {"columns", "rows"}, default=None
         How a series is laid out.
     subject_axis : {"first", "last", "both"}, default=None
         Where the subjects are in a 3-D array, or in a 2-D cell array whose other axis is sessions.
         "both" makes every cell a different person.
+    triangle : {"upper", "lower"}, default=None
+        Which triangle of the matrix, row by row, the unnamed edges of a subjects x edges array follow.
     values : {"series", "r", "z"}, default=None
         What the files hold: time series, Pearson correlations or Fisher z.
     columns : str, default=None
@@ -116,7 +120,7 @@ def load_cohort(
     Returns
     -------
     Cohort
-        Its `notes` say how the files were read.
+        Its `notes` say how the files were read, and `left_out` who is not in it, and why.
 
     Warns
     -----

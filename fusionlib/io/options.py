@@ -1,7 +1,7 @@
 """What a user can say about their files, and the questions that the loader asks when it cannot tell."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Real
 from typing import Any
@@ -28,15 +28,21 @@ class LoadOptions:
         "participants table or design matrix (default: found in DATA)", metavar="FILE"
     )
     label: str | None = _option("the column that holds the groups, or 'folder'", metavar="COLUMN")
-    positive: str | None = _option("the patient group", metavar="GROUP")
-    negative: str | None = _option("the control group, when there are three or more", metavar="GROUP")
+    positive: Any = _option("the patient group; AD,MCI pools two", action="append", metavar="GROUP")
+    negative: Any = _option(
+        "the control group, or several to pool, when there are three or more",
+        action="append",
+        metavar="GROUP",
+    )
     atlas: Any = _option("a bundled atlas, such as aal116, or a region table or label image")
     tr: float | None = _option("seconds between volumes", type=float, metavar="SECONDS")
     pattern: str | None = _option("which files to read, such as '*_aal.csv'", reading=True)
     positive_name: str | None = _option("what to call the patient group, if it has a code", metavar="NAME")
     negative_name: str | None = _option("what to call the control group", metavar="NAME")
     id_column: str | None = _option("the column that holds the subject IDs", metavar="COLUMN")
-    sheet: str | None = _option("the workbook's sheet that holds the participants", metavar="NAME")
+    sheet: str | None = _option(
+        "the workbook's sheet that holds the participants, or several", metavar="NAME"
+    )
     family: str | None = _option(
         "the column that tells who is related, or 'none' (default: found by its name)", metavar="COLUMN"
     )
@@ -46,12 +52,21 @@ class LoadOptions:
         action="append",
         metavar="FILTER",
     )
-    variable: str | None = _option("which variable of a .mat or .npz to read", reading=True, metavar="NAME")
+    variable: str | None = _option(
+        "which variable of a .mat or .npz to read; PAT,CON reads one for each group",
+        reading=True,
+        metavar="NAME",
+    )
     regions_in: str | None = _option("how a series is laid out", reading=True, choices=("columns", "rows"))
     subject_axis: str | None = _option(
         "where the subjects are in a 3-D array or a 2-D cell array",
         reading=True,
         choices=("first", "last", "both"),
+    )
+    triangle: str | None = _option(
+        "which triangle of the matrix unnamed edges follow, row by row",
+        reading=True,
+        choices=("upper", "lower"),
     )
     values: str | None = _option(
         "what the files hold: series, Pearson r or Fisher z", reading=True, choices=("series", "r", "z")
@@ -79,6 +94,10 @@ class LoadOptions:
     def __post_init__(self) -> None:
         if isinstance(self.keep, str):
             object.__setattr__(self, "keep", (self.keep,))
+        for role in ("positive", "negative"):
+            if isinstance(groups := getattr(self, role), Collection) and not isinstance(groups, str):
+                groups = sorted(groups) if isinstance(groups, set) else list(groups)
+                object.__setattr__(self, role, groups if len(groups) > 1 else next(iter(groups), None))
         for option in fields(self):
             choices, value = option.metadata["flag"].get("choices"), getattr(self, option.name)
             if choices and value not in (None, *choices):
@@ -123,8 +142,17 @@ class BadFiles(Question):
 
 
 def check_tr(tr: Any) -> None:
-    if tr is not None and not (isinstance(tr, Real) and 0 < tr < LONGEST_TR):
+    if tr is not None and not (isinstance(tr, Real) and 0 < float(tr) < LONGEST_TR):
         raise InputError(f"TR is in seconds, a number above 0 and below {LONGEST_TR}; got {tr!r}.")
+
+
+def listed(answer: Any, known: Collection[str]) -> list[str]:
+    """An answer that names several things, as a list or with commas. A `known` name may hold a comma itself."""
+    whole = {name.casefold() for name in known}
+    names = []
+    for item in map(str, answer if isinstance(answer, list) else [] if answer is None else [answer]):
+        names += [item] if item.casefold() in whole else [part.strip() for part in item.split(",")]
+    return names
 
 
 def plain(value: Any) -> Any:

@@ -24,6 +24,7 @@ class ToolName:
     position : the subject's place in the tool's project, from 1.
     one_project : whether a subject's name means the same person in every folder.
     several_atlases : whether the file may hold several sets of regions side by side.
+    own_folder : a folder of the path that the tool made, and that is no group.
     """
 
     subject: str | None = None
@@ -35,6 +36,7 @@ class ToolName:
     position: int | None = None
     one_project: bool = False
     several_atlases: bool = False
+    own_folder: str | None = None
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ class ScanName:
     tool : what a known tool means by this name, or None.
     position : the subject's place in a stack or a tool's project, from 1.
     facts : the subject's values in the vectors that are saved with a stack.
+    format_name : its key in the registry, if its contents and not its suffix tell the format.
     """
 
     file: SourceFile
@@ -61,6 +64,7 @@ class ScanName:
     tool: ToolName | None = None
     position: int | None = None
     facts: dict[str, str] = field(default_factory=dict)
+    format_name: str | None = None
 
     @property
     def person(self) -> tuple[str, ...]:
@@ -77,6 +81,7 @@ class RegionArray:
     holds : "series", "r" or "z", where the format settles it.
     coordinates : (n_regions, 3) MNI millimetres.
     region_sets : the columns of each atlas, if the file holds several side by side.
+    tr : seconds between volumes.
     has_gaps : whether volumes were cut out of the series.
     n_removed, filled : how many volumes cleaning removed, and whether it filled missing values.
     """
@@ -88,6 +93,7 @@ class RegionArray:
     holds: str | None = None
     coordinates: FloatArray | None = None
     region_sets: dict[str, list[int]] = field(default_factory=dict)
+    tr: float | None = None
     has_gaps: bool = False
     n_removed: int = 0
     filled: bool = False
@@ -105,4 +111,10 @@ class Run:
     def origin(self) -> str:
         """Where it came from, for a message."""
         file = self.name.file.name
-        return f"{file}, subject {self.name.position}" if self.stacked else file
+        if not self.stacked:
+            return file
+        # A variable that holds one group is a folder below the file's own name.
+        group = "" if self.name.folders[-1] in file else f"{self.name.folders[-1]}, "
+        number = f"subject {self.name.position}"
+        named = self.name.subject.casefold() != number
+        return f"{file}, {group}{number}" + (f" ({self.name.subject})" if named else "")

@@ -16,6 +16,7 @@ from fusionlib.io.files import SourceFile, errors_naming
 
 FSL_KEYWORD = re.compile(r"/[A-Za-z]+(\s|$)")
 FOOTER = re.compile(r"(grand |sub)?totals?:?|sum|mean|average", re.I)
+BACKGROUND = re.compile(r"background|unknown|\?+", re.I)  # what atlases call the voxels of no region
 FAMILY_COLUMN = r"(rel)?(family|fam|pedigree|sibship|twinpair)(id|no|number|code)?|fid"
 ID_COLUMN = (
     r"(sub|subj|subject|participant|file|scan)s?(id|name|code|no|number|key)?s?|(patient|study)?ids?|name"
@@ -31,22 +32,16 @@ def read_table(file: SourceFile) -> pd.DataFrame:
         return table_from_rows(read_rows(file))
 
 
-def table_from_rows(rows: list[Row]) -> pd.DataFrame:
-    """The table in these rows, without titles, totals and notes. See `read_table`."""
+def table_from_rows(rows: list[Row], *, headed: bool = False) -> pd.DataFrame:
+    """The table in these rows, without titles, totals and notes. See `read_table`.
+
+    With `headed`, the first row is known to be the header.
+    """
     rows = [(n, cells) for n, cells in rows if any(cells) and not FSL_KEYWORD.match(cells[0])]
     if not rows:
         raise InputError("The table is empty.")
-    filled = [sum(map(bool, cells)) for _, cells in rows]
-    # A title fills fewer cells than the header, which fills about as many as any row.
-    typical = sorted(filled)[len(filled) * 3 // 4]
-    start = next(
-        index
-        for index, (_, cells) in enumerate(rows)
-        if filled[index] >= min(typical, max(2, 0.6 * typical))
-        and (filled[index] >= max(filled[index : index + 2]) or not _is_heading(rows[index + 1 :]))
-        and not (cells[0].startswith("#") and _is_heading(rows[index + 1 :]))
-    )
-    headed = _is_heading(rows[start:])
+    start = 0 if headed else _first_row(rows)
+    headed = headed or _is_heading(rows[start:])
     header, body = rows[start][1], rows[start + 1 if headed else start :]
     body = [row for row in body if _is_record(row[1], header if headed else [])]
     if not body:
@@ -107,6 +102,19 @@ def make_unique(names: Iterable[str]) -> list[str]:
         seen[candidate] = 1
         unique.append(candidate)
     return unique
+
+
+def _first_row(rows: list[Row]) -> int:
+    """A title fills fewer cells than the header, which fills about as many as any row."""
+    filled = [sum(map(bool, cells)) for _, cells in rows]
+    typical = sorted(filled)[len(filled) * 3 // 4]
+    return next(
+        index
+        for index, (_, cells) in enumerate(rows)
+        if filled[index] >= min(typical, max(2, 0.6 * typical))
+        and (filled[index] >= max(filled[index : index + 2]) or not _is_heading(rows[index + 1 :]))
+        and not (cells[0].startswith("#") and _is_heading(rows[index + 1 :]))
+    )
 
 
 def _is_heading(rows: list[Row]) -> bool:

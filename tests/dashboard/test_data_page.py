@@ -1,11 +1,15 @@
 """The Data page in a browser."""
 
 import re
+import shutil
 import zipfile
 
 import numpy as np
 import pandas as pd
 
+from fusionlib import PRESETS, load_cohort, save_study
+from fusionlib.study.study import Study
+from tests.io.test_tools import write_conn_series, write_xcpd
 from tests.io.writers import TABLE, pearsons, put, scans, text
 
 
@@ -159,3 +163,93 @@ def test_folders_that_disagree_with_the_table_are_named(tab, tmp_path):
     assert "SCZ (n = 3) · NC (n = 3)" in in_use(tab) and "Not in use yet" not in tab.text()
     choose(tab, "label", "group")
     assert "Not in use yet" in tab.text()
+
+
+SEX = "Sex (1=M, 2=F)"
+
+
+def three_groups(folder):
+    for number, scan in enumerate(scans(116, range(30, 54, 2))):
+        put(folder / f"s{number:02}.csv", text(scan))
+    ids, groups = [f"s{n:02}" for n in range(12)], ["AD", "MCI", "CN"] * 4
+    table = pd.DataFrame({"id": ids, "dx": groups, SEX: [2] * 3 + [1] * 9})
+    table.to_csv(folder / "participants.csv", index=False)
+    return folder
+
+
+def pool(tab, option, *groups):
+    for group in groups:
+        choose(tab, option, group)
+        tab.keyboard.press("Escape")
+
+
+def add_filter(tab, column, comparison, value):
+    for box, choice in (("Keep only subjects whose", column), ("is", comparison)):
+        tab.get_by_role("combobox", name=box, exact=True).click()
+        tab.get_by_role("option", name=choice, exact=True).click()
+    tab.get_by_label("this value").fill(value)
+    press(tab, "Add filter")
+
+
+def test_pooling_and_filters_outlast_a_refresh_and_reopen_with_a_click(tab, new_tab, tmp_path):
+    read_path(tab.open("Data"), three_groups(tmp_path / "ageing"))
+    pool(tab, "positive", "AD", "MCI")
+    choose(tab, "atlas", "AAL, all")
+    assert "AD+MCI (n = 8) · CN (n = 4)\n116 regions" in in_use(tab)
+
+    shutil.move(tmp_path / "ageing", tmp_path / "away")  # nothing is read again
+    tab.reload()
+    press(tab.settle(), "Filters, TR")
+    add_filter(tab, SEX, "=", "male")
+    assert f"No subject's {SEX} is male" in tab.text()
+    assert tab.get_by_label("this value").input_value() == "male"
+    tab.get_by_label("this value").fill("1")
+    press(tab, "Add filter")
+    assert "AD+MCI (n = 6) · CN (n = 3)" in in_use(tab) and "Left out: 3" in tab.text()
+
+    shutil.move(tmp_path / "away", tmp_path / "ageing")
+    tab.get_by_label("Regions to keep").fill("1-20")
+    tab.keyboard.press("Enter")
+    assert "20 regions" in in_use(tab.settle()) and "in the order of aal116" in tab.text()
+
+    assert "ageing" not in new_tab(owner=False).open("Data").text()
+    later = new_tab().open("Data")
+    later.get_by_role("button", name="ageing").click()
+    assert "AD+MCI (n = 6) · CN (n = 3)\n20 regions" in in_use(later.settle())
+    press(later, "Forget these")
+    assert not later.get_by_role("button", name="ageing").count()
+
+
+def test_an_opened_study_can_be_changed_without_its_files(tab, tmp_path):
+    cohort = load_cohort(three_groups(tmp_path / "ageing"), positive="AD,MCI", atlas="aal116")
+    save_study(Study(cohort, PRESETS["paper"]), tmp_path / "ageing.study")
+    shutil.rmtree(tmp_path / "ageing")
+    press(tab.open("Data"), "Saved study")
+    tab.locator("input[type=file]").set_input_files(tmp_path / "ageing.study")
+    tab.get_by_text("Opened ageing").wait_for()
+    press(tab.settle(), "Change the atlas, TR, groups or filters")
+    choose(tab, "atlas", "AAL, keep the 90")
+    choose(tab, "label", "dx")
+    pool(tab, "positive", "MCI")
+    pool(tab, "negative", "CN")
+    tab.locator("[class*=st-key-answer_tr_] input").fill("2.5")
+    tab.keyboard.press("Enter")
+    add_filter(tab.settle(), SEX, "=", "1")
+    assert "MCI (n = 3) · CN (n = 3)\n90 regions" in in_use(tab)
+    assert "2.5" in tab.locator(".st-key-counts").inner_text() and "Left out: 6" in tab.text()
+
+
+def test_conn_and_xcpd_folders(tab, tmp_path):
+    write_conn_series(tmp_path / "conn")
+    press(tab.open("Data"), "Upload a folder")
+    upload(tab, tmp_path / "conn", ".st-key-data_folder", "several sets of regions")
+    choose(tab, "columns", "atlas")
+    choose(tab, "positive", "SCZ")
+    assert "SCZ (n = 3) · NC (n = 3)\n4 regions" in in_use(tab) and "by row order" in tab.text()
+
+    write_xcpd(tmp_path / "xcpd")
+    read_path(tab, tmp_path / "xcpd")
+    choose(tab, "pattern", "*_space-MNI_seg-Gordon_stat-mean_timeseries")
+    choose(tab, "positive", "SCZ")
+    assert "SCZ (n = 3) · NC (n = 3)\n7 regions" in in_use(tab)
+    assert "0.8" in tab.locator(".st-key-counts").inner_text()

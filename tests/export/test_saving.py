@@ -172,7 +172,7 @@ def test_a_study_whose_parts_do_not_fit_is_refused(study, member):
 
 def test_other_files_are_refused_by_name(model_file, tmp_path):
     np.savez(tmp_path / "scans.npz", series=np.zeros(3))
-    with pytest.raises(fl.InputError, match=r"scans\.npz is damaged, or is not a fusionlib model"):
+    with pytest.raises(fl.InputError, match=r"scans\.npz is a zip of other files .* not a fusionlib model"):
         fl.load_model(tmp_path / "scans.npz")
     with pytest.raises(fl.InputError, match="is a fusionlib model, not a fusionlib study"):
         fl.load_study(io.BytesIO(model_file))

@@ -157,7 +157,7 @@ def test_dpabi_second_session_scrubbing_and_shared_tables(tmp_path, folder):
 
 @pytest.mark.parametrize(
     "stray",
-    ["SCZ/s07.csv.part", "NC/s07", "NC/s07.xlsx", "NC/s00.csv.part", "SCZ/rp_s07.txt", "SCZ/anna.dat"],
+    ["SCZ/s07.csv.part", "NC/s07", "NC/s07.xlsx", "NC/s00.csv.part", "SCZ/rp_s07.txt", "SCZ/anna.bak"],
 )
 def test_a_file_among_the_scans_is_never_dropped_in_silence(tmp_path, stray):
     write_groups(tmp_path)

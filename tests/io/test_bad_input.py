@@ -12,6 +12,7 @@ from fusionlib import Cohort, InputError, load_cohort
 from fusionlib.cohort import limits
 from fusionlib.cohort.quality import check_quality
 from fusionlib.connectivity.views import compute_view
+from fusionlib.errors import Question
 from fusionlib.io.options import BadFiles
 from tests.io.writers import TABLE, pearsons, put, scans, text, write_cohort
 
@@ -54,7 +55,7 @@ def test_all_bad_files_are_named_at_once_and_can_be_left_out(tmp_path):
     [(np.triu, "not symmetric"), (lambda r: r * np.outer(*[np.linspace(0.5, 1, 7)] * 2), "covariances")],
 )
 def test_matrices_that_are_not_correlations_are_refused(tmp_path, change, message):
-    with pytest.raises(BadFiles, match=message):
+    with pytest.raises(Question, match=message):
         load_cohort(write_cohort(tmp_path, map(change, pearsons(scans()))), positive="SCZ")
 
 

@@ -1,11 +1,13 @@
 """A cohort on its way in: the files, the answers so far, and the work that need not be done again."""
 
+import copy
 import secrets
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.cohort.regions import Regions
+from fusionlib.dashboard.state.recent import array_bytes
 from fusionlib.errors import InputError, Question
 from fusionlib.io.building import build_cohort
 from fusionlib.io.options import LoadOptions
@@ -19,9 +21,9 @@ Result = TypeVar("Result")
 DEPENDENTS = {
     "pattern": ("variable", "regions_in", "subject_axis", "values", "columns", "skip_bad", "atlas"),
     "variable": ("regions_in", "subject_axis", "values", "columns", "skip_bad", "atlas"),
-    "subject_axis": ("regions_in", "atlas"),
+    "subject_axis": ("regions_in", "triangle", "atlas"),
     "regions_in": ("skip_bad", "atlas"),
-    "columns": ("skip_bad", "atlas"),
+    "columns": ("skip_bad",),
     "values": ("skip_bad",),
     "task": ("skip_bad",),
     "session": ("skip_bad",),
@@ -35,17 +37,35 @@ DEPENDENTS = {
 
 
 class Draft:
-    """`answers` are fields of `LoadOptions`, and `asked` holds the questions that the files have raised."""
+    """`answers` are fields of `LoadOptions`, and `asked` holds the questions that the files have raised.
+
+    `offered` is the last cohort that it put into use.
+    """
 
     def __init__(self, data: Any, **answers: Any) -> None:
         self.data, self.answers = data, answers
         self.id = secrets.token_hex(4)
         self.asked: dict[str, Question] = {}
+        self.offered: Cohort | None = None
         self._done: dict[str, tuple[Any, Any]] = {}
 
     @property
     def options(self) -> LoadOptions:
         return LoadOptions(**{name: value for name, value in self.answers.items() if value is not None})
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that its uploads and its scans take."""
+        uploads = self.data if isinstance(self.data, list) else [self.data]
+        scans = self._done.get("scans", (None, None))[1]
+        cohorts = [scans.cohort] if isinstance(scans, UnlabelledCohort) else []
+        return sum(getattr(file, "size", 0) for file in uploads) + array_bytes([*cohorts, *uploads])
+
+    def copy(self) -> "Draft":
+        """A draft for another tab, which shares what was read and none of the later answers."""
+        other = copy.copy(self)
+        other.answers, other.asked, other._done = dict(self.answers), dict(self.asked), dict(self._done)
+        return other
 
     def answer(self, option: str, value: Any) -> None:
         # A name typed before its group was first chosen still holds.
@@ -71,25 +91,26 @@ class Draft:
             del self._done["scans"]
         self._done["attempt"] = options, None
         key = options.given(reading=True), like
-        return self._once("scans", key, lambda: read_scans(self.data, options, like, progress))
+        return self.once("scans", key, lambda: read_scans(self.data, options, like, progress))
 
     def participants(self, scans: UnlabelledCohort, labelled: bool) -> SubjectTable:
         options = self.options
         key = scans, options.participants, options.sheet, options.id_column, options.label
-        return self._once("participants", key, lambda: join_participants(scans, options, labelled))
+        return self.once("participants", key, lambda: join_participants(scans, options, labelled))
 
     def cohort(
         self, scans: UnlabelledCohort, participants: SubjectTable, labelled: bool, like: Regions | None
     ) -> Cohort:
         """The same object until an answer changes."""
         options = self.options
-        return self._once(
+        return self.once(
             "cohort",
             (participants, options),
             lambda: build_cohort(scans, participants, options, labelled=labelled, like=like)[0],
         )
 
-    def _once(self, step: str, key: Any, work: Callable[[], Result]) -> Result:
+    def once(self, step: str, key: Any, work: Callable[[], Result]) -> Result:
+        """What `work` returns or raises, done again only when `key` changes."""
         if step not in self._done or self._done[step][0] != key:
             self._done.pop(step, None)
             try:

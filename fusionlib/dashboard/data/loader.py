@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import streamlit as st
 
@@ -9,7 +10,18 @@ from fusionlib.cohort.cohort import Cohort
 from fusionlib.cohort.regions import Regions
 from fusionlib.dashboard.data import questions
 from fusionlib.dashboard.data.draft import Draft
-from fusionlib.dashboard.data.sources import ABIDE, allowed_sources, current_draft, source_widget
+from fusionlib.dashboard.data.recents import show_recent_cohorts
+from fusionlib.dashboard.data.sources import (
+    ABIDE,
+    PATH,
+    allowed_sources,
+    current_draft,
+    held_draft,
+    hold_draft,
+    source_widget,
+    start_draft,
+)
+from fusionlib.dashboard.session import current_workspace
 from fusionlib.dashboard.state.policy import policy
 from fusionlib.dashboard.widgets.display import show_table
 from fusionlib.dashboard.widgets.inputs import remembered
@@ -27,13 +39,13 @@ def cohort_loader(
     labelled: bool = True,
     like: Regions | None = None,
     extras: Mapping[str, Callable[[], None]] | None = None,
-    adopt: Callable[[Cohort | None], None] | None = None,
+    adopt: Callable[[Draft, Cohort | None], None] | None = None,
 ) -> Cohort | None:
     """Draw the loader, and return a cohort once every question is answered.
 
     It is the same object until an answer changes. `labelled` and `like` are those of `load_cohort`.
     `extras` are further sources, each a title and a function that draws it.
-    `adopt` is called at the foot of the form with its cohort, or with None while the form is incomplete.
+    `adopt` is called at the foot of the form with its draft and its cohort, which is None until it is complete.
     """
     extras = extras or {}
     sources = [*allowed_sources(), *extras]
@@ -43,6 +55,8 @@ def cohort_loader(
         st.caption("This server takes no uploads. Run fusionlib on your own computer to load your own data.")
     if not sources:
         return None
+    if labelled:
+        held_draft(key)
     source = remembered(
         st.segmented_control,
         "Source",
@@ -52,16 +66,27 @@ def cohort_loader(
         required=True,
         label_visibility="collapsed",
     )
-    if source in extras:
-        extras[source]()
-        return None
-    source_widget(key, source)
+
+    def reopen(path: str, answers: dict[str, Any]) -> None:
+        current_workspace().choices[f"{key}_source"] = PATH
+        st.session_state[f"{key}_path"] = path
+        start_draft(key, path, **answers)
+
+    with st.container(key=f"{key}_source_widgets"):
+        if source in extras:
+            extras[source]()
+            return None
+        source_widget(key, source)
+        if labelled and (source == PATH or current_draft(key) is None):
+            show_recent_cohorts(reopen)
+    if labelled:
+        hold_draft(key, current_draft(key))
     if (draft := current_draft(key)) is None:
         return None
     with st.container(border=True, key=f"{key}_form"):
         cohort = _complete(draft, labelled, like)
         if adopt:
-            adopt(cohort)
+            adopt(draft, cohort)
     return cohort
 
 
@@ -91,7 +116,7 @@ def _complete(draft: Draft, labelled: bool, like: Regions | None) -> Cohort | No
         and (participants is None or not (participants.file or participants.likely_labels))
     )
     # Groups such as 1 and 2 need names before they reach a figure.
-    coded = not re.search(r"[^\W\d]", draft.answers.get("positive") or "none")
+    coded = not re.search(r"[^\W\d]", str(draft.answers.get("positive") or "none"))
     if participants and participants.file is None:
         for note in participants.log.notes:
             st.warning(escape(note), icon=":material/warning:")
@@ -116,7 +141,8 @@ def _complete(draft: Draft, labelled: bool, like: Regions | None) -> Cohort | No
     table_in_view = needs_table or draft.answers.get("participants") is not None
     if table_in_view:
         questions.ask_table(draft)
-    with st.expander("Filters, TR and other options"):
+    # With a key it stays open when a message appears above it.
+    with st.expander("Filters, TR and other options", key=f"details_{draft.id}"):
         questions.ask_details(draft, scans, participants, labelled=labelled, names=labelled and not coded)
         if not table_in_view:
             questions.ask_table(draft)

@@ -7,20 +7,21 @@ import pandas as pd
 import streamlit as st
 
 from fusionlib.atlases.bundled import ATLASES, suggest_atlases
+from fusionlib.cohort.regions import Regions
 from fusionlib.dashboard.data.draft import Draft
 from fusionlib.dashboard.state.policy import policy
 from fusionlib.dashboard.widgets.inputs import mirror
 from fusionlib.dashboard.widgets.text import escape
-from fusionlib.errors import Question
+from fusionlib.errors import InputError, Question
 from fusionlib.io.files import SourceFile
-from fusionlib.io.options import AmbiguousTable, BadFiles, LoadOptions
-from fusionlib.io.participants.columns import family_column
+from fusionlib.io.options import AmbiguousTable, BadFiles, LoadOptions, listed
+from fusionlib.io.participants.columns import family_column, passes
 from fusionlib.io.participants.groups import choose_label, group_sizes, groups_of, label_columns
 from fusionlib.io.participants.joining import SubjectTable
 from fusionlib.io.scans.networks import UnlabelledCohort
 from fusionlib.io.scans.orientation import VALUES
 
-NO_ATLAS, OWN_ATLAS = "none", "own"
+NO_ATLAS, OWN_ATLAS, SAME_ATLAS = "none", "own", "same"
 # These have a place of their own in the form.
 ALWAYS_SHOWN = ("label", "positive", "negative", "atlas")
 
@@ -54,10 +55,28 @@ def ask_groups(draft: Draft, participants: SubjectTable) -> bool:
     sizes = group_sizes(groups_of(participants, column))
     if len(sizes) < 2:
         return True  # building the cohort explains what is wrong
-    if (positive := _select(draft, "positive", "Patient group", sizes)) is None:
+    if len(sizes) == 2:
+        return _select(draft, "positive", "Patient group", sizes) is not None
+    if not (patients := _pool(draft, "positive", "Patient groups", sizes)):
         return False
-    others = {name: size for name, size in sizes.items() if name != positive}
-    return len(others) == 1 or _select(draft, "negative", "Control group", others) is not None
+    others = {name: size for name, size in sizes.items() if name not in patients}
+    return len(others) <= 1 or bool(_pool(draft, "negative", "Control groups", others))
+
+
+def _pool(draft: Draft, option: str, label: str, sizes: Mapping[str, str]) -> list[str]:
+    chosen = [name for name in listed(draft.answers.get(option), sizes) if name in sizes]
+    _answer_with(
+        draft,
+        option,
+        st.multiselect,
+        label,
+        chosen,
+        lambda names: names or None,
+        options=list(sizes),
+        format_func=lambda name: f"{name} ({sizes[name]})",
+        placeholder="Choose one, or several to pool",
+    )
+    return chosen
 
 
 def ask_group_names(draft: Draft) -> None:
@@ -68,17 +87,23 @@ def ask_group_names(draft: Draft) -> None:
 def ask_atlas(draft: Draft, scans: UnlabelledCohort) -> bool:
     """Says whether the atlas is settled. One that fits by its size alone waits for the user."""
     regions = scans.cohort.regions
-    suggested = suggest_atlases(len(regions))
+    atlas = draft.answers.get("atlas", ...)
+    # An atlas may describe the whole files or the regions that were kept, and one that was chosen stays listed.
+    suggested = [*suggest_atlases(len(regions)), *suggest_atlases(len(scans.all_regions))]
+    suggested += [key for key in ATLASES if key == atlas]
     found = {f"file {file.name}": file for file in scans.selection.region_tables}
     titles = {key: ATLASES[key].title for key in suggested} | {key: f.base for key, f in found.items()}
     titles |= {OWN_ATLAS: "My own region table…"} if policy().uploads else {}
     titles[NO_ATLAS] = "No atlas" if regions.coordinates is None else "The regions in the files"
-    atlas = draft.answers.get("atlas", ...)
     if atlas is ...:
         state = None if (suggested or found) and regions.coordinates is None else NO_ATLAS
     else:
         known = {**{key: key for key in suggested}, **found, NO_ATLAS: None}
-        state = next((key for key, value in known.items() if value == atlas), OWN_ATLAS)
+        # A recent cohort's answers give a file by its name.
+        state = next(
+            (key for key, value in known.items() if atlas in (value, getattr(value, "name", value))),
+            OWN_ATLAS,
+        )
     _answer_with(
         draft,
         "atlas",
@@ -93,6 +118,27 @@ def ask_atlas(draft: Draft, scans: UnlabelledCohort) -> bool:
         "A wrong one puts edges on the wrong anatomy. With none, everything works but the brain pictures.",
     )
     return state is not None and atlas != ""
+
+
+def ask_other_atlas(draft: Draft, regions: Regions) -> bool:
+    """As `ask_atlas`, for a cohort that has its regions already."""
+    present = ATLASES[regions.atlas].title if regions.atlas in ATLASES else regions.atlas or "No atlas"
+    titles = {SAME_ATLAS: present}
+    titles |= {key: ATLASES[key].title for key in suggest_atlases(len(regions)) if key != regions.atlas}
+    titles |= {OWN_ATLAS: "My own region table…"} if policy().uploads else {}
+    titles |= {NO_ATLAS: "No atlas"} if regions.atlas else {}
+    atlas = draft.answers.get("atlas", SAME_ATLAS)
+    state = NO_ATLAS if atlas is None else next((key for key in titles if key == atlas), OWN_ATLAS)
+
+    def changed(key: str) -> None:
+        draft.answer("atlas", {NO_ATLAS: None, OWN_ATLAS: ""}.get(key, key))
+        if key == SAME_ATLAS:
+            del draft.answers["atlas"]
+
+    label = f"Atlas of the {len(regions)} regions"
+    name = f"answer_atlas_{draft.id}"
+    mirror(st.selectbox, label, name, state, changed, options=list(titles), format_func=titles.get)
+    return atlas != ""
 
 
 def ask_own_atlas(draft: Draft) -> None:
@@ -116,20 +162,7 @@ def ask_details(
 ) -> None:
     """What most cohorts do not need."""
     with st.container(horizontal=True):
-        _answer_with(
-            draft,
-            "tr",
-            st.number_input,
-            "TR in seconds",
-            draft.answers.get("tr"),
-            min_value=0.05,
-            max_value=20.0,
-            step=0.1,
-            clearable=True,
-            format="%g",
-            placeholder="From the files",
-            help="The time between volumes. Only the frequency-band views need it.",
-        )
+        ask_tr(draft, "From the files")
         if names:
             ask_group_names(draft)
         if "values" not in draft.asked:
@@ -194,32 +227,52 @@ def ask_details(
                     help="Otherwise the scans are trimmed, since a classifier can tell groups apart by length alone.",
                 )
     if participants and len(participants.table.columns):
-        _filters(draft, participants)
+        ask_filters(draft, participants)
 
 
-def _filters(draft: Draft, participants: SubjectTable) -> None:
+def ask_tr(draft: Draft, placeholder: str) -> None:
+    _answer_with(
+        draft,
+        "tr",
+        st.number_input,
+        "TR in seconds",
+        draft.answers.get("tr"),
+        min_value=0.05,
+        max_value=20.0,
+        step=0.1,
+        clearable=True,
+        format="%g",
+        placeholder=placeholder,
+        help="The time between volumes. Only the frequency-band views need it.",
+    )
+
+
+def ask_filters(draft: Draft, participants: SubjectTable) -> None:
+    """A filter that cannot be applied stays in its boxes, above the reason."""
     rules = list(draft.answers.get("keep") or ())
     key = f"filter_{draft.id}"
-    with (
-        st.form(key, border=False, clear_on_submit=True),
-        st.container(horizontal=True, vertical_alignment="bottom"),
-    ):
-        st.selectbox(
-            "Keep only subjects whose",
-            list(participants.table),
-            None,
-            key=f"{key}_column",
-            placeholder="Column",
-        )
+
+    def add() -> None:
+        parts = [st.session_state[f"{key}_{part}"] for part in ("column", "comparison", "value")]
+        try:
+            if not all(parts):
+                raise InputError("Choose a column, and type a value.")
+            if not passes(participants.table, rule := "".join(parts))[0].any():
+                raise InputError(f"No subject passes {rule}.")
+        except InputError as error:
+            st.session_state[f"{key}_error"] = str(error)
+        else:
+            st.session_state[f"{key}_value"] = ""
+            draft.answer("keep", list(dict.fromkeys([*rules, rule])))
+
+    with st.form(key, border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+        columns = list(participants.table)
+        st.selectbox("Keep only subjects whose", columns, None, key=f"{key}_column", placeholder="Column")
         st.selectbox("is", ["<", "<=", ">", ">=", "=", "!="], key=f"{key}_comparison", width=90)
         st.text_input("this value", key=f"{key}_value", placeholder="0.2, or NYU,USM")
-
-        def add() -> None:
-            parts = [st.session_state[f"{key}_{part}"] for part in ("column", "comparison", "value")]
-            if all(parts):
-                draft.answer("keep", list(dict.fromkeys([*rules, "".join(parts)])))
-
         st.form_submit_button("Add filter", on_click=add)
+    if error := st.session_state.pop(f"{key}_error", None):
+        st.error(escape(error), icon=":material/error:")
     if rules:
         _answer_with(draft, "keep", st.multiselect, "Filters in use", rules, options=rules)
 

@@ -1,5 +1,6 @@
 """What was read, and its quality."""
 
+import pandas as pd
 import streamlit as st
 
 from fusionlib.cohort.cohort import Cohort
@@ -19,6 +20,10 @@ def show_cohort(cohort: Cohort) -> None:
         for title, value in overview.facts.items():
             st.metric(escape(title), value)
     show_warnings(cohort.cautions)
+    if cohort.left_out:
+        with st.expander(f"Left out: {len(cohort.left_out):,}"):
+            left_out = pd.DataFrame(cohort.left_out.items(), columns=["Subject or file", "Why"])
+            show_table(left_out, "left_out", height=min(280, 36 * (len(left_out) + 1)))
     notes, subjects, scan, balance = st.tabs(
         ["Notes", "Subjects", "Carpet plot" if cohort.series else "Matrices", "Group balance"]
     )

@@ -7,6 +7,7 @@ import streamlit as st
 
 from fusionlib.dashboard.data.draft import Draft
 from fusionlib.dashboard.data.uploads import Uploads
+from fusionlib.dashboard.session import current_workspace
 from fusionlib.dashboard.state.policy import policy
 from fusionlib.dashboard.widgets.inputs import mirror
 from fusionlib.dashboard.widgets.text import escape, plain_errors
@@ -32,6 +33,18 @@ def current_draft(key: str) -> Draft | None:
 def start_draft(key: str, data: Any, **answers: Any) -> None:
     """Begin again with other files, or with none."""
     st.session_state[f"{key}_draft"] = Draft(data, **answers) if data else None
+
+
+def held_draft(key: str) -> Draft | None:
+    """As `current_draft`, but after a refresh it carries on from the draft that the workspace holds."""
+    if f"{key}_draft" not in st.session_state:
+        held = current_workspace().held.get(f"{key}_draft")
+        hold_draft(key, held and held.copy())
+    return current_draft(key)
+
+
+def hold_draft(key: str, draft: Draft | None) -> None:
+    st.session_state[f"{key}_draft"] = current_workspace().held[f"{key}_draft"] = draft
 
 
 def source_widget(key: str, source: str) -> None:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from fusionlib.cohort.limits import TooLarge, check_bytes
 from fusionlib.errors import InputError
 from fusionlib.export.saved.schema import Contents, Record
+from fusionlib.wording import short_list
 from fusionlib.writing import Place, atomic
 
 VERSION = 2
@@ -66,9 +67,13 @@ class FileFormat:
         try:
             with zipfile.ZipFile(place) as archive:
                 check_bytes(sum(member.file_size for member in archive.infolist()))
-                with archive.open(MANIFEST) as stream:
-                    manifest = json.loads(stream.read(_MAX_MANIFEST_BYTES))
-                if manifest["format"] != self.name:
+                manifest = _read_manifest(archive)
+                if "format" not in manifest:
+                    refusal = (
+                        f"{name} is a zip of other files ({short_list(archive.namelist(), 2) or 'none'}), and not "
+                        f"a {self.name}. If they are subjects' scans, load them as data."
+                    )
+                elif manifest["format"] != self.name:
                     refusal = f"{name} is a {manifest['format']}, not a {self.name}."
                 elif manifest["version"] > VERSION:
                     refusal = (
@@ -87,6 +92,13 @@ class FileFormat:
                 f"{name} is damaged, or is not a {self.name} ({error}). Save or copy it again."
             ) from None
         raise InputError(refusal)
+
+
+def _read_manifest(archive: zipfile.ZipFile) -> Any:
+    if MANIFEST not in archive.namelist():
+        return {}
+    with archive.open(MANIFEST) as stream:
+        return json.loads(stream.read(_MAX_MANIFEST_BYTES))
 
 
 def _with_arrays(content: Any, archive: zipfile.ZipFile) -> Any:

@@ -91,6 +91,8 @@ COHORT = Record(
         "notes": TupleOf(TEXT),
         "cautions": TupleOf(TEXT),
         "preparation": TupleOf(TEXT),
+        "note_topics": DictOf(TupleOf(TEXT)),
+        "left_out": DictOf(TEXT),
         "simulated": FLAG,
         "planted_edges": OrNone(Array(np.integer, None, 2)),
         "source": Json(),
@@ -207,6 +209,7 @@ def _study_from_version_1(content: dict[str, Any]) -> dict[str, Any]:
     study: dict[str, Any] = without_tags(content)
     cohort = study["cohort"]
     cohort.update(max_volumes=None, columns={}, families=None, task="", cautions=[], preparation=[])
+    cohort.update(note_topics={}, left_out={})
     cohort["source"] = json.dumps(cohort["source"])
     fingerprint = hashlib.sha256(cohort["labels"].tobytes())
     fingerprint.update(np.ascontiguousarray(cohort["correlations"]).data)

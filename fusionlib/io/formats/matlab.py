@@ -7,9 +7,13 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fusionlib.errors import InputError
 from fusionlib.io.files import SourceFile
 from fusionlib.io.formats.record import Format, Variables
 from fusionlib.io.formats.variables import check_shape, refusing_damage
+
+# Stands for a table, a string array or another object, whose layout MathWorks does not publish.
+OPAQUE = np.empty(0)
 
 
 def read_variables(file: SourceFile) -> Variables:
@@ -17,7 +21,13 @@ def read_variables(file: SourceFile) -> Variables:
     with refusing_damage(file):
         content = file.read()
         read = _read_hdf5 if content.startswith((b"MATLAB 7.3", b"\x89HDF")) else _read_mat
-        return _flatten(read(io.BytesIO(content)))
+        variables = _flatten(read(io.BytesIO(content)))
+    if variables and all(value is OPAQUE for value in variables.values()):
+        raise InputError(
+            "It holds a MATLAB table or another object, which only MATLAB can open. "
+            "Save a table with writetable, or its columns as plain variables."
+        )
+    return {name: value for name, value in variables.items() if value is not OPAQUE}
 
 
 def _read_mat(content: IO[bytes]) -> dict[str, Any]:
@@ -27,6 +37,12 @@ def _read_mat(content: IO[bytes]) -> dict[str, Any]:
     def tidy(value: Any) -> Any:
         if isinstance(value, dict):
             return {key: tidy(item) for key, item in value.items() if not key.startswith("__")}
+        if isinstance(value, matlab.matlab.mat_struct):  # in a 2-D struct array, or a cell
+            return tidy({key: item for key, item in vars(value).items() if key != "_fieldnames"})
+        if isinstance(value, matlab.matlab.MatlabOpaque):
+            return OPAQUE
+        if isinstance(value, list):
+            return [tidy(item) for item in value]
         if isinstance(value, np.ndarray) and value.dtype == object:
             return _as_lists(value, tidy)
         return value.toarray() if sparse.issparse(value) else value
@@ -44,6 +60,8 @@ def _read_hdf5(content: IO[bytes]) -> dict[str, Any]:
             # Links and external storage could reach other files on this computer.
             own = [key for key in node if isinstance(node.get(key, getlink=True), h5py.HardLink)]
             return {key: convert(node[key]) for key in own if not key.startswith("#")}
+        if "MATLAB_object_decode" in node.attrs:
+            return OPAQUE
         if node.external or node.is_virtual or node.attrs.get("MATLAB_empty"):
             return np.empty(0)
         check_shape(node.shape)
@@ -65,16 +83,28 @@ def _as_lists(cells: NDArray[Any], convert: Callable[[Any], Any]) -> list[Any]:
     return [convert(cell) for cell in cells.ravel()]
 
 
+def _fields_as_lists(value: Any) -> Any:
+    """A struct array, or a cell array of structs, as one struct with a list in each field."""
+    if not isinstance(value, list) or not value:
+        return value
+    structs = [_fields_as_lists(item) for item in value]
+    if not all(isinstance(struct, dict) for struct in structs):
+        return value
+    fields = dict.fromkeys(field for struct in structs for field in struct)
+    return {field: [struct.get(field, np.empty(0)) for struct in structs] for field in fields}
+
+
 def _flatten(variables: Variables, prefix: str = "") -> Variables:
     flat: Variables = {}
     for name, value in variables.items():
+        value = _fields_as_lists(value)
         flat |= _flatten(value, f"{prefix}{name}.") if isinstance(value, dict) else {prefix + name: value}
     return flat
 
 
 FORMAT = Format(
     title="MATLAB",
-    description="An array for each subject, or one 3-D array or cell array of everyone.",
+    description="An array for each subject, or a 3-D array, cell array or struct array of everyone or of each group.",
     suffixes=(".mat",),
     read_variables=read_variables,
 )

@@ -75,10 +75,14 @@ class Format:
         From a file to its arrays, one for each subject in it.
     read_variables : callable or None, default=None
         From a file to its named variables, among which the loader finds the data.
+    recognise : callable or None, default=None
+        Whether a table holds a whole cohort in this format. It is asked only where there are few files.
     unpack : callable or None, default=None
         From any file's variables to its arrays if they are in this tool's layout, and otherwise to None.
     parse_name : callable or None, default=None
         From a file's name to a `ToolName` if this tool names a scan so, and otherwise to None.
+    parse_path : callable or None, default=None
+        As `parse_name`, from the whole path, for a tool whose folders say what a file holds.
     other_files : str or None, default=None
         A regular expression for the paths of the tool's files that are no scans.
     results_folder : str or None, default=None
@@ -92,8 +96,10 @@ class Format:
     suffixes: tuple[str, ...] = ()
     read: Callable[[SourceFile], list[RegionArray]] | None = None
     read_variables: Callable[[SourceFile], Variables] | None = None
+    recognise: Callable[[SourceFile], bool] | None = None
     unpack: Callable[[Variables], list[RegionArray] | None] | None = None
     parse_name: Callable[[str], ToolName | None] | None = None
+    parse_path: Callable[[str], ToolName | None] | None = None
     other_files: str | None = None
     results_folder: str | None = None
     sidecars: type[Sidecars] | None = None

@@ -40,9 +40,19 @@ def format_of(file: SourceFile) -> Format | None:
     return SUFFIXES[suffix] if suffix else None
 
 
-def parse_tool_name(base: str) -> ToolName | None:
-    names = (file_format.parse_name(base) for file_format in FORMATS.values() if file_format.parse_name)
-    return next((name for name in names if name), None)
+def recognise(file: SourceFile) -> str | None:
+    """The key of the format that knows a table by its contents."""
+    return next((key for key, record in FORMATS.items() if record.recognise and record.recognise(file)), None)
+
+
+def parse_tool_name(path: str) -> ToolName | None:
+    base = path.rpartition("/")[2]
+    for record in FORMATS.values():
+        if record.parse_name and (name := record.parse_name(base)):
+            return name
+        if record.parse_path and (name := record.parse_path(path)):
+            return name
+    return None
 
 
 def unpack_tool_layout(variables: Variables) -> list[RegionArray] | None:

@@ -1,6 +1,8 @@
 """Finding the data among the named variables of a file."""
 
 import math
+import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,6 +13,10 @@ from fusionlib.cohort.limits import check_bytes, check_size
 from fusionlib.errors import InputError, Question
 from fusionlib.io.files import SourceFile
 from fusionlib.wording import short_list
+
+
+class EdgeVectors(np.ndarray):
+    """Marks an array that is known to be subjects x edges."""
 
 
 @contextmanager
@@ -28,7 +34,7 @@ def refusing_damage(file: SourceFile) -> Iterator[None]:
 
 def choose_variable(variables: dict[str, Any], name: str | None) -> Any:
     """A 2-D or 3-D array, or a cell array of 2-D arrays as a list or a list of lists."""
-    usable = {key: value for key, value in variables.items() if _describe(value)}
+    usable = {key: value for key, value in variables.items() if describe(value)}
     if not usable:
         raise InputError(
             f"It holds no 2-D or 3-D array of real numbers, only: {short_list(variables) or 'nothing'}."
@@ -38,7 +44,7 @@ def choose_variable(variables: dict[str, Any], name: str | None) -> Any:
     if name is None and len(usable) == 1:
         return next(iter(usable.values()))
     prompt = "Which variable holds the data?" if name is None else f"There is no array named {name!r}."
-    raise Question(prompt, "variable", {key: _describe(value) for key, value in usable.items()})
+    raise Question(prompt, "variable", {key: describe(value) for key, value in usable.items()})
 
 
 def vectors(variables: dict[str, Any], length: int) -> dict[str, list[str]]:
@@ -50,8 +56,25 @@ def vectors(variables: dict[str, Any], length: int) -> dict[str, list[str]]:
         for name, value in variables.items()
         if (isinstance(value, list) or np.ndim(value) == 1)
         and len(value) == length
-        and all(not isinstance(item, list) and np.size(item) <= 1 for item in value)
+        and all(not isinstance(item, list | dict) and np.size(item) <= 1 for item in value)
     }
+
+
+def without_struct_names(variables: dict[str, Any]) -> dict[str, Any]:
+    """A struct's fields under their own names, such as "age" for "people.age", where those do not clash."""
+    counts = Counter(name.rpartition(".")[2] for name in variables)
+    renamed = {}
+    for name, value in variables.items():
+        field = name.rpartition(".")[2]
+        is_field = re.fullmatch(r"\w+(\.[a-zA-Z]\w*)+", name) and counts[field] == 1
+        renamed[field if is_field else name] = value
+    return renamed
+
+
+def triangle_side(n_edges: int) -> int:
+    """The number of regions that have this many edges, or 0 if no four or more do."""
+    side = (1 + math.isqrt(1 + 8 * n_edges)) // 2
+    return side if side >= 4 and side * (side - 1) // 2 == n_edges else 0
 
 
 def as_rows(cells: list[Any]) -> list[list[Any]]:
@@ -59,15 +82,15 @@ def as_rows(cells: list[Any]) -> list[list[Any]]:
     return [row if isinstance(row, list) else [row] for row in cells]
 
 
-def _describe(value: Any) -> str:
+def describe(value: Any) -> str:
     """The size of a variable that could hold the data, and otherwise ""."""
     if not isinstance(value, list):
         return " x ".join(map(str, value.shape)) if _is_array(value, (2, 3)) else ""
     rows = as_rows(value)
     cells = [cell for row in rows for cell in row]
     is_2d = len(cells) > len(rows)
-    if is_2d:  # a missed session leaves an empty cell
-        cells = [cell for cell in cells if isinstance(cell, list) or np.size(cell)]
+    # A missed session, or a subject who was not processed, leaves an empty cell.
+    cells = [cell for cell in cells if isinstance(cell, list) or np.size(cell)]
     if not cells or not all(_is_array(cell, (2,)) for cell in cells):
         return ""
     return f"{len(rows)} x {max(map(len, rows))} cells" if is_2d else f"{len(rows)} cells"

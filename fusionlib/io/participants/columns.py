@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fusionlib.array_types import FloatArray, Mask, Names
+from fusionlib.atlases.spelling import simplified
 from fusionlib.errors import InputError, Question
 from fusionlib.io.cells import ambiguous_number, to_numbers
 from fusionlib.io.log import LoadLog
@@ -92,11 +93,12 @@ def find_families(table: pd.DataFrame, given: str | None, log: LoadLog) -> Names
     return _words(table[column])
 
 
-def passes(table: pd.DataFrame, rule: str) -> Mask:
-    """Who passes a filter such as "motion<0.2" or "site=NYU,USM". A missing value passes only "!="."""
-    if not (match := re.fullmatch(r"\s*(.+?)\s*(<=|>=|!=|==|=|<|>)\s*(.+?)\s*", rule)):
-        raise InputError(f"A filter is a column, a comparison and a value, such as motion<0.2; got {rule!r}.")
-    name, comparison, value = match.groups()
+def passes(table: pd.DataFrame, rule: str) -> tuple[Mask, Names]:
+    """Who passes a filter such as "motion<0.2" or "site=NYU,USM", and the values that it was tried on.
+
+    A missing value passes only "!=".
+    """
+    name, comparison, value = _split_filter(rule, table)
     column = None if name in table else find_column(table, *COVARIATES.get(name.casefold(), ()))
     try:
         column = column or named_column(table, name, "keep")
@@ -107,7 +109,7 @@ def passes(table: pd.DataFrame, rule: str) -> Mask:
             raise InputError(f"{comparison} needs a number; the filter {rule!r} gives {value!r}.")
         if doubt := _doubtful_numbers(table[column]):
             raise InputError(doubt)
-        return COMPARISONS[comparison](_numbers(table[column])[0], limit)
+        return COMPARISONS[comparison](_numbers(table[column])[0], limit), table[column].to_numpy(str)
     cells = np.char.lower(spelled_alike(table[column]))
     wanted = np.char.lower(
         spelled_alike([value] if value.lower() in cells else next(csv.reader([value], skipinitialspace=True)))
@@ -116,7 +118,21 @@ def passes(table: pd.DataFrame, rule: str) -> Mask:
         raise InputError(
             f"No subject's {column} is {short_list(absent)}. Its values are {short_list(np.unique(cells), 30)}."
         )
-    return np.isin(cells, wanted) != (comparison == "!=")
+    return np.isin(cells, wanted) != (comparison == "!="), table[column].to_numpy(str)
+
+
+def _split_filter(rule: str, table: pd.DataFrame) -> tuple[str, str, str]:
+    """The column, the comparison and the value. The column's name may hold signs, as "Sex (1=M, 2=F)" does."""
+    splits = [
+        (rule[: sign.start()].strip(), sign[0], rule[sign.end() :].strip())
+        for sign in re.finditer("<=|>=|!=|==|=|<|>", rule)
+    ]
+    if not (splits := [split for split in splits if all(split)]):
+        raise InputError(f"A filter is a column, a comparison and a value, such as motion<0.2; got {rule!r}.")
+    columns = {simplified(column) or column for column in table}
+    known = [split for split in splits if split[0] in table or simplified(split[0]) in columns]
+    outside_brackets = [split for split in splits if split[0].count("(") == split[0].count(")")]
+    return known[-1] if known else (outside_brackets or splits)[0]
 
 
 def _covariate_columns(table: pd.DataFrame) -> dict[str, str]:

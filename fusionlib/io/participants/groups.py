@@ -1,4 +1,4 @@
-"""Which column holds the groups, and which two groups are compared."""
+"""Which column holds the groups, and which groups are compared."""
 
 import re
 from collections import Counter
@@ -9,7 +9,7 @@ import numpy as np
 
 from fusionlib.array_types import Names
 from fusionlib.errors import InputError, Question
-from fusionlib.io.options import AmbiguousTable, LoadOptions
+from fusionlib.io.options import AmbiguousTable, LoadOptions, listed
 from fusionlib.io.participants.joining import SubjectTable
 from fusionlib.io.tables import named_column, spelled_alike
 from fusionlib.wording import pluralise, short_list
@@ -53,13 +53,17 @@ def choose_label(participants: SubjectTable, options: LoadOptions) -> str:
         return named_column(participants.table, str(options.label), "label")
     candidates = participants.likely_labels
     if options.positive is not None:
-        wanted = str(options.positive).casefold()
 
         def holding(columns: Iterable[str]) -> list[str]:
-            return [column for column in columns if wanted in np.char.lower(groups_of(participants, column))]
+            values = {column: set(np.char.lower(groups_of(participants, column))) for column in columns}
+            return [
+                column
+                for column, own in values.items()
+                if own & {name.lower() for name in listed(options.positive, own)}
+            ]
 
         # A name such as "SCZ" can point out its column, but a 1 could be anything.
-        anywhere = () if not re.search(r"[^\W\d]", wanted) else label_columns(participants)
+        anywhere = () if not re.search(r"[^\W\d]", str(options.positive)) else label_columns(participants)
         candidates = holding(candidates) or holding(anywhere) or candidates
     if len(candidates) != 1:
         raise Question(
@@ -83,8 +87,8 @@ def find_misfiled(participants: SubjectTable, column: str) -> tuple[str, str] | 
     return None
 
 
-def choose_groups(groups: Names, column: str, options: LoadOptions) -> tuple[str, str]:
-    """The names of the patient and the control group."""
+def choose_groups(groups: Names, column: str, options: LoadOptions) -> tuple[list[str], list[str]]:
+    """The groups that count as patients, and those that count as controls."""
     sizes = group_sizes(groups)
     if len(sizes) < 2:
         raise InputError(
@@ -92,15 +96,24 @@ def choose_groups(groups: Names, column: str, options: LoadOptions) -> tuple[str
             "Add the other group, or choose another column."
         )
 
-    def named(answer: Any, option: str, role: str, choices: dict[str, str]) -> str:
-        wanted = "" if answer is None else spelled_alike([str(answer)])[0].casefold()
-        if name := next((name for name in choices if name.casefold() == wanted), None):
-            return name
-        unknown = "" if answer is None else f"{str(answer)!r} is not one of the groups to choose from. "
-        raise Question(f"{unknown}Which group in {column} holds the {role}?", option, choices)
+    def named(answer: Any, option: str, role: str, choices: dict[str, str]) -> list[str]:
+        prompt = f"Which group in {column} holds the {role}?"
+        known = {name.casefold(): name for name in choices}
+        names = []
+        for name in listed(answer, sizes):
+            if (key := spelled_alike([name])[0].casefold()) not in known:
+                raise Question(f"{name!r} is not one of the groups to choose from. {prompt}", option, choices)
+            names.append(known[key])
+        if not names:
+            raise Question(prompt + (" Several can be pooled." if len(sizes) > 2 else ""), option, choices)
+        return list(dict.fromkeys(names))
 
-    positive = named(options.positive, "positive", "patients", sizes)
-    del sizes[positive]
-    if options.negative is None and len(sizes) == 1:
-        return positive, next(iter(sizes))
-    return positive, named(options.negative, "negative", "controls", sizes)
+    patients = named(options.positive, "positive", "patients", sizes)
+    others = {name: size for name, size in sizes.items() if name not in patients}
+    if not others:
+        raise Question(
+            "No group is left for the controls. Which groups hold the patients?", "positive", sizes
+        )
+    if options.negative is None and len(others) == 1:
+        return patients, list(others)
+    return patients, named(options.negative, "negative", "controls", others)

@@ -12,7 +12,7 @@ from fusionlib.errors import InputError, Question
 from fusionlib.io.cells import to_numbers
 from fusionlib.io.files import SourceFile, as_source_file, find_in_data
 from fusionlib.io.log import LoadLog
-from fusionlib.io.options import AmbiguousTable, LoadOptions
+from fusionlib.io.options import AmbiguousTable, LoadOptions, listed
 from fusionlib.io.participants.matching import (
     Rows,
     could_be_ids,
@@ -20,9 +20,10 @@ from fusionlib.io.participants.matching import (
     is_shuffled_count,
     match_ids,
     match_positions,
+    named_among,
     refuse_conflicts,
 )
-from fusionlib.io.participants.tables import named_as_labels, read_participants
+from fusionlib.io.participants.tables import SHEET, named_as_labels, read_participants
 from fusionlib.io.scans.networks import UnlabelledCohort
 from fusionlib.io.scans.selection import SURELY_A_TABLE
 from fusionlib.io.tables import ID_COLUMN, find_column, make_unique, named_column
@@ -89,9 +90,8 @@ def join_participants(scans: UnlabelledCohort, options: LoadOptions, labelled: b
     if len(joined) == 1:
         return replace(joined[0], log=joined[0].log + LoadLog(notes=unused))
     # Folders such as "Training" must not quietly stand in for the groups of a table that failed.
-    in_folders = options.positive is None or str(options.positive).casefold() in {
-        name.casefold() for level in varying for name in level
-    }
+    in_levels = {name.casefold() for level in varying for name in level}
+    in_folders = {name.casefold() for name in listed(options.positive, in_levels)} <= in_levels
     if failures and labelled and not (varying and in_folders and options.label in (None, *folders)):
         raise failures[0]
     for note in unused:
@@ -131,6 +131,7 @@ def _join(
     named = [column for column in named_as_labels(others) if joined[column].nunique() < len(joined)]
     renamed = dict(zip(alone.table, columns[table.shape[1] :], strict=True))
     likely = named or list(designs) or [renamed[column] for column in alone.likely_labels]
+    likely = likely or ([SHEET] if SHEET in table else [])
     likely = likely or (others if len(others) == 1 else [])
     label = options.label and find_column(table, re.escape(simplified(options.label)))
     refuse_conflicts(table, matches, [label] if label else [c for c in likely if c in table], file.name)
@@ -148,7 +149,7 @@ def _join(
     no_file = [name for row, name in enumerate(names) if row not in used]
     no_row = [name for name, own in zip(files, matches, strict=True) if not own]
     log = LoadLog()
-    title = f"the sheet {table.attrs['sheet']} of {file.base}" if table.attrs.get("sheet") else file.base
+    title = f"{table.attrs['sheet']} of {file.base}" if table.attrs.get("sheet") else file.base
     if by_position:
         log.caution(
             f"The data and {title} share no IDs, so they were paired by order: {scans.scan_names[0].subject} "
@@ -165,6 +166,12 @@ def _join(
         )
     if no_row:
         log.caution(f"No row for {pluralise(len(no_row), 'file')}: {short_list(no_row)}.")
+    # Someone whose file was left out has that as the reason.
+    explained = named_among(no_file, (name for name, _ in scans.log.left_out))
+    if by_position:
+        explained = set(no_file)
+    no_file = [name for name in no_file if name not in explained]
+    log.leave_out(dict.fromkeys(no_file), f"In {file.base}, but has no scan.")
     if no_file:
         log.note(f"No file for {pluralise(len(no_file), 'row')}: {short_list(dict.fromkeys(no_file))}.")
     return SubjectTable(joined, likely, file, ids, pairing, by_position, no_row, no_file, log)

@@ -10,6 +10,7 @@ import numpy as np
 from fusionlib.array_types import Names
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.errors import Question
+from fusionlib.io.options import listed
 from fusionlib.io.participants.groups import MOST_GROUPS, group_sizes, spelled_alike
 from fusionlib.io.participants.tables import named_as_labels
 
@@ -46,20 +47,24 @@ def with_known_groups(
     cohort: Cohort,
     names: tuple[str, str],
     label: str | None = None,
-    positive: str | None = None,
-    negative: str | None = None,
+    positive: str | list[str] | None = None,
+    negative: str | list[str] | None = None,
 ) -> Cohort:
     """New subjects, labelled if their groups can be told, and otherwise as they were.
 
     `names` are the first cohort's patients and controls, which are looked for unless `positive` or `negative`
-    says what they are called here. `label` is the column, if it is not the one that holds those.
+    says what they are called here. Either may pool several groups.
+    `label` is the column, if it is not the one that holds those.
     """
     columns = group_columns(cohort)
     choices = {name: ", ".join(list(group_sizes(values))[:4]) for name, values in columns.items()}
-    given = [group for group in (positive, negative) if group is not None]
+    known = {group for values in columns.values() for group in group_sizes(values)}
+    answers = {"positive": listed(positive, known), "negative": listed(negative, known)}
+    given = [*answers["positive"], *answers["negative"]]
+    # Codes are not looked for unasked, as another cohort may use them the other way round.
+    usual = [[group for group in (name, *name.split("+")) if not group.isdigit()] for name in names]
     if label is None:
-        # Codes are not looked for unasked, as another cohort may use them the other way round.
-        holding = columns_with(cohort, *(given or [name for name in names if not name.isdigit()]))
+        holding = columns_with(cohort, *(given or [*usual[0], *usual[1]]))
         if not holding and not given:
             return cohort
     else:
@@ -69,29 +74,27 @@ def with_known_groups(
 
     column, values = holding[0], columns[holding[0]]
     sizes = group_sizes(values)
-    for option, group in (("positive", positive), ("negative", negative)):
-        if group is not None and not find_group(values, group):
-            raise Question(f"{column} has no group {group!r}. Which is meant?", option, sizes)
+    for option, groups in answers.items():
+        if absent := [group for group in groups if not find_group(values, group)]:
+            raise Question(f"{column} has no group {absent[0]!r}. Which is meant?", option, sizes)
     patients, controls = (
-        find_group(values, group if group is not None or name.isdigit() else name)
-        for group, name in zip((positive, negative), names, strict=True)
+        list(dict.fromkeys(filter(None, (find_group(values, group) for group in answer or own))))
+        for answer, own in zip(answers.values(), usual, strict=True)
     )
-    if positive is not None and controls is None and (others := [name for name in sizes if name != patients]):
-        if len(others) > 1:
-            raise Question(f"Which group in {column} holds the controls?", "negative", others)
-        controls = others[0]
-    if patients == controls:
+    if positive is not None and not controls:
+        controls = [name for name in sizes if name not in patients]
+        if len(controls) > 1:
+            raise Question(f"Which group in {column} holds the controls?", "negative", controls)
+    if set(patients) & set(controls) or not (patients or controls):
         raise Question(f"Which group in {column} holds the patients?", "positive", sizes)
 
-    found = [f"{group} for {name}" for group, name in zip((patients, controls), names, strict=True) if group]
+    sides = list(zip((patients, controls), names, strict=True))
+    found = [f"{'+'.join(groups)} for {name}" for groups, name in sides if groups]
     # A code says less than the first cohort's name for its group.
-    own = [
-        group if group and not group.isdigit() else name
-        for group, name in zip((patients, controls), names, strict=True)
-    ]
+    own = [name if all(map(str.isdigit, groups)) else "+".join(groups) for groups, name in sides]
     return replace(
         cohort,
-        labels=(values == patients).astype(np.int64) - (values == controls),
+        labels=np.isin(values, patients).astype(np.int64) - np.isin(values, controls),
         positive=own[0],
         negative=own[1],
         notes=(*cohort.notes, f"The groups come from {column}: {' and '.join(found)}."),

@@ -17,7 +17,9 @@ from fusionlib.io.scans.selection import folder_choices
 from fusionlib.io.tables import FAMILY_COLUMN, ID_COLUMN, find_column
 from fusionlib.wording import pluralise, short_list
 
-FILE_PATH = re.compile(r"^.*[/\\](?=.*\.[a-z])|\.(nii(\.gz)?|csv|tsv|txt|1d|netts|mat|np[yz])$")
+FILE_PATH = re.compile(
+    r"^.*[/\\](?=.*\.[a-z])|\.((ptseries\.|pconn\.)?nii(\.gz)?|csv|tsv|txt|1d|dat|netts|netcc|mat|np[yz])$"
+)
 
 Rows = list[list[int]]  # for each scan, the rows that bear its ID
 
@@ -182,12 +184,30 @@ def _whole_name(scan: ScanName) -> list[str]:
 
 
 def _parts_of_name(scan: ScanName) -> list[str]:
-    """Pieces of a name that could be its ID, longest first: "CorrMatrix_sample_01" holds "sample_01"."""
-    words = re.findall(r"[^\W_]+", scan.subject)
+    """Pieces of a name that could be its ID. The file's name may carry it on, as "101_AB_rest" does "101"."""
+    _, found, rest = scan.file.base.rpartition(".")[0].partition(scan.subject)
+    words = re.findall(r"[^\W_]+", rest)[:2] if found else []
+    longer = ["_".join([scan.subject, *words[:count]]) for count in range(len(words), 0, -1)]
+    return [*map(_tolerant, longer), *_pieces(scan.subject)]
+
+
+def named_among(ids: Iterable[str], names: Iterable[str]) -> set[str]:
+    """The IDs that occur in any of these names of subjects or files."""
+    pieces = {
+        piece for name in names for part in name.split("/") for piece in _pieces(FILE_PATH.sub("", part))
+    }
+    return {cell for cell in ids if _tolerant(cell) in pieces}
+
+
+def _pieces(name: str) -> list[str]:
+    """Longest first: "CorrMatrix_sample_01" holds "sample_01"."""
+    words = re.findall(r"[^\W_]+", name)
     spans = sorted(combinations(range(len(words) + 1), 2), key=lambda span: span[0] - span[1])
     # A bare number counts only at the end, and not as the 1 of "UCLA_1_0051265".
     pieces = ["_".join(words[a:b]) for a, b in spans if b == len(words) or not "".join(words[a:b]).isdigit()]
-    return [_tolerant(piece) for piece in pieces + re.findall(r"\d+$", scan.subject)]
+    # Tools mark matrices of r and of Fisher z with that letter, as in "zP001".
+    pieces += re.findall(r"^[rz](\D.*\d.*)", name)
+    return [_tolerant(piece) for piece in pieces + re.findall(r"\d+[^\W\d_]*$", name)]
 
 
 def _look_up(spellings: list[list[str]], cells: list[str], key: Callable[[str], str]) -> Rows:

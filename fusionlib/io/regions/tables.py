@@ -14,7 +14,7 @@ from fusionlib.cohort.regions import Regions
 from fusionlib.errors import InputError
 from fusionlib.io.cells import Row, is_text, read_rows, read_sheets, to_numbers
 from fusionlib.io.files import SourceFile, errors_naming
-from fusionlib.io.tables import find_column, make_unique, spelled_alike, table_from_rows
+from fusionlib.io.tables import BACKGROUND, find_column, make_unique, spelled_alike, table_from_rows
 from fusionlib.wording import short_list
 
 NAMES = ("(region|roi|node|parcel)?names?", "(region|roi|node|parcel|area)?(label)?s?")
@@ -32,7 +32,9 @@ def read_region_table(file: SourceFile) -> Regions:
         code = find_column(table, "code|index|id|value|(roi|region)(label|id|number|index)|label|roi")
         lobe = find_column(table, "lobes?|networks?", "network(label|name)?|system|module|community")
         if code and name and name != code and table[code].isin(["0"]).any():
-            table = table[~table[name].str.fullmatch("(?i)background|unknown|\\?+")]
+            table = table[~table[name].str.fullmatch(BACKGROUND)]
+        elif name and len(table) and BACKGROUND.fullmatch(table[name].iloc[0]):
+            table = table.iloc[1:]
         if any(axes) and not all(axes):
             raise InputError("Coordinates need three columns, named x, y and z.")
         if name is None and not all(axes):

@@ -8,9 +8,14 @@ import numpy as np
 from fusionlib.array_types import FloatArray
 from fusionlib.errors import InputError
 from fusionlib.io.records import RegionArray
-from fusionlib.io.scans.orientation import TOLERANCE, is_symmetric, off_diagonal
+from fusionlib.io.scans.orientation import (
+    LARGEST_Z,
+    TOLERANCE,
+    has_varying_diagonal,
+    is_symmetric,
+    off_diagonal,
+)
 
-LARGEST_Z = 5.0  # r = 0.9999
 LARGEST_MEDIAN_Z = 2.5  # r = 0.99
 
 
@@ -21,8 +26,8 @@ def refuse_matrix(values: FloatArray) -> None:
         raise InputError("It is a connectivity matrix among series, or one with a row or column to spare.")
 
 
-def clean_matrix(array: RegionArray, holds: str) -> RegionArray:
-    """Pearson values, with NaN where there is none."""
+def clean_matrix(array: RegionArray, holds: str, stated: bool) -> RegionArray:
+    """Pearson values, with NaN where there is none. If `holds` was `stated`, the diagonal is not looked at."""
     values = array.values
     if values.shape[0] != values.shape[1]:
         raise InputError(f"It is {values.shape[0]} x {values.shape[1]}, and a connectivity matrix is square.")
@@ -34,14 +39,11 @@ def clean_matrix(array: RegionArray, holds: str) -> RegionArray:
             "The matrix is not symmetric. Export whole matrices of Pearson r or Fisher z, "
             "not one triangle, regression weights or semipartial correlations."
         )
-    diagonal = np.diag(values)
-    variances = diagonal[np.isfinite(diagonal) & (diagonal > 0) & (diagonal < LARGEST_Z)]
-    is_covariance = len(np.unique(variances.round(3))) > 2
     # Zeros say nothing: a sparse matrix of streamline counts is mostly zeros.
     nonzero = edges[edges > 0]
     is_counts = len(values) > 2 and (nonzero == nonzero.round()).all()
     too_large = np.quantile(nonzero, 0.9, method="lower") > LARGEST_Z or np.median(nonzero) > LARGEST_MEDIAN_Z
-    if is_covariance or is_counts or too_large:
+    if is_counts or too_large or (not stated and has_varying_diagonal(values)):
         raise InputError(
             "It looks like covariances or counts, not correlations. Export Pearson r or Fisher z."
         )

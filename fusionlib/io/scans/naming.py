@@ -12,6 +12,7 @@ from fusionlib.io.records import ScanName
 
 COLLECTION = r"(?:site|cent(?:er|re)|scanner|group|batch|cohort)[ _-]?"
 NUMBER = re.compile(rf"(?P<collection>{COLLECTION})?\d+", re.I)
+NUMBER_AFTER_LABEL = re.compile(rf"({SUBJECT.pattern})_([a-z]?\d+[a-z]*)(?![a-z0-9])", re.I)
 DATE = re.compile(r"(?<!\d)(19|20)\d\d[-_]?[01]\d[-_]?[0-3]\d(?!\d)")
 
 
@@ -29,15 +30,17 @@ def name_scans(files: Sequence[SourceFile]) -> list[ScanName]:
     ends = _ends_of_ids(paths)
     tails = sorted({path[end:] for path, end in ends.items()}, key=len, reverse=True)
     repeats = Counter(path.rpartition("/")[2] for path in set(paths))
+    is_numbered_after = _numbered_after_label(paths)
     scan_names = []
     for file, path in zip(files, paths, strict=True):
         folder, slash, base = path.rpartition("/")
-        tool, numbered = parse_tool_name(base), True
+        tool, numbered = parse_tool_name(f"{file.root}/{path}"), True
         if tool and tool.subject and tool.kind:
             head, kind = folder + slash + tool.subject, tool.kind
         elif match := SUBJECT.search(path):
-            head = path[: match.end()]
-            tail = path[match.end() :].replace("/func/", "/").replace(match[0], "*")
+            stop = _end_of_bids_id(path, match, is_numbered_after)
+            head = path[:stop]
+            tail = path[stop:].replace("/func/", "/").replace(path[match.start() : stop], "*")
             kind = "*" + tail.removeprefix("/*")
         else:
             end = ends.get(path)
@@ -53,11 +56,27 @@ def name_scans(files: Sequence[SourceFile]) -> list[ScanName]:
                 re.sub(own_name, "*", path[end:]).removeprefix("/*") if "/" in path[end:] else path[end:]
             )
         *folders, subject = head.split("/")
+        folders = [name for name in folders if not (tool and name == tool.own_folder)]
         position = tool.position if tool else None
         scan_names.append(
             ScanName(file, tuple(folders), subject, kind, entities_of(file.name), numbered, tool, position)
         )
     return scan_names
+
+
+def _numbered_after_label(paths: Sequence[str]) -> bool:
+    """Whether the people are told apart by a number after the BIDS label, as in sub-PAT_01 and sub-NYU1_0051."""
+    ids = {(match[1], match[2]) for path in paths if (match := NUMBER_AFTER_LABEL.search(path))}
+    labels, numbers = {label for label, _ in ids}, {number for _, number in ids}
+    # In sub-01_1 and sub-alice_1, the number is a run's or a network's.
+    return len(numbers) > max(len(labels), 2) and not any(
+        label[len("sub-") :].isdecimal() for label in labels
+    )
+
+
+def _end_of_bids_id(path: str, label: re.Match[str], is_numbered_after: bool) -> int:
+    longer = NUMBER_AFTER_LABEL.match(path, label.start()) if is_numbered_after else None
+    return (longer or label).end()
 
 
 def _split_suffix(path: str) -> tuple[str, str]:

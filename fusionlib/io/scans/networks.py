@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from fusionlib.array_types import Indices
 from fusionlib.atlases.bundled import accepted_sizes, bundled_key
 from fusionlib.cohort.cleaning import zero_dead_regions
 from fusionlib.cohort.cohort import Cohort
@@ -53,6 +54,7 @@ class UnlabelledCohort:
     tr : each network's TR from its sidecar, or NaN.
     order : every person that was found, usable or not, for pairing with rows by position.
     named : whether the files name the regions.
+    all_regions, kept_columns : the regions in the files, and which of them the cohort has.
     """
 
     cohort: Cohort
@@ -60,6 +62,8 @@ class UnlabelledCohort:
     tr: list[float]
     order: list[ScanName]
     named: bool
+    all_regions: Regions
+    kept_columns: Indices
     selection: Selection
     files: list[SourceFile]
     log: LoadLog
@@ -88,6 +92,8 @@ def read_scans(
     stacks = {run.name.file.name for run in runs if run.stacked}
     found = [scan for scan in selection.scan_names if scan.file.name not in stacks]
     found += [run.name for run in runs if run.stacked]
+    problems |= {run.origin: "Its cell is empty." for run in runs if not run.array.values.size}
+    runs = [run for run in runs if run.array.values.size]
     # Sessions that are cells of one file were not known when the files were selected.
     in_session = set(
         map(id, choose_entity([run.name for run in runs], "ses", "session", options.session, log))
@@ -96,17 +102,18 @@ def read_scans(
 
     sidecars = AllSidecars(files)
     holds = options.values or what_values([run.array for run in runs])
-    is_matrix = holds != "series"
+    is_matrix, stated = holds != "series", bool(options.values or runs[0].array.holds)
     runs = as_matrices(runs, holds, options, log) if is_matrix else as_series(runs, options, sizes, log)
-    runs, regions, named = with_same_regions(runs, is_matrix, options, sidecars, problems, log)
+    runs, regions, columns, named = with_same_regions(runs, is_matrix, options, sidecars, problems, log)
     if is_matrix:
-        runs = each_run(runs, lambda run: clean_matrix(run.array, holds), problems)
+        runs = each_run(runs, lambda run: clean_matrix(run.array, holds, stated), problems)
     else:
         runs = each_run(runs, lambda run: clean_run(run, sidecars), problems)
     if problems and not (options.skip_bad and runs):
         raise BadFiles(dict(sorted(problems.items())), len(runs))
     for name, cause in problems.items():
         log.caution(f"Left out {name}: {cause}")
+        log.leave_out([name], cause)
     if problems:
         log.preparation.append(
             f"We excluded {pluralise(len(problems), 'scan')} whose data could not be used."
@@ -114,7 +121,7 @@ def read_scans(
 
     networks = _group_runs(runs, is_matrix, options.separate_runs, log)
     trs = [{tr for run in own if (tr := _tr(run, sidecars)) > 0} for own in networks]
-    cohort = _assemble(networks, is_matrix, regions, options.separate_runs, sidecars, log)
+    cohort = _assemble(networks, is_matrix, regions.take(columns), options.separate_runs, sidecars, log)
     used = [run for own in networks for run in own]
     if is_matrix:
         report_sparse(used, log)
@@ -131,6 +138,8 @@ def read_scans(
         tr=[min(tr, default=np.nan) for tr in trs],
         order=list({scan.person: scan for scan in found}.values()),
         named=named,
+        all_regions=regions,
+        kept_columns=columns,
         selection=selection,
         files=files,
         log=log,
@@ -178,7 +187,7 @@ def _task(runs: list[Run]) -> str:
 
 
 def _tr(run: Run, sidecars: AllSidecars) -> float:
-    return sidecars.ask(lambda tool: tool.tr(run.name)) or np.nan
+    return sidecars.ask(lambda tool: tool.tr(run.name)) or run.array.tr or np.nan
 
 
 def _motion(run: Run, sidecars: AllSidecars) -> float:

@@ -12,6 +12,7 @@ from fusionlib.errors import Question
 from fusionlib.io.records import RegionArray
 
 TOLERANCE = 1e-4
+LARGEST_Z = 5.0  # r = 0.9999
 VALUES = {"series": "region time series", "r": "Pearson correlations", "z": "Fisher z"}
 
 
@@ -48,6 +49,13 @@ def what_values(arrays: Sequence[RegionArray]) -> str:
         if len(squares) == len(arrays):
             raise Question("The arrays are square but not symmetric. What do they hold?", "values", VALUES)
         return "series"
+    if 2 * sum(map(has_varying_diagonal, matrices)) > len(matrices):
+        raise Question(
+            "The matrices' diagonals vary, as those of covariances do, and covariances cannot be used. If the "
+            "values off the diagonal are correlations, which kind? The diagonal is then ignored.",
+            "values",
+            {key: VALUES[key] for key in "rz"},
+        )
     beyond = np.array([np.abs(off_diagonal(values)).max(initial=0) > 1 + TOLERANCE for values in matrices])
     is_z = beyond | [(np.diag(values) > 1 + TOLERANCE).mean() > 0.5 for values in matrices]
     is_r = ~is_z & [np.allclose(np.diag(values), 1) for values in matrices]
@@ -129,6 +137,13 @@ def _smoothness(values: FloatArray, axis: int) -> tuple[float, float]:
     values -= values.mean(axis=1, keepdims=True)
     total = np.sum(values**2) or 1.0
     return np.sum(values[1:] * values[:-1]) / total, np.sum(values[:, 1:] * values[:, :-1]) / total
+
+
+def has_varying_diagonal(values: FloatArray) -> bool:
+    """As variances do. Fisher z of a correlation near 1 varies too, but is large."""
+    diagonal = np.diag(values)
+    variances = diagonal[np.isfinite(diagonal) & (diagonal > 0) & (diagonal < LARGEST_Z)]
+    return len(np.unique(variances.round(3))) > 2
 
 
 def _has_flat_diagonal(values: FloatArray) -> bool:

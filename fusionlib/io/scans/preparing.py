@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from fusionlib.array_types import Indices
 from fusionlib.atlases.matching import order_by_name
 from fusionlib.cohort.cleaning import MOST_MISSING, clean_series
 from fusionlib.cohort.limits import check_size
@@ -19,7 +20,7 @@ from fusionlib.io.scans.cleaning import (
 )
 from fusionlib.io.scans.columns import aligned, choose_columns, take_regions, usual_regions
 from fusionlib.io.scans.orientation import VALUES, regions_axis
-from fusionlib.io.tables import make_unique
+from fusionlib.io.tables import BACKGROUND, make_unique
 from fusionlib.wording import pluralise, short_list
 
 
@@ -68,8 +69,8 @@ def with_same_regions(
     sidecars: AllSidecars,
     problems: dict[str, str],
     log: LoadLog,
-) -> tuple[list[Run], Regions, bool]:
-    """The runs with the wanted regions in one order, those regions, and whether the files name them."""
+) -> tuple[list[Run], Regions, Indices, bool]:
+    """The runs with the wanted regions in one order; all the regions, the wanted ones, and whether they have names."""
     count, names = usual_regions([run.array for run in runs])
     runs = each_run(runs, lambda run: aligned(run.array, count, names, is_matrix), problems)
     if not runs:
@@ -77,13 +78,17 @@ def with_same_regions(
     first = next((run for run in runs if run.array.column_names == names), runs[0])
     sets = first.array.region_sets or sidecars.ask(lambda tool: tool.region_sets(first.name)) or {}
     columns = choose_columns(options.columns, count, sets if sum(map(len, sets.values())) == count else {})
+    if names and not options.columns and BACKGROUND.fullmatch(names[0]):
+        columns = columns[1:]
+        log.change(f"The first column, {names[0]}, is no region and was dropped.")
     n_volumes = 0 if is_matrix else sum(len(run.array.values) for run in runs) // len(runs)
     check_size(len({run.name.person for run in runs}), len(columns), n_volumes)
-    regions = _regions(runs, count, names, sidecars).take(columns)
+    regions = _regions(runs, count, names, sidecars)
     if options.columns:
         log.note(f"Kept {len(columns)} of the {count} regions ({options.columns}).")
+    if options.columns or len(columns) < count:
         runs = each_run(runs, lambda run: take_regions(run.array, columns, is_matrix), problems)
-    return runs, regions, names is not None
+    return runs, regions, columns, names is not None
 
 
 def clean_run(run: Run, sidecars: AllSidecars) -> RegionArray:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
-from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -11,11 +10,21 @@ import numpy as np
 from fusionlib.atlases.spelling import simplified
 from fusionlib.cohort.limits import TooLarge, check_bytes, check_size
 from fusionlib.errors import InputError, Question
-from fusionlib.io.formats.registry import format_of, unpack_tool_layout
-from fusionlib.io.formats.variables import as_rows, choose_variable, vectors
+from fusionlib.io.formats.record import Format, Variables
+from fusionlib.io.formats.registry import FORMATS, format_of, unpack_tool_layout
+from fusionlib.io.formats.text import is_numeric_text
+from fusionlib.io.formats.variables import vectors, without_struct_names
 from fusionlib.io.options import LoadOptions
+from fusionlib.io.participants.tables import named_as_labels
 from fusionlib.io.records import RegionArray, Run, ScanName, ToolName
-from fusionlib.io.scans.orientation import subject_axis
+from fusionlib.io.scans.stacks import (
+    FEWEST_SUBJECTS,
+    Hints,
+    choose_data,
+    holds_edges,
+    refuse_reused_ids,
+    split_subjects,
+)
 from fusionlib.io.tables import ID_COLUMN
 from fusionlib.parallel import N_CORES, chunks, parallel_map
 
@@ -30,14 +39,15 @@ def read_runs(
     n_rows: Callable[[], Collection[int]],
     progress: Progress | None,
 ) -> tuple[list[Run], dict[str, str]]:
-    """The runs, and the cause for each file that could not be read. See `subject_axis` for the hints."""
+    """The runs, and the cause for each file that could not be read. See `Hints` for the rest."""
     n_people = len({scan.person for scan in scan_names})
     check_size(n_people)
     check_bytes(sum(scan.file.size for scan in scan_names))
+    hints = Hints(sizes, n_rows, few_files=n_people < FEWEST_SUBJECTS)
 
     def read(scan: ScanName) -> list[Run] | InputError:
         try:
-            return _read(scan, options, sizes, n_rows)
+            return _read(scan, options, hints)
         except TooLarge:
             raise
         except InputError as error:
@@ -68,30 +78,46 @@ def read_runs(
     return runs, {name: getattr(error, "prompt", str(error)) for name, error in failures.items()}
 
 
-def _read(
-    scan: ScanName, options: LoadOptions, sizes: Collection[int], n_rows: Callable[[], Collection[int]]
-) -> list[Run]:
-    file_format, tool = format_of(scan.file), scan.tool or ToolName()
-    assert file_format is not None
+def _read(scan: ScanName, options: LoadOptions, hints: Hints) -> list[Run]:
+    file_format, tool = _format(scan), scan.tool or ToolName()
     if file_format.read:
-        return _as_runs(scan, [{"": array} for array in file_format.read(scan.file)], {})
+        arrays = file_format.read(scan.file)
+        first = arrays[0]
+        is_plain = not (scan.tool or first.column_names or first.regions_in)
+        if is_plain and len(arrays) == 1 and holds_edges(first.values, options, hints):
+            return _stack_as_runs(
+                scan, first.values, {"subjects": list(first.row_names or ())}, options, hints
+            )
+        return _as_runs(scan, [{"": array} for array in arrays], {})
     assert file_format.read_variables is not None
     variables = file_format.read_variables(scan.file)
-    if not options.variable and (arrays := unpack_tool_layout(variables)):
-        return _as_runs(scan, [{"": array} for array in arrays], {})
+    if not options.variable and (unpacked := unpack_tool_layout(variables)):
+        return _as_runs(scan, [{"": array} for array in unpacked], {})
 
-    data = choose_variable(
-        variables, options.variable or (tool.variable if tool.variable in variables else None)
-    )
-    if isinstance(data, list):
-        subjects = _split_cells(data, options.subject_axis)
-    elif data.ndim == 3:
-        answered = options.subject_axis in ("first", "last")
-        axis = options.subject_axis if answered else subject_axis(data, sizes, n_rows())
-        subjects = [{"": values} for values in (data if axis == "first" else np.moveaxis(data, 2, 0))]
-    else:
-        subjects = [{"": data}]
-    shape = next(values.shape for sessions in subjects for values in sessions.values())
+    name = options.variable or (tool.variable if tool.variable in variables else None)
+    hints = replace(hints, few_files=hints.few_files and not scan.tool)
+    runs = []
+    for group, (data, about) in choose_data(variables, name, options, hints).items():
+        owner = replace(scan, folders=scan.person, subject=group) if group else scan
+        runs += _stack_as_runs(owner, data, about, options, hints)
+    return runs
+
+
+def _format(scan: ScanName) -> Format:
+    if scan.format_name:
+        return FORMATS[scan.format_name]
+    # MATLAB's `save -ascii` and FSL write text under this suffix.
+    if scan.file.suffix == ".mat" and is_numeric_text(scan.file):
+        return FORMATS["text"]
+    return format_of(scan.file) or FORMATS["text"]
+
+
+def _stack_as_runs(
+    scan: ScanName, data: Any, variables: Variables, options: LoadOptions, hints: Hints
+) -> list[Run]:
+    """The runs in one variable, with what the other variables say of the regions and the subjects."""
+    subjects = split_subjects(data, options, hints)
+    shape = next(values.shape for sessions in subjects for values in sessions.values() if np.size(values))
     rows, columns = (_listed(variables, length, REGION_NAMES) for length in shape)
     named = [
         {
@@ -100,33 +126,9 @@ def _read(
         }
         for sessions in subjects
     ]
-    return _as_runs(scan, named, vectors(variables, len(subjects)))
-
-
-def _split_cells(cells: list[Any], axis: str | None) -> list[dict[str, Any]]:
-    """For each subject of a cell array, the array of each session. A lone session has no name."""
-    rows = as_rows(cells)
-    width = max(map(len, rows))
-    if width == 1:
-        return [{"": row[0]} for row in rows]
-    if axis is None:
-        raise Question(
-            f"The data is a {len(rows)} x {width} cell array. Are its columns or its rows sessions of the same "
-            "people? A person's sessions make one network, unless you choose a session.",
-            "subject_axis",
-            {
-                "first": f"{len(rows)} subjects with {width} sessions",
-                "last": f"{width} subjects with {len(rows)} sessions",
-                "both": "every cell is a different person",
-            },
-        )
-    columns = list(zip_longest(*rows, fillvalue=()))
-    if axis == "both":
-        return [{"": cell} for column in columns for cell in column if np.size(cell)]
-    return [
-        {str(session): cell for session, cell in enumerate(subject, 1) if np.size(cell)}
-        for subject in (rows if axis == "first" else columns)
-    ]
+    facts = without_struct_names(vectors(variables, len(subjects)))
+    facts = {name: cells for name, cells in facts.items() if not re.fullmatch(REGION_NAMES, simplified(name))}
+    return _as_runs(scan, named, facts)
 
 
 def _as_runs(
@@ -135,6 +137,8 @@ def _as_runs(
     """A run for each session of each subject in a file. `facts` are the vectors saved with them."""
     stacked = len(subjects) > 1
     ids = _listed(facts, len(subjects), ID_COLUMN) or [f"Subject {n + 1}" for n in range(len(subjects))]
+    for column in named_as_labels(facts):
+        refuse_reused_ids(ids, facts[column])
     runs = []
     for row, sessions in enumerate(subjects):
         name = scan

@@ -4,22 +4,26 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
 from fusionlib.errors import InputError, Question
+from fusionlib.io.cells import UNREAD_TABLES, WORKBOOKS
 from fusionlib.io.files import SourceFile
 from fusionlib.io.formats.bids import entities_of
-from fusionlib.io.formats.registry import FORMATS, OTHER_FILES, RESULTS_FOLDER, SUFFIXES, format_of
+from fusionlib.io.formats.registry import FORMATS, OTHER_FILES, RESULTS_FOLDER, SUFFIXES, format_of, recognise
+from fusionlib.io.formats.text import is_numeric_text
 from fusionlib.io.log import LoadLog
 from fusionlib.io.options import LoadOptions
 from fusionlib.io.records import ScanName
+from fusionlib.io.scans.lettered_ids import with_lettered_ids
 from fusionlib.io.scans.naming import name_scans
+from fusionlib.io.scans.stacks import FEWEST_SUBJECTS
 from fusionlib.io.scans.strays import find_results, report_unread
 from fusionlib.wording import pluralise, short_list
 
 NO_SCAN = re.compile(r"(^|/)(contrasts?\.|log(file)?\.txt)[^/]*$", re.I)
-SURELY_A_TABLE = re.compile(r"(participants|pheno|demogr)[^/]*\.(csv|tsv|txt|xlsx)$", re.I)
+SURELY_A_TABLE = re.compile(r"(participants|pheno|demogr)[^/]*\.(csv|tsv|txt|dat|xlsx?|mat|npz)$", re.I)
 PERHAPS_A_TABLE = re.compile(
     r"design|(^|_)(labels?|groups?|y)\.|(participant|clinical|covariates|metadata|subject).*\.(csv|tsv|txt)$",
     re.I,
@@ -49,15 +53,24 @@ def select_files(
     own = {(file.base, file.size) for file in given}
     files = _without_results([file for file in files if (file.base, file.size) not in own], log)
     described, roles = _find_roles(files)
-    tables = [scan.file for scan in roles["participants"]]
-    tables += [file for file in files if file.suffix == ".xlsx" and not REGIONS_NAME.search(file.base)]
-    region_tables = [scan.file for scan in roles["regions"]]
-    region_tables += [file for file in files if file.suffix in (".node", ".xlsx") and file not in tables]
     candidates = [scan for scan in roles["scan"] if scan.tool] or roles["scan"]
+    if len(candidates) < FEWEST_SUBJECTS and all(
+        _is_text(scan.file) and not scan.tool for scan in candidates
+    ):
+        candidates = _found_by_contents(files, described, options) or candidates
+    others = set(files) - {scan.file for scan in candidates}
+    tables = [scan.file for scan in roles["participants"] if scan.file in others]
+    workbooks = [file for file in files if file.suffix in (*WORKBOOKS, *UNREAD_TABLES) and file in others]
+    tables += [file for file in workbooks if not REGIONS_NAME.search(file.base)]
+    region_tables = [scan.file for scan in roles["regions"] if scan.file in others]
+    region_tables += [file for file in workbooks if file not in tables]
+    region_tables += [file for file in files if file.suffix == ".node"]
     if not candidates:
         raise InputError(_nothing_found(files))
     if region_tables and options.atlas is None:
         log.note(f"Not used, but may serve as the atlas: {short_list(file.name for file in region_tables)}.")
+    if _kinds(candidates):
+        candidates = with_lettered_ids(candidates, [*given, *tables], options)
     kinds = _kinds(candidates)
     chosen = _choose_kind(candidates, described, kinds, options.pattern, log)
     chosen = choose_entity(chosen, "task", "task", options.task, log)
@@ -89,9 +102,30 @@ def _find_roles(files: Sequence[SourceFile]) -> tuple[list[ScanName], dict[str, 
     roles: dict[str, list[ScanName]] = {"scan": [], "participants": [], "regions": []}
     n_unnumbered = sum(not scan.numbered for scan in described)
     among_scans = n_unnumbered < len(described)
+    # A lone file is the data, unless it is text beside enough others to be a cohort.
+    is_lone = len(described) == 1 and not (_is_text(described[0].file) and len(files) > FEWEST_SUBJECTS)
     for scan in described:
-        roles[role_of(scan, among_scans, n_unnumbered) if len(described) > 1 else "scan"].append(scan)
+        roles["scan" if is_lone else role_of(scan, among_scans, n_unnumbered)].append(scan)
     return described, roles
+
+
+def _found_by_contents(
+    files: Sequence[SourceFile], described: Sequence[ScanName], options: LoadOptions
+) -> list[ScanName]:
+    """Where no suffix shows a cohort: a file of numbers for each subject, or else tables of everyone."""
+    unknown = [file for file in files if not format_of(file) and not OTHER_FILES.search(file.name)]
+    numbers = [file for file in unknown if is_numeric_text(file)]
+    tables = [scan.file for scan in described if _is_text(scan.file)]
+    tables += [file for file in files if file.suffix in WORKBOOKS]
+    if len(numbers) > len(tables):
+        return name_scans(numbers)
+    if options.values == "series":
+        return []
+    formats = {file: recognise(file) for file in tables}
+    return [
+        replace(scan, format_name=formats[scan.file])
+        for scan in name_scans([file for file in tables if formats[file]])
+    ]
 
 
 def _without_results(files: list[SourceFile], log: LoadLog) -> list[SourceFile]:
@@ -136,6 +170,11 @@ def role_of(scan: ScanName, among_scans: bool, n_unnumbered: int) -> str:
 
 
 def _nothing_found(files: Sequence[SourceFile]) -> str:
+    if any(file.name.endswith((".dtseries.nii", ".dconn.nii")) for file in files):
+        return (
+            "These are dense CIFTI files, with a value for each vertex. "
+            "Make .ptseries.nii files of them with wb_command -cifti-parcellate."
+        )
     if any(file.name.endswith((".nii", ".nii.gz")) for file in files):
         return (
             "These are NIfTI images, and fusionlib reads region series or connectivity matrices. "
@@ -197,6 +236,7 @@ def _choose_kind(
     lacking = {
         e.subject for e in scan_names if e.subject not in have and (e.position or not _in_one_project(e))
     }
+    log.leave_out(sorted(lacking), f"Has no {best} file.")
     if lacking:
         log.caution(
             f"Left out, having no {best} file: {short_list(sorted(lacking))}.",
@@ -237,6 +277,7 @@ def _with_entity(
 ) -> list[ScanName]:
     chosen = [scan for scan in scan_names if scan.entities.get(key) in values]
     if lacking := {scan.person for scan in scan_names} - {scan.person for scan in chosen}:
+        log.leave_out(sorted(person[-1] for person in lacking), f"Has no {described} scan.")
         log.change(
             f"Left out, having no {described} scan: {short_list(sorted(person[-1] for person in lacking))}.",
             methods=f"We excluded {pluralise(len(lacking), 'subject')} who had no {described} scan.",

@@ -55,6 +55,7 @@ def report_unread(unread: Sequence[SourceFile], scans: Sequence[ScanName], log: 
                 lost.append(file.name)
             elif "/" not in within:
                 others.append(file.name)
+    log.leave_out(lost, "The file could not be taken for a scan. Check its name and type.")
     if lost:
         log.caution(
             f"{pluralise(len(lost), 'file')} among the scans could not be taken for one, so a subject may be "

@@ -1,0 +1,32 @@
+"""GRETNA's three folders: the series, and the static matrices as r and as Fisher z."""
+
+import re
+
+from fusionlib.io.formats.record import Format
+from fusionlib.io.records import ToolName
+
+# Each folder's prefix to the subject's name and what it holds, from the form that keeps the most.
+FOLDERS = {"GretnaTimeCourse": ("", "series"), "GretnaSFCMatrixR": ("r", "r"), "GretnaSFCMatrixZ": ("z", "z")}
+
+
+def parse_path(path: str) -> ToolName | None:
+    *folders, base = path.split("/")
+    for rank, (folder, (prefix, holds)) in enumerate(FOLDERS.items()):
+        if folder in folders and (match := re.fullmatch(rf"{prefix}(.+(?=\.txt$)|.*\d.*)\.\w+", base)):
+            return ToolName(
+                subject=match[1],
+                kind=f"{folder}/*",
+                rank=rank,
+                holds=holds,
+                regions_in="columns",
+                own_folder=folder,
+            )
+    return None
+
+
+FORMAT = Format(
+    title="GRETNA",
+    description="The series in GretnaTimeCourse, or the matrices in GretnaSFCMatrixR or GretnaSFCMatrixZ.",
+    parse_path=parse_path,
+    other_files=r"(^|/)NodalIndex\.txt$|(^|/)GretnaDFC[^/]*/",
+)

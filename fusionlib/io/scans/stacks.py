@@ -1,0 +1,245 @@
+"""Files that hold several subjects: which variables are the data, and each subject's part of them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+
+from fusionlib.array_types import FloatArray
+from fusionlib.cohort.limits import check_size
+from fusionlib.errors import InputError, Question
+from fusionlib.io.formats.record import Variables
+from fusionlib.io.formats.variables import EdgeVectors, as_rows, choose_variable, describe, triangle_side
+from fusionlib.io.options import LoadOptions, listed
+from fusionlib.io.scans.orientation import subject_axis
+from fusionlib.wording import full_list
+
+Sessions = dict[str, Any]  # one subject's array of each session; a lone session has no name
+TRIANGLES = {
+    "upper": "1-2, 1-3, 1-4…, as from NumPy's triu_indices, squareform or MATLAB's tril",
+    "lower": "2-1, 3-1, 3-2…, as from nilearn, NumPy's tril_indices or MATLAB's triu",
+}
+FEWEST_SUBJECTS = 6  # two groups of three
+WORD = re.compile(r"[^\W_]+")
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What else is known while a file is read.
+
+    Attributes
+    ----------
+    sizes : the numbers of regions that the atlas would fit.
+    n_rows : gives the lengths of the participants tables.
+    few_files : whether the files are too few to be one for each subject.
+    """
+
+    sizes: Collection[int]
+    n_rows: Callable[[], Collection[int]]
+    few_files: bool
+
+
+def choose_data(
+    variables: Variables, name: str | None, options: LoadOptions, hints: Hints
+) -> dict[str, tuple[Any, Variables]]:
+    """For each group that has a variable of its own, or else for "": the data, and the variables about it."""
+    if hints.few_files and name is None and (ids := _one_for_each_subject(variables)):
+        return {"": ([variables[subject] for subject in ids], variables | {"subjects": ids})}
+    stacks = [key for key, value in variables.items() if _is_stack(value, options, hints)]
+    sets = _group_sets(stacks) if hints.few_files else []
+    if name is None:
+        # Two stacks could be two groups or two measures of the same people, until one is called the patients.
+        patients = {group.casefold() for group in listed(options.positive, _all_groups(sets))}
+        named = [keys for keys in sets if patients and patients <= set(map(str.casefold, _group_names(keys)))]
+        keys = named[0] if len(named) == 1 else []
+    else:
+        keys = list(dict.fromkeys(listed(name, variables)))
+    if len(keys) > 1:
+        groups = _group_names(keys)
+        return {
+            group: (choose_variable(variables, key), _about_group(variables, group, groups))
+            for group, key in zip(groups, keys, strict=True)
+        }
+    try:
+        return {"": (choose_variable(variables, name), variables)}
+    except Question as question:
+        together = {",".join(keys): f"the groups {full_list(_group_names(keys))}" for keys in sets}
+        raise Question(question.prompt, "variable", question.choices | together) from None
+
+
+def split_subjects(data: Any, options: LoadOptions, hints: Hints) -> list[Sessions]:
+    if isinstance(data, list):
+        return _split_cells(data, options.subject_axis)
+    if data.ndim == 3:
+        answered = options.subject_axis in ("first", "last")
+        axis = options.subject_axis if answered else subject_axis(data, hints.sizes, hints.n_rows())
+        return [{"": values} for values in (data if axis == "first" else np.moveaxis(data, 2, 0))]
+    if holds_edges(data, options, hints):
+        return [{"": matrix} for matrix in _unfold(data, options, hints)]
+    return [{"": data}]
+
+
+def holds_edges(values: FloatArray, options: LoadOptions, hints: Hints) -> bool:
+    """Whether a 2-D array could be subjects x edges, and not one subject's series or matrix."""
+    if isinstance(values, EdgeVectors):
+        return True
+    sides = {triangle_side(length) for length in values.shape} - {0}
+    if not (sides and hints.few_files) or options.values == "series" or options.regions_in:
+        return False
+    if options.triangle:
+        return True
+    is_one_subject = values.shape[0] == values.shape[1] or set(values.shape) & set(hints.sizes)
+    if is_one_subject and not sides & set(hints.sizes):
+        return False
+    # Correlations and their Fisher z are small, and a standardised series is not.
+    return bool(np.mean(np.abs(values) > 1.5) < 0.05)
+
+
+def _unfold(data: FloatArray, options: LoadOptions, hints: Hints) -> FloatArray:
+    """The matrices whose triangles are the rows, or the columns, of an array."""
+    values = np.asarray(data, float)
+    if not isinstance(data, EdgeVectors) and _edge_subject_axis(values, options, hints) == "last":
+        values = values.T
+    side = triangle_side(values.shape[1])
+    if options.triangle is None:
+        raise Question(
+            f"The data looks like {len(values):,} subjects with {values.shape[1]:,} edges each, which are not "
+            "named. Which triangle of the matrix are they, read row by row? The wrong one would put every edge "
+            "between the wrong regions. If it is one subject's series, say that the values are series.",
+            "triangle",
+            TRIANGLES,
+        )
+    indices, offset = (np.triu_indices, 1) if options.triangle == "upper" else (np.tril_indices, -1)
+    # With its diagonal, a triangle is as long as that of one more region without.
+    rows, columns = indices(side - 1)
+    is_constant = np.isclose(values, values[0], equal_nan=True).all(axis=0)
+    if not is_constant[rows == columns].all():
+        if is_constant.sum() == side - 1 and np.nan_to_num(values[0, is_constant]).all():
+            raise Question(
+                f"The edges include a diagonal, but not where the {options.triangle} triangle has it.",
+                "triangle",
+                TRIANGLES,
+            )
+        rows, columns = indices(side, offset)
+    n_regions = max(rows.max(), columns.max()) + 1
+    check_size(len(values), n_regions)
+    matrices = np.empty((len(values), n_regions, n_regions))
+    matrices[:, rows, columns] = matrices[:, columns, rows] = values
+    matrices[:, range(n_regions), range(n_regions)] = np.nan
+    return matrices
+
+
+def _edge_subject_axis(values: FloatArray, options: LoadOptions, hints: Hints) -> str:
+    first, last = values.shape
+    clues = (
+        (triangle_side(last) > 0, triangle_side(first) > 0),
+        (options.subject_axis == "first", options.subject_axis == "last"),
+        (first in hints.n_rows(), last in hints.n_rows()),
+        (triangle_side(last) in hints.sizes, triangle_side(first) in hints.sizes),
+    )
+    for is_first, is_last in clues:
+        if is_first != is_last:
+            return "first" if is_first else "last"
+    choices = {"first": f"{first} subjects", "last": f"{last} subjects"}
+    prompt = (
+        f"The {first} x {last} array looks like subjects and their edges. Which axis counts the subjects?"
+    )
+    raise Question(prompt, "subject_axis", choices)
+
+
+def _split_cells(cells: list[Any], axis: str | None) -> list[Sessions]:
+    rows = as_rows(cells)
+    width = max(map(len, rows))
+    if width <= 1:
+        return [{"": row[0] if row else ()} for row in rows]
+    if axis is None:
+        raise Question(
+            f"The data is a {len(rows)} x {width} cell array. Are its columns or its rows sessions of the same "
+            "people? A person's sessions make one network, unless you choose a session.",
+            "subject_axis",
+            {
+                "first": f"{len(rows)} subjects with {width} sessions",
+                "last": f"{width} subjects with {len(rows)} sessions",
+                "both": "every cell is a different person",
+            },
+        )
+    columns = list(zip_longest(*rows, fillvalue=()))
+    if axis == "both":
+        return [{"": cell} for column in columns for cell in column if np.size(cell)]
+    return [
+        {str(session): cell for session, cell in enumerate(subject, 1) if np.size(cell)}
+        for subject in (rows if axis == "first" else columns)
+    ]
+
+
+def _is_stack(value: Any, options: LoadOptions, hints: Hints) -> bool:
+    return bool(describe(value)) and (
+        isinstance(value, list) or value.ndim == 3 or holds_edges(value, options, hints)
+    )
+
+
+def _one_for_each_subject(variables: Variables) -> list[str]:
+    """The arrays' names, if they are numbered as a cohort's subjects are, and not as runs or regions."""
+    arrays = {key: value for key, value in variables.items() if describe(value)}
+    numbered = all(
+        not isinstance(value, list)
+        and value.ndim == 2
+        and re.fullmatch(r"(?!run|ses|roi|cond|block|win)[^.]*\d[^.]*", key, re.I)
+        for key, value in arrays.items()
+    )
+    return list(arrays) if numbered and len(arrays) >= FEWEST_SUBJECTS else []
+
+
+def _group_sets(stacks: list[str]) -> list[list[str]]:
+    """The stacks that could be one measure of several groups, as PAT_ts and CON_ts beside PAT_fc and CON_fc."""
+    sharing = defaultdict(list)
+    for key in stacks:
+        if len(words := WORD.findall(key)) > 1:
+            sharing["first", words[0]].append(key)
+            sharing["last", words[-1]].append(key)
+    sets = [keys for keys in sharing.values() if 1 < len(keys) < len(stacks)]
+    return [*sets, stacks] if len(stacks) > 1 else []
+
+
+def _all_groups(sets: list[list[str]]) -> list[str]:
+    return [group for keys in sets for group in _group_names(keys)]
+
+
+def _group_names(keys: list[str]) -> list[str]:
+    """The variables' names without the words that all of them have."""
+    shared = set.intersection(*(set(WORD.findall(key)) for key in keys))
+    names = ["_".join(word for word in WORD.findall(key) if word not in shared) for key in keys]
+    return names if all(names) and len(set(names)) == len(names) else keys
+
+
+def _about_group(variables: Variables, group: str, groups: list[str]) -> Variables:
+    """One group's variables, such as PAT.age or age_PAT, without its name; and the names of the regions."""
+
+    def without(name: str, key: str) -> str:
+        return re.sub(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", "", key)
+
+    own = {
+        without(group, key).strip("._"): value
+        for key, value in variables.items()
+        if without(group, key) != key
+    }
+    shared = {
+        key: value
+        for key, value in variables.items()
+        if re.search("(?i)roi|region|node|parcel", key) and all(without(name, key) == key for name in groups)
+    }
+    return shared | own
+
+
+def refuse_reused_ids(ids: Collection[str], groups: Collection[str]) -> None:
+    """Rows with one ID are one person's scans, so they cannot be in two groups."""
+    first: dict[str, str] = {}
+    for subject, group in zip(ids, groups, strict=True):
+        if group and first.setdefault(subject, group).casefold() != group.casefold():
+            raise InputError(
+                f"The ID {subject} is in both {first[subject]} and {group}. Give each person an ID of their own."
+            )

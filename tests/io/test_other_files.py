@@ -1,0 +1,338 @@
+"""The other files that researchers hold: edge tables, MATLAB's containers, AFNI, CIFTI and GRETNA."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import xlwt
+from nibabel import cifti2
+from nilearn.connectome import sym_matrix_to_vec
+from numpy.testing import assert_allclose
+from scipy.io import savemat
+
+from fusionlib import InputError, load_cohort
+from fusionlib.errors import Question
+from fusionlib.io import load_atlas
+from tests.io.writers import GROUPS, cell, fisher, pearsons, put, save_v73, scans, text
+
+pytestmark = pytest.mark.filterwarnings("ignore::fusionlib.errors.FusionlibWarning")
+
+SERIES = scans()
+MATRICES = pearsons(SERIES)
+IDS = [f"P{number:03}" for number in range(1, 7)]
+AGES = [30.0, 41.0, 52.0, 33.0, 44.0, 55.0]
+PEOPLE = pd.DataFrame({"subject": IDS, "group": GROUPS, "age": AGES})
+REGIONS = [
+    "Insula_L",
+    "Insula_R",
+    "Frontal_Sup_L",
+    "Frontal_Sup_R",
+    "Frontal_Sup_Orb_L",
+    "Vermis_1_2",
+    "Vermis_3",
+]
+UPPER, LOWER = np.triu_indices(7, 1), np.tril_indices(7, -1)
+
+
+def read(data, ids=None, names=None, ages=False, atol=1e-9, **answers):
+    """Load the data, and check it against what was written."""
+    cohort = load_cohort(data, **{"positive": "SCZ", **answers})
+    assert cohort.correlations.shape == MATRICES.shape
+    order = [np.abs(cohort.correlations - matrix).max(axis=(1, 2)).argmin() for matrix in MATRICES]
+    assert_allclose(cohort.correlations[order], MATRICES, atol=atol)
+    assert cohort.labels[order].tolist() == [1, 1, 1, -1, -1, -1]
+    assert len(set(cohort.persons)) == 6
+    assert ids is None or cohort.subjects[order].tolist() == ids
+    assert names is None or cohort.regions.names.tolist() == names
+    assert not ages or cohort.covariates["age"][order].tolist() == AGES
+    return cohort
+
+
+def asked(data, **answers):
+    with pytest.raises(Question) as question:
+        load_cohort(data, **{"positive": "SCZ", **answers})
+    return question.value
+
+
+def write_each(folder, template, contents, ids=IDS):
+    for subject, content in zip(ids, contents, strict=True):
+        put(folder / template.format(subject), content)
+    PEOPLE.assign(subject=ids).to_csv(folder / "participants.csv", index=False)
+    return folder
+
+
+def edge_table(template="{}-{}", triangle=UPPER, regions=REGIONS):
+    names = [template.format(regions[row], regions[column]) for row, column in zip(*triangle, strict=True)]
+    return PEOPLE.join(pd.DataFrame(MATRICES[:, *triangle], columns=names))
+
+
+@pytest.mark.parametrize("triangle", [UPPER, LOWER, np.indices((7, 7)).reshape(2, -1)])
+@pytest.mark.parametrize("template", ["{}-{}", "{}_{}", "{}.{}", "{} vs {}", "({}, {})", "fc_{}__{}"])
+def test_a_column_for_each_edge(tmp_path, template, triangle):
+    edge_table(template, triangle).to_csv(tmp_path / "connectivity.csv", index=False)
+    read(tmp_path, IDS, REGIONS, ages=True)
+
+
+def test_edge_tables_as_people_keep_them(tmp_path):
+    table = edge_table()
+    table.to_excel(tmp_path / "a.xlsx", index=False, startrow=2)
+    put(tmp_path / "b.csv", "My study;;\n\n" + table.to_csv(index=False, sep=";", decimal=","))
+    table.set_index("subject").T.to_csv(tmp_path / "c.csv", index_label="subject")
+    table.set_index("subject").rename_axis(None).to_csv(tmp_path / "d.csv")
+    with pd.ExcelWriter(tmp_path / "e.xlsx") as workbook:
+        for group, rows in table.groupby("group"):
+            rows.drop(columns="group").to_excel(workbook, sheet_name=group, index=False)
+    for path in tmp_path.iterdir():
+        read(path, IDS, REGIONS, ages=True)
+
+
+def test_edges_between_numbered_regions_beside_a_participants_table(tmp_path):
+    edge_table("r_{}_{}", regions=range(1, 8)).drop(columns=["group", "age"]).to_csv(
+        tmp_path / "fc.csv", index=False
+    )
+    PEOPLE[::-1].to_csv(tmp_path / "participants.csv", index=False)
+    read(tmp_path, IDS, ages=True)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda table: table.iloc[:, :-1], "7 regions, which have 21 edges, but it holds only 20"),
+        (lambda table: table.assign(subject=IDS[:3] * 2), "The ID P001 is in both SCZ and NC"),
+        (
+            lambda table: table.assign(**{"Insula_L-Insula_R": "failed"}),
+            "Line 2, column 4 holds the text 'failed'",
+        ),
+    ],
+)
+def test_a_faulty_edge_table_gets_its_cause(tmp_path, change, cause):
+    change(edge_table()).to_csv(tmp_path / "fc.csv", index=False)
+    with pytest.raises(InputError, match=cause):
+        load_cohort(tmp_path, positive="SCZ")
+
+
+@pytest.mark.parametrize(
+    ("triangle", "edges"),
+    [
+        ("upper", MATRICES[:, *UPPER]),
+        ("lower", sym_matrix_to_vec(MATRICES, discard_diagonal=True)),
+        ("lower", sym_matrix_to_vec(MATRICES)),
+    ],
+)
+def test_unnamed_edges_ask_which_triangle(tmp_path, triangle, edges):
+    table = put(tmp_path / "participants.csv", PEOPLE.to_csv(index=False))
+    np.save(tmp_path / "a.npy", edges)
+    savemat(tmp_path / "b.mat", {"X": edges.T})
+    put(tmp_path / "c.csv", text(edges))
+    PEOPLE.join(pd.DataFrame(edges).add_prefix("V")).to_csv(tmp_path / "d.csv", index=False)
+    for name in ("a.npy", "b.mat", "c.csv", "d.csv"):
+        assert asked(tmp_path / name, participants=table).option == "triangle"
+        read(tmp_path / name, participants=table, triangle=triangle, ages=True)
+
+
+def test_one_new_subject_is_not_taken_for_edges(tmp_path):
+    scan = scans(lengths=[120])[0]  # as many volumes as 16 regions have edges
+    cohort = load_cohort(put(tmp_path / "new.csv", text(scan)), labelled=False, regions_in="columns")
+    assert_allclose(cohort.series[0], scan)
+    small = put(tmp_path / "small.csv", text(scan / 100))
+    assert load_cohort(small, labelled=False, like=cohort.regions).n_subjects == 1
+
+
+def structs(**fields):
+    array = np.empty(len(fields["signals"]), [(name, object) for name in fields])
+    for index, record in enumerate(zip(*fields.values(), strict=True)):
+        array[index] = record
+    return array
+
+
+@pytest.mark.parametrize("in_cells", [False, True])
+def test_a_struct_array(tmp_path, in_cells):
+    people = structs(id=IDS, signals=SERIES, group=GROUPS, age=AGES)
+    if in_cells:
+        people = cell([dict(zip(people.dtype.names, person, strict=True)) for person in people])
+    savemat(tmp_path / "study.mat", {"people": people})
+    read(tmp_path, IDS, ages=True)
+
+
+def test_an_empty_struct_field_names_its_subject(tmp_path):
+    people = structs(id=[*IDS, "P007"], signals=[*SERIES, np.empty(0)], group=[*GROUPS, "NC"])
+    savemat(tmp_path / "study.mat", {"people": people})
+    assert "subject 7 (P007): Its cell is empty" in str(asked(tmp_path))
+    assert list(read(tmp_path, IDS, skip_bad=True).left_out) == ["study.mat, subject 7 (P007)"]
+
+
+@pytest.mark.parametrize(
+    ("save", "variables"),
+    [
+        (savemat, lambda group, rows: {group: cell(SERIES[rows]), f"age_{group}": AGES[rows]}),
+        (
+            save_v73,
+            lambda group, rows: {f"ts_{group}": cell(SERIES[rows]), f"{group}_age": np.array(AGES[rows])},
+        ),
+        (savemat, lambda group, rows: {group: structs(signals=SERIES[rows], age=AGES[rows])}),
+        (savemat, lambda group, rows: {group: {"fc": np.dstack(MATRICES[rows]), "age": AGES[rows]}}),
+    ],
+)
+def test_a_variable_for_each_group(tmp_path, save, variables):
+    save(tmp_path / "study.mat", variables("SCZ", slice(3)) | variables("NC", slice(3, 6)))
+    read(tmp_path, ages=True)
+    choices = asked(tmp_path, positive=None).choices
+    assert len(choices) == 3
+    read(tmp_path, variable=list(choices)[-1], ages=True)
+
+
+def test_two_measures_of_the_same_people_are_not_two_groups(tmp_path):
+    savemat(tmp_path / "study.mat", {"series": cell(SERIES), "fc": cell(MATRICES), "group": cell(GROUPS)})
+    assert asked(tmp_path).option == "variable"
+    read(tmp_path, variable="fc")
+
+
+def test_a_variable_for_each_subject(tmp_path):
+    np.savez(tmp_path / "study.npz", **dict(zip(IDS, SERIES, strict=True)))
+    PEOPLE[::-1].to_csv(tmp_path / "participants.csv", index=False)
+    read(tmp_path, IDS, ages=True)
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"group": cell(GROUPS), "age": AGES, "TR": 2.0},
+        {"info": {"dx": np.array(GROUPS), "age": AGES}},
+        {"people": cell([{"group": group, "age": age} for group, age in zip(GROUPS, AGES, strict=True)])},
+        {"raw": np.array([["group", "age"], *zip(GROUPS, AGES, strict=True)], object)},
+    ],
+)
+def test_participants_in_a_mat_file(tmp_path, variables):
+    savemat(tmp_path / "matrices.mat", {"fc": np.dstack(MATRICES)})
+    savemat(tmp_path / "demographics.mat", variables)
+    read(tmp_path, ages=True)
+
+
+def write_sheets(folder, sheets):
+    write_each(folder, "{}.csv", map(text, SERIES)).joinpath("participants.csv").unlink()
+    with pd.ExcelWriter(folder / "participants.xlsx") as workbook:
+        for name, rows in sheets.items():
+            rows.to_excel(workbook, sheet_name=name, index=False)
+    return folder
+
+
+@pytest.mark.parametrize("columns", [["subject", "group", "age"], ["subject", "age"]])
+def test_a_sheet_for_each_group(tmp_path, columns):
+    controls = PEOPLE[columns[::-1]][3:].rename(columns={"subject": "ID", "age": "Age "})
+    read(write_sheets(tmp_path, {"SCZ": PEOPLE[columns][:3], "NC": controls}), IDS, ages=True)
+
+
+def test_sheets_that_mix_the_groups_are_joined_only_on_request(tmp_path):
+    write_sheets(tmp_path, {"Included": PEOPLE[::2], "Excluded": PEOPLE[1::2]})
+    assert list(asked(tmp_path).choices) == ["Included", "Excluded", "Included,Excluded"]
+    read(tmp_path, IDS, sheet="Included,Excluded")
+
+
+def test_an_xls_table_is_read_and_other_kinds_get_their_remedy(tmp_path):
+    write_each(tmp_path, "{}.csv", map(text, SERIES)).joinpath("participants.csv").unlink()
+    workbook = xlwt.Workbook()
+    sheet = workbook.add_sheet("People")
+    for (row, column), value in np.ndenumerate(np.vstack([PEOPLE.columns, PEOPLE])):
+        sheet.write(row, column, value)
+    workbook.save(tmp_path / "clinical.xls")
+    read(tmp_path, IDS, ages=True)
+    (tmp_path / "clinical.xls").rename(tmp_path / "clinical.sav")
+    with pytest.raises(InputError, match=r"clinical\.sav: .* Save it as \.xlsx or \.csv"):
+        load_cohort(tmp_path, positive="SCZ")
+
+
+@pytest.mark.parametrize("suffix", [".dat", ".DAT", ".out", ".edge", ".mat", ""])
+def test_text_under_another_suffix(tmp_path, suffix):
+    read(write_each(tmp_path, "{}" + suffix, [text(scan, " ") for scan in SERIES]), IDS)
+
+
+def netcc(matrix, labels=REGIONS, separator=" \t"):
+    head = ["# 7  # Number of network ROIs", "# 3  # Number of netcc matrices"]
+    head += ["# WITH_ROI_LABELS", separator.join(labels)] if labels else []
+    head.append(separator.join(map(str, [2, 4, 5, 11, 12, 30, 31])))
+    blocks = {"CC": matrix, "FZ": fisher(matrix, 4), "PC": matrix / 2}
+    return (
+        "\n".join(head) + "\n" + "".join(f"# {k}\n{text(v.round(4), separator)}" for k, v in blocks.items())
+    )
+
+
+@pytest.mark.parametrize("separator", [" \t", ",", " "])
+def test_afni_matrices(tmp_path, separator):
+    write_each(tmp_path, "{}_000.netcc", [netcc(matrix, separator=separator) for matrix in MATRICES])
+    read(tmp_path, IDS, REGIONS, atol=1e-4)
+    write_each(tmp_path, "{}_000.netcc", [netcc(matrix, None, separator) for matrix in MATRICES])
+    read(tmp_path, IDS, ["2", "4", "5", "11", "12", "30", "31"], atol=1e-4)
+    put(tmp_path / "P001_000.netcc", netcc(MATRICES[0])[:400])
+    assert "P001_000.netcc: Its CC matrix" in str(asked(tmp_path))
+    assert read(write_each(tmp_path, "{}_000.netts", [text(scan.T, "\t") for scan in SERIES]), IDS).series
+
+
+def test_cifti(tmp_path):
+    surface = cifti2.BrainModelAxis.from_mask(np.ones(7, bool), name="cortex_left")
+    parcels = cifti2.ParcelsAxis.from_brain_models(
+        [(name, surface[n : n + 1]) for n, name in enumerate(REGIONS)]
+    )
+    matrices = [cifti2.Cifti2Image(fisher(r, 7.25), (parcels, parcels)).to_bytes() for r in MATRICES]
+    assert read(write_each(tmp_path, "{}.pconn.nii", matrices), IDS, REGIONS).series is None
+    series = [cifti2.Cifti2Image(s, (cifti2.SeriesAxis(0, 0.72, len(s)), parcels)).to_bytes() for s in SERIES]
+    assert read(write_each(tmp_path, "{}.ptseries.nii", series), IDS, REGIONS).tr.tolist() == [0.72] * 6
+    put(tmp_path / "P002.ptseries.nii", series[1][:-100])
+    assert "P002.ptseries.nii: It is damaged" in str(asked(tmp_path))
+    with pytest.raises(InputError, match="cifti-parcellate"):
+        load_cohort(put(tmp_path / "dense/P001.dtseries.nii").parent)
+
+
+def test_gretna(tmp_path):
+    write_each(tmp_path, "GretnaTimeCourse/{}.txt", [text(scan, "\t") for scan in SERIES])
+    write_each(tmp_path, "GretnaSFCMatrixR/r{}.txt", [text(r - np.eye(7), "\t") for r in MATRICES])
+    write_each(tmp_path, "GretnaSFCMatrixZ/z{}.txt", [text(fisher(r, 0), "\t") for r in MATRICES])
+    put(tmp_path / "GretnaSFCMatrixR/NodalIndex.txt", "1\n2\n3\n4\n5\n6\n7\n")
+    assert read(tmp_path, IDS).series
+    assert not read(tmp_path, IDS, pattern="GretnaSFCMatrixR/*").cautions
+    table = tmp_path / "participants.csv"
+    read(tmp_path / "GretnaSFCMatrixZ", IDS, participants=table)
+    read((tmp_path / "GretnaSFCMatrixZ").rename(tmp_path / "z"), participants=table, values="z")
+
+
+def test_a_varying_diagonal_is_a_question_and_then_ignored(tmp_path):
+    write_each(tmp_path, "{}.csv", [text(r - np.diag(np.linspace(0.3, 0.7, 7))) for r in MATRICES])
+    assert asked(tmp_path).option == "values"
+    read(tmp_path, values="r")
+
+
+@pytest.mark.parametrize("lines", ["Background\n{}", "name\nbackground\n{}", "Unknown\n{}"])
+def test_a_leading_background_is_no_region(tmp_path, lines):
+    names = put(tmp_path / "names.txt", lines.format("\n".join(REGIONS)))
+    assert load_atlas(names).names.tolist() == REGIONS
+    with_background = [text(np.c_[scan[:, 0] * 0, scan], header=["Background", *REGIONS]) for scan in SERIES]
+    read(write_each(tmp_path, "{}.csv", with_background), IDS, REGIONS, atlas=names)
+
+
+@pytest.mark.parametrize("corner", ["ROI", "Region name"])
+@pytest.mark.parametrize(
+    ("columns", "rows"),
+    [(REGIONS, REGIONS), (range(1, 8), range(1, 8)), (range(1, 8), REGIONS), ([9, 3, 21, 4, 8, 11, 1],) * 2],
+)
+def test_a_word_in_the_corner(tmp_path, corner, columns, rows):
+    tables = [pd.DataFrame(matrix, rows, columns).to_csv(index_label=corner) for matrix in MATRICES]
+    read(write_each(tmp_path, "{}.csv", tables), IDS)
+
+
+LETTERS = ["01a", "02a", "03b", "04AB", "05CD", "06"]
+
+
+@pytest.mark.parametrize(
+    ("template", "ids"),
+    [
+        ("s{}.csv", LETTERS),
+        ("ROI{}_aal.csv", LETTERS),
+        ("sub-{}_task-rest.csv", LETTERS),
+        ("{}/series.csv", LETTERS),
+        ("{}_rest.csv", ["101_AB", "102_AB", "103_CD", "104_CD", "105_EF", "106_GH"]),
+        ("{}.csv", ["1P", "2P", "3P", "1C", "2C", "3C"]),
+        ("{}.csv", ["01_P", "02_P", "03_P", "01_C", "02_C", "03_C"]),
+        ("{}_rest.csv", ["sub-01_P", "sub-02_P", "sub-03_P", "sub-01_C", "sub-02_C", "sub-03_C"]),
+        ("{}.csv", [f"sub-{group}_{number % 3:02}" for number, group in enumerate(GROUPS)]),
+    ],
+)
+def test_ids_that_go_on_after_a_number(tmp_path, template, ids):
+    read(write_each(tmp_path, template, map(text, SERIES), ids), ages=True)
