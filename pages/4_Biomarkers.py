@@ -64,7 +64,7 @@ if view == "Classifier":
 elif found and view == "Replication":
     panels.replication_view(workspace, findings, found)
 elif found and view == "Sites":
-    elsewhere.sites_view(workspace)
+    elsewhere.sites_view(workspace, found)
 elif found and view == "Second cohort":
     elsewhere.second_cohort_view(workspace)
 elif found:

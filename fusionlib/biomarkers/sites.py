@@ -59,7 +59,7 @@ class SiteEdges:
         if reversed_at := short_list(sites["site"][sites["ci_high"] < 0]):
             sentences.append(f"They point the other way at {reversed_at}.")
         sentences.append(
-            f"Of the whole cohort's top {len(self.edges)}, {agreeing} point the same way at every site, "
+            f"Of the whole cohort's {len(self.edges)} top edges, {agreeing} point the same way at every site, "
             "which choosing them on all sites makes likelier."
         )
         if self.too_small:

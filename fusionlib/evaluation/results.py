@@ -137,7 +137,7 @@ class Evaluation:
         if design.by_site:
             splits = f"leave one site out, {len(self.roles)} sites"
             if self.has_few_sites:
-                splits += f": {short_list(self.left_out_sites)}"
+                splits += f" ({short_list(self.left_out_sites)})"
         elif design.labelled is not None:
             splits = f"{self.labelled_share:.0%} labelled, {pluralise(design.repeats, 'random split')}"
         else:

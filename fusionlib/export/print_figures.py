@@ -106,8 +106,8 @@ def _evaluation(analysis: Analysis) -> Drawn:
 def _sites(analysis: Analysis) -> Drawn:
     if run := analysis.run_by_site:
         yield "site_scores", site_forest(run.sites), f"{run.title}. {run.site_design}"
-    if analysis.site_edges:
-        yield "site_effects", site_effects(analysis.site_edges), ""
+    if analysis.site_edges and (found := analysis.findings.found):
+        yield "site_effects", site_effects(analysis.site_edges), f"Above 0 is {found.direction_names[1]}."
 
 
 def _validation(analysis: Analysis) -> Drawn:

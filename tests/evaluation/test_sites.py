@@ -125,7 +125,7 @@ def test_leaving_sites_out_names_them_and_scores_each(site_cohort):
     cohort = site_cohort({"Ulm": (20, 25), "Bonn": (22, 18), "Kiel": (15, 15)}, effect=0.25)
     evaluation = fl.evaluate(cohort, methods=["extended"], by_site=True)
     assert evaluation.fold_table["site"].tolist() == ["Bonn", "Kiel", "Ulm"]
-    assert "Bonn, Kiel, Ulm" in evaluation.description
+    assert "(Bonn, Kiel, Ulm)" in evaluation.description
     table, scores = evaluation.site_table("extended"), np.nansum(evaluation.scores["extended"], axis=0)
     for row in table.itertuples():
         labels, own = cohort.labels[cohort.sites == row.site], scores[cohort.sites == row.site]

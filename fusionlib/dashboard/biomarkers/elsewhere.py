@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from fusionlib.biomarkers.results import Biomarkers
 from fusionlib.biomarkers.second_cohort import EdgeCheck, check_edges
 from fusionlib.biomarkers.sites import SiteEdges, edges_by_site
 from fusionlib.cohort.cohort import Cohort
@@ -19,7 +20,7 @@ from fusionlib.study.findings import TOP_EDGES, Findings
 from fusionlib.study.sites import site_edges_text
 
 
-def sites_view(workspace: Workspace) -> None:
+def sites_view(workspace: Workspace, found: Biomarkers) -> None:
     findings = findings_of(workspace.cohort, workspace.biomarker_options)
     by_site = cached(_by_site, workspace.cohort, findings, doing="Measuring the edges at each site…")
     st.markdown(escape(by_site.summary))
@@ -32,7 +33,8 @@ def sites_view(workspace: Workspace) -> None:
     show_figure(
         site_effects(by_site),
         "site_effects",
-        "The top edges within each site. A cross marks one that points the other way there.",
+        f"The top edges within each site. Red is {escape(found.direction_names[1])}. "
+        "A cross marks an edge that points the other way there.",
         width=520 + 60 * len(by_site.sites),
     )
 

@@ -18,7 +18,7 @@ from fusionlib.study.sites import site_scores_sentence, site_scores_text
 
 
 def show_estimates(estimates: Mapping[Metric, Estimate]) -> None:
-    columns = st.columns(len(estimates), gap="xsmall")
+    columns = st.columns([max(len(metric.title), 13) for metric in estimates], gap="xsmall")
     for column, (metric, estimate) in zip(columns, estimates.items(), strict=True):
         value = "n/a" if np.isnan(estimate.value) else f"{estimate.value:.2f}"
         interval = None if np.isnan(estimate.low) else f"{estimate.low:.2f} to {estimate.high:.2f}"
