@@ -32,8 +32,8 @@ predictions = predictions_of(subjects, model, centre_new_sites)
 if subjects.simulated:
     st.badge("Simulated data", color="violet", icon=":material/science:")
 
-for caution in predictions.cautions:
-    st.warning(escape(caution), icon=":material/warning:")
+if predictions.cautions:
+    st.warning("  \n".join(map(escape, predictions.cautions)), icon=":material/warning:")
 show_scores(workspace, subjects, model, predictions, centre_new_sites)
 columns = {
     "subject": TextColumn("Subject"),

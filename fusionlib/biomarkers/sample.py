@@ -29,6 +29,7 @@ from fusionlib.connectivity.relatedness import relatedness
 from fusionlib.errors import InputError
 from fusionlib.wording import full_list, pluralise, short_list
 
+RELATIVES_TOGETHER = "Relatives, and scans that are unusually alike, are shuffled and held out together."
 MIN_GROUP = 3
 MAX_R = 1 - 1e-7  # keeps Fisher z finite
 
@@ -135,7 +136,7 @@ def select_sample(
         two_groups=against is None,
     )
     if design.has_relatives:
-        notes.append("Relatives, and scans that are unusually alike, are shuffled and held out together.")
+        notes.append(RELATIVES_TOGETHER)
     z = by_person(z, scans)
     notes += _drop_unmeasured(z, design)
     return Sample(

@@ -10,11 +10,12 @@ from fusionlib.biomarkers.covariates import find_variable
 from fusionlib.biomarkers.linear_model import Z_95, false_discovery_rate, fit_model
 from fusionlib.biomarkers.replication import HEADLINE_TOP, mean_effects
 from fusionlib.biomarkers.results import Biomarkers
-from fusionlib.biomarkers.sample import select_sample
+from fusionlib.biomarkers.sample import RELATIVES_TOGETHER, select_sample
 from fusionlib.biomarkers.sites import effect_name, top_edges
 from fusionlib.cohort.cleaning import correlate
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.cohort.lengths import FEWEST_VOLUMES, equalise_lengths
+from fusionlib.cohort.nuisance import unbalanced_variables
 from fusionlib.diagnosis.model import match_regions
 from fusionlib.diagnosis.reference import is_among, scan_hashes
 from fusionlib.errors import InputError, warn
@@ -40,6 +41,8 @@ class EdgeCheck:
         In the second cohort's tests.
     adjusted : tuple of str
         The covariates of those tests.
+    unbalanced : tuple of str
+        The other nuisance variables in which its groups differ.
     notes : tuple of str
     """
 
@@ -48,6 +51,7 @@ class EdgeCheck:
     effect_name: str
     n_people: int
     adjusted: tuple[str, ...]
+    unbalanced: tuple[str, ...]
     notes: tuple[str, ...]
 
     @property
@@ -65,11 +69,14 @@ class EdgeCheck:
         """The result in words."""
         measured = self.edges.dropna(subset="second")
         adjusted = f", adjusted for {full_list(self.adjusted)}" if self.adjusted else ""
+        verdict = "replicate" if self.replicates else "are not shown to replicate"
+        if self.replicates and self.unbalanced:
+            verdict += f", unless the groups' difference in {full_list(self.unbalanced)} explains it"
         return (
             f"In a second cohort of {self.n_people:,} people{adjusted}, {self.n_same_direction} of the "
             f"{len(measured)} top edges keep their direction. Their mean {self.effect_name} there is "
             f"{self.effect:.2f}, against {measured['first'].abs().mean():.2f} where they were found. "
-            f"As a set, they {'replicate' if self.replicates else 'are not shown to replicate'}."
+            f"As a set, they {verdict}."
         )
 
 
@@ -133,13 +140,17 @@ def check_edges(cohort: Cohort, found: Biomarkers, second: Cohort, top: int = HE
         q=false_discovery_rate(fit.p),
         same_direction=fit.effect * directions > 0,
     )
+    # An edge goes untested in those who lack its region, so missing regions cannot pass for an effect.
+    differences = unbalanced_variables(second) if found.against is None else {}
+    unbalanced = [name for name in differences if not name.startswith("missing region")]
     return EdgeCheck(
         edges=table,
         effect=Estimate(float(mean), float(mean - Z_95 * error), float(mean + Z_95 * error)),
         effect_name=effect_name(found),
         n_people=len(z),
         adjusted=sample.adjusted,
-        notes=(*changes, *sample.notes),
+        unbalanced=tuple(name for name in unbalanced if name not in sample.adjusted),
+        notes=(*changes, *(note for note in sample.notes if note != RELATIVES_TOGETHER)),
     )
 
 

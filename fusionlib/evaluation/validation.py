@@ -44,8 +44,10 @@ class Validation:
         As `Evaluation.site_table`. Empty if the subjects have no sites.
     group_sizes : dict of str to int
         The people who were scored, patients first.
+    unbalanced : tuple of str
+        The nuisance variables in which the new groups differ. The scores are not adjusted for them.
     notes : tuple of str
-        Who was not scored, and what else could explain the result.
+        Who was not scored, or had no label.
     """
 
     predictions: Predictions
@@ -53,6 +55,7 @@ class Validation:
     calibration: pd.DataFrame
     sites: pd.DataFrame
     group_sizes: dict[str, int]
+    unbalanced: tuple[str, ...]
     notes: tuple[str, ...]
 
     @property
@@ -67,6 +70,10 @@ class Validation:
         sentences = [f"On new subjects ({groups}): {full_list(figures)}, with 95% intervals."]
         if self.metrics["auc"].low <= 0.5:
             sentences.append("The model is not shown to beat chance there.")
+        elif self.unbalanced:
+            sentences.append(
+                f"The groups also differ in {full_list(self.unbalanced)}, which may explain this."
+            )
         intercept, slope = self.metrics["calibration_intercept"], self.metrics["calibration_slope"]
         faults = {
             "too high": intercept.high < 0,
@@ -136,8 +143,7 @@ def score_predictions(model: Model, cohort: Cohort, predictions: Predictions) ->
         )
     labels, persons = cohort.labels[scored], cohort.persons[scored]
     sizes = group_sizes(labels, persons)
-    if min(sizes) and (unbalanced := unbalanced_variables(replace(cohort, labels=cohort.labels * scored))):
-        notes.append(f"The new groups also differ in {full_list(unbalanced)}, which may add to these scores.")
+    unbalanced = unbalanced_variables(replace(cohort, labels=cohort.labels * scored)) if min(sizes) else {}
 
     scores = predictions.scores[scored]
     means, person_labels = person_means(scores, labels, persons)
@@ -148,6 +154,7 @@ def score_predictions(model: Model, cohort: Cohort, predictions: Predictions) ->
         calibration=calibration_table(model.slope * means, person_labels),
         sites=site_table([scores], labels, persons, cohort.sites[scored]),
         group_sizes=dict(zip((cohort.positive, cohort.negative), sizes, strict=True)),
+        unbalanced=tuple(unbalanced),
         notes=tuple(notes),
     )
 

@@ -101,7 +101,7 @@ def _model(analysis: Analysis, section: MethodsSection) -> None:
         )
     if model.centred_by_site:
         section.add(
-            f"Before classification, each site with {MIN_SITE_SIZE} or more training people was centred on the mean "
+            f"Before classification, each site with {MIN_SITE_SIZE} or more people was centred on the mean "
             "of those sites, without the labels, and afresh in every inner and outer training fold."
         )
     elif has_sites(analysis.cohort):

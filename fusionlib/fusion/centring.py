@@ -16,6 +16,8 @@ from fusionlib.settings import Settings
 
 # The mean of fewer people is mostly noise, and in a model file it would describe them.
 MIN_SITE_SIZE = 10
+# A fold holds only some of a site. It is centred all the same, or tuning would see other data than the final fit.
+_MIN_IN_FOLD = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,12 +71,15 @@ class Sites:
 
     @classmethod
     def of(cls, cohort: Cohort, settings: Settings) -> "Sites":
-        names = cohort.sites if settings.centre_by_site else np.full(cohort.n_subjects, "")
-        return cls(names, relatedness(cohort).persons)
+        """The sites that are large enough among the cohort's labelled people, whatever their groups."""
+        persons, labelled = relatedness(cohort).persons, cohort.labels != 0
+        large = large_sites(cohort.sites[labelled], persons[labelled])
+        is_centred = np.isin(cohort.sites, large) & settings.centre_by_site
+        return cls(np.where(is_centred, cohort.sites, ""), persons)
 
     def centring(self, train: Indices) -> Centring | None:
-        """None unless the training subjects hold two or more sites that are large enough."""
-        names = large_sites(self.names[train], self.persons[train])
+        """None unless the training subjects hold two or more of the sites."""
+        names = large_sites(self.names[train], self.persons[train], _MIN_IN_FOLD)
         if len(names) < 2:
             return None
         at_site = self.names == names[:, None]
@@ -90,10 +95,10 @@ class Sites:
         return views if centring is None else centring.centre_views(views)
 
 
-def large_sites(sites: Names, persons: Names) -> Names:
+def large_sites(sites: Names, persons: Names, at_least: int = MIN_SITE_SIZE) -> Names:
     """The sites that have enough people for a mean."""
     names = np.unique(sites[sites != ""])
-    return names[np.array([len(set(persons[sites == name])) >= MIN_SITE_SIZE for name in names], dtype=bool)]
+    return names[np.array([len(set(persons[sites == name])) >= at_least for name in names], dtype=bool)]
 
 
 def subtract_offsets(rows: Float32Array, offsets: Float32Array, site_of: Indices) -> Float32Array:

@@ -53,7 +53,9 @@ def site_scores_sentence(table: pd.DataFrame, positive: str, negative: str) -> s
         poor = table[(table[metric] < 0.5) & (table[size] >= _ENOUGH_TO_NAME)].sort_values(metric)
         if len(poor):
             sites = short_list(f"{site} ({value:.2f})" for site, value in poor[["site", metric]].to_numpy())
-            sentences.append(f"{METRICS[metric].title} is below 0.5 at {sites}: most of {group} is misjudged there.")
+            sentences.append(
+                f"{METRICS[metric].title} is below 0.5 at {sites}: most of {group} is misjudged there."
+            )
     return " ".join(sentences)
 
 

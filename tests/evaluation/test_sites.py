@@ -93,6 +93,13 @@ def test_a_refitted_fold_and_a_model_of_its_training_subjects_give_its_scores(un
     np.testing.assert_allclose(scores - model.intercept, fold.scores - fold.intercept, atol=1e-3)
 
 
+def test_a_site_that_is_just_large_enough_is_centred_in_the_inner_folds_too(site_cohort):
+    cohort = site_cohort({"A": (5, 5), "B": (6, 5), "C": (5, 4)})
+    sites, everyone = Sites.of(cohort, PAPER), np.arange(cohort.n_subjects)
+    for train in (everyone, everyone[::2]):
+        assert sites.centring(train).names.tolist() == ["A", "B"]
+
+
 def test_no_offset_holds_anything_of_a_tiny_site(uneven):
     model = fl.train(uneven)
     assert model.sites.seen == ("A", "B", "tiny") and model.sites.centred == ("A", "B")

@@ -45,7 +45,7 @@ def found(first):
 
 def test_the_scores_are_scikit_learns(model, second):
     validation = fl.validate(model, second)
-    predictions, is_patient = model.predict(second), second.labels > 0
+    predictions, is_patient = model.predict(replace(second, labels=0 * second.labels)), second.labels > 0
     weights = compute_sample_weight("balanced", is_patient)
     regression = LogisticRegression(C=1e9, tol=1e-9).fit(
         model.slope * predictions.scores[:, None], is_patient
@@ -120,6 +120,11 @@ def test_edges_are_measured_in_the_second_cohort_whatever_its_order_of_regions(
         fl.check_edges(first, found, trim(first, 60))
     with pytest.raises(fl.InputError, match="study has 12 regions"):
         fl.check_edges(first, found, second.take_regions(np.arange(10)))
+
+
+def test_groups_from_two_scanners_are_named_as_such(model, site_cohort):
+    confounded = site_cohort({"C": (25, 0), "D": (0, 25)}, effect=1, seed=3)
+    assert "also differ in site" in fl.validate(model, confounded).summary
 
 
 def test_groups_are_taken_from_names_unasked_but_from_codes_only_on_request(second):

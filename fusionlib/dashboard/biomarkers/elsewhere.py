@@ -50,9 +50,9 @@ def second_cohort_view(workspace: Workspace) -> None:
         st.button("Remove", icon=":material/close:", on_click=workspace.set_second_cohort, args=(None,))
     findings = findings_of(workspace.cohort, workspace.biomarker_options)
     check = cached(_check, workspace.cohort, findings, second, doing="Measuring the edges there…")
-    announce = st.success if check.replicates else st.info
+    announce = st.success if check.replicates and not check.unbalanced else st.info
     announce(escape(check.summary), icon=":material/gavel:")
-    show_warnings([*second.cautions, *check.notes])
+    show_warnings(f"Second cohort: {note}" for note in (*second.cautions, *check.notes))
     show_figure(
         edge_check_forest(check),
         "second_cohort_edges",
@@ -70,6 +70,10 @@ def _ask_for_cohort(workspace: Workspace) -> None:
     if loaded is None:
         return
     second = ask_known_groups(loaded, (cohort.positive, cohort.negative))
+    if second.series is not None and second.tr is None and cohort.tr is not None:
+        st.caption(
+            "To score the model there too, enter the TR above, under **Filters, TR and other options**."
+        )
     is_ready = all(second.group_sizes.values()) or workspace.biomarker_options.against is not None
     st.button(
         "Check the top edges",

@@ -35,7 +35,7 @@ def show_sites(table: pd.DataFrame, cohort: Cohort, caption: str) -> None:
 
 
 def show_validation(validation: Validation, cohort: Cohort) -> None:
-    announce = st.success if validation.metrics["auc"].low > 0.5 else st.info
+    announce = st.success if validation.metrics["auc"].low > 0.5 and not validation.unbalanced else st.info
     announce(escape(validation.summary), icon=":material/gavel:")
     show_estimates({metric: validation.metrics[name] for name, metric in VALIDATION_METRICS.items()})
     show_warnings(validation.notes)
