@@ -1,14 +1,11 @@
 """Held-out scores, subject by subject."""
 
+from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
 from plotly.graph_objects import Figure
 
-from fusionlib.array_types import Mask
 from fusionlib.biomarkers.covariates import is_numeric
-from fusionlib.cohort.balance import is_known
-from fusionlib.cohort.cohort import Cohort
 from fusionlib.figures import theme
 from fusionlib.figures.groups import group_members
 from fusionlib.figures.links import Trace
@@ -34,7 +31,7 @@ def scores_by_group(scores: SubjectScores) -> Figure:
     for row, (members, name, colour) in enumerate(group_members(scores.cohort, (1, -1))):
         shown = members & (scores.n_tests > 0)
         box = _box(colour) | {"x": scores.scores[shown], "y0": row, "orientation": "h"}
-        traces.append(box | _subjects(scores.cohort, shown, name, colour))
+        traces.append(box | _dots(scores.cohort.subjects[shown], name, colour))
     groups = {"tickvals": list(range(len(traces))), "ticktext": [trace["name"] for trace in traces]}
     return theme.new_figure(
         traces,
@@ -45,38 +42,52 @@ def scores_by_group(scores: SubjectScores) -> Figure:
     )
 
 
-def score_against_column(associations: Associations, column: str) -> Figure:
-    """The score against one column, by group and with no adjustment: dots for numbers, and boxes for text.
+def score_against_column(associations: Associations, column: str, adjusted: bool = False) -> Figure:
+    """The score against one column, by group: dots for numbers, and boxes for text.
 
     Parameters
     ----------
     associations : Associations
     column : str
         One of its `variables`.
+    adjusted : bool, default=False
+        Draw percentile ranks within each group, less what the covariates explain.
 
     Returns
     -------
     plotly.graph_objects.Figure
     """
-    cohort, scores, values = associations.cohort, associations.scores, associations.variables[column]
-    known = is_known(values) & np.isfinite(scores)
-    axis: dict[str, Any] = {"title": {"text": theme.shorten(column, 40)}, "zeroline": False}
-    levels = np.unique(values[known])
-    if not is_numeric(values):
+    cohort, points = associations.cohort, associations.points(column, adjusted)
+    numeric, levels = is_numeric(associations.variables[column]), sorted(set(points["value"]))
+    suffix = ", adjusted percentile" if adjusted else ""
+    axis: dict[str, Any] = {"title": {"text": theme.shorten(column, 40) + (suffix if numeric else "")}}
+    if not numeric:
         axis |= {"tickvals": list(range(len(levels))), "ticktext": [theme.shorten(one, 16) for one in levels]}
-    traces = []
-    for side, (members, name, colour) in enumerate(group_members(cohort, (1, -1))):
-        if not (shown := members & known).any():
+    traces: list[Trace] = []
+    for label, group in ((1, cohort.positive), (-1, cohort.negative)):
+        if (rows := points[points["group"] == group]).empty:
             continue
-        if is_numeric(values):
-            trace: Trace = {"type": "scatter", "mode": "markers", "x": values[shown]}
-        else:
-            trace = _box(colour) | {
-                "x": np.searchsorted(levels, values[shown]) + 0.4 * side - 0.2,
-                "width": 0.34,
+        name, colour = theme.shorten(group), theme.GROUP_COLOURS[label]
+        if numeric:
+            dots = {
+                "type": "scatter",
+                "mode": "markers",
+                "x": rows["value"].to_numpy(),
+                "y": rows["score"].to_numpy(),
             }
-        traces.append(trace | {"y": scores[shown]} | _subjects(cohort, shown, name, colour))
-    return theme.new_figure(traces, height=300, showlegend=True, xaxis=axis, yaxis=_SCORE_AXIS)
+            traces.append(dots | _dots(rows["subject"], name, colour))
+            continue
+        for number, (level, members) in enumerate(rows.groupby("value")):
+            place = {"x0": levels.index(level) - 0.2 * label, "width": 0.34, "y": members["score"].to_numpy()}
+            legend = {"legendgroup": name, "showlegend": number == 0}
+            traces.append(_box(colour) | place | legend | _dots(members["subject"], name, colour))
+    return theme.new_figure(
+        traces,
+        height=300,
+        showlegend=True,
+        xaxis=axis | {"zeroline": False},
+        yaxis={"title": {"text": f"Score{suffix}"}, "zeroline": False} if adjusted else _SCORE_AXIS,
+    )
 
 
 def called_by_quartile(associations: Associations, column: str) -> Figure:
@@ -129,10 +140,10 @@ def _box(colour: str) -> Trace:
     }
 
 
-def _subjects(cohort: Cohort, shown: Mask, name: str, colour: str) -> Trace:
+def _dots(subjects: Iterable[str], name: str, colour: str) -> Trace:
     return {
         "name": name,
         "marker": {"color": colour, "size": 5, "opacity": 0.65},
-        "hovertext": theme.escape_all(cohort.subjects[shown]),
+        "hovertext": theme.escape_all(subjects),
         "hoverinfo": "text",
     }

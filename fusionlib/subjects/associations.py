@@ -5,27 +5,22 @@ Across the groups, anything that differs between them would go with the score.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import fdtrc
 
 from fusionlib.array_types import FloatArray
-from fusionlib.biomarkers.covariates import design_columns, find_variable, is_numeric
+from fusionlib.biomarkers.covariates import find_variable, is_numeric
 from fusionlib.biomarkers.levels import ALPHA
-from fusionlib.biomarkers.linear_model import column_basis, remove_fit
-from fusionlib.cohort.balance import is_known
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.cohort.columns import informative_columns
 from fusionlib.cohort.nuisance import nuisance_variables
-from fusionlib.connectivity.relatedness import relatedness
 from fusionlib.errors import InputError
+from fusionlib.subjects.rank_tests import MIN_PEOPLE, GroupScores
 from fusionlib.wording import full_list, pluralise, short_list
 
-MIN_PEOPLE = 10
-_MIN_DEGREES_OF_FREEDOM = 5
 _SYMPTOM_AUC = 0.8
 # Numbers with no more values than this are codes, and not scores.
 _MOST_CODES = 4
@@ -49,7 +44,7 @@ class Associations:
         the variables in `adjusted_for` are partialled out.
     variables : mapping of str to ndarray of shape (n_subjects,)
         The columns that were looked at.
-    adjusted : tuple of str
+    adjusted : mapping of str to ndarray of shape (n_subjects,)
         What was adjusted for. A column is never adjusted for itself.
     cohort : Cohort
     scores, called_patient : ndarray of shape (n_subjects,)
@@ -58,7 +53,7 @@ class Associations:
 
     table: pd.DataFrame
     variables: Mapping[str, NDArray[Any]]
-    adjusted: tuple[str, ...]
+    adjusted: Mapping[str, NDArray[Any]]
     cohort: Cohort
     scores: FloatArray
     called_patient: FloatArray
@@ -92,6 +87,28 @@ class Associations:
             called_patient=("called", "mean"),
         )
 
+    def points(self, column: str, adjusted: bool = False) -> pd.DataFrame:
+        """The people behind one column's tests.
+
+        Parameters
+        ----------
+        column : str
+            One of the `variables`.
+        adjusted : bool, default=False
+            Give the score, and a numeric column, as percentile ranks within the group less what the covariates
+            explain. The correlation of those is the adjusted ρ.
+
+        Returns
+        -------
+        DataFrame
+            `subject`, `group`, `value` and `score`, with a row for each person who has them.
+        """
+        if column not in self.variables:
+            raise InputError(f"{column!r} is not among the columns: {short_list(self.variables, 30)}.")
+        groups = (GroupScores(self.cohort, self.scores, label, self.adjusted) for label in _GROUP_WORDS)
+        tables = [group.points(self.variables[column], adjusted=adjusted) for group in groups]
+        return pd.concat(tables, ignore_index=True)
+
     def describe(self, column: str) -> list[str]:
         """One column's tests in words.
 
@@ -112,7 +129,9 @@ class Associations:
                 if row["adjusted_for"] and np.isnan(row["p_adjusted"]):
                     text += f"; it cannot be adjusted for {row['adjusted_for']}"
                 elif row["adjusted_for"]:
-                    text += f"; adjusted for {row['adjusted_for']}, {_figures(row['rho_adjusted'], row['p_adjusted'])}"
+                    fewer = f" in {row['n_adjusted']} of them" if row["n_adjusted"] < row["n"] else ""
+                    figures = _figures(row["rho_adjusted"], row["p_adjusted"])
+                    text += f"; adjusted for {row['adjusted_for']}{fewer}, {figures}"
                 sentences.append(f"{text}.")
         return sentences
 
@@ -222,37 +241,26 @@ class Associations:
         return bool(np.isnan(gap) or abs(gap) >= _SYMPTOM_AUC - 0.5)
 
 
-class _Test(NamedTuple):
-    n: int
-    rho: float = np.nan
-    r_squared: float = np.nan
-    p: float = np.nan
-
-
 def find_associations(
     cohort: Cohort, scores: FloatArray, called_patient: FloatArray, adjust: Sequence[str] | None
 ) -> Associations:
     """See `SubjectScores.associations`."""
     from scipy.stats import false_discovery_control
 
-    names = cohort.covariates if adjust is None else [adjust] if isinstance(adjust, str) else adjust
-    covariates = dict(find_variable(cohort, name) for name in names)
+    wanted = cohort.covariates if adjust is None else [adjust] if isinstance(adjust, str) else adjust
+    covariates = dict(find_variable(cohort, name) for name in wanted)
     variables = {
         name: values.astype(float) if values.dtype.kind in "iub" else values
         for name, values in (nuisance_variables(cohort) | informative_columns(cohort)).items()
     }
     rows = []
     for label, group in ((1, cohort.positive), (-1, cohort.negative)):
-        people = _People(cohort, scores, label)
-        # Adjusting for what most of a group lack would leave few of them to test.
-        usable = {name: people.values_of(values) for name, values in covariates.items()}
-        usable = {name: values for name, values in usable.items() if 2 * is_known(values).sum() > len(values)}
+        people = GroupScores(cohort, scores, label, covariates)
         for column, values in variables.items():
-            own = people.values_of(values)
-            if np.isnan((plain := people.test(own, {})).p):
-                continue
-            others = {name: other for name, other in usable.items() if not _is_same(own, other)}
-            rows.append([column, group, *plain, np.nan, *people.test(own, others), np.nan, ", ".join(others)])
+            plain = people.test(values, adjusted=False)
+            if not np.isnan(plain.p):
+                adjusted, names = people.test(values, adjusted=True), ", ".join(people.covariates_for(values))
+                rows.append([column, group, *plain, np.nan, *adjusted, np.nan, names])
     table = pd.DataFrame(rows, columns=_COLUMNS)
     for p, q in (("p", "q"), ("p_adjusted", "q_adjusted")):
         if (tested := table[p].notna()).any():
@@ -260,53 +268,11 @@ def find_associations(
     return Associations(
         table=table.sort_values(["p_adjusted", "p"], ignore_index=True),
         variables={name: values for name, values in variables.items() if name in set(table["column"])},
-        adjusted=tuple(covariates),
+        adjusted=covariates,
         cohort=cohort,
         scores=scores,
         called_patient=called_patient,
     )
-
-
-class _People:
-    """One group's tested people. Someone with several scans counts once, with their mean."""
-
-    def __init__(self, cohort: Cohort, scores: FloatArray, label: int) -> None:
-        self._scans = np.flatnonzero((cohort.labels == label) & np.isfinite(scores))
-        related = relatedness(cohort)
-        _, self._first, self._owners = np.unique(
-            related.persons[self._scans], return_index=True, return_inverse=True
-        )
-        self._families = related.clusters[self._scans][self._first]
-        self._scores = self.values_of(scores)
-
-    def values_of(self, values: NDArray[Any]) -> NDArray[Any]:
-        if not is_numeric(values):
-            return values[self._scans][self._first]
-        return pd.Series(values[self._scans]).groupby(self._owners).mean().to_numpy()
-
-    def test(self, values: NDArray[Any], covariates: Mapping[str, NDArray[Any]]) -> _Test:
-        """The F test of a column in a linear model of ranks. For numbers, that is the partial Spearman test."""
-        rows = np.all([is_known(one) for one in (values, *covariates.values())], axis=0)
-        if (n := int(rows.sum())) < MIN_PEOPLE:
-            return _Test(n)
-        nuisance = column_basis(
-            design_columns({name: _ranked(one[rows]) for name, one in covariates.items()}, n)
-        )
-        scores, column = (
-            remove_fit(design_columns({"": _ranked(one[rows])}, n)[:, 1:], nuisance)
-            for one in (self._scores, values)
-        )
-        column = column[:, np.abs(column).max(axis=0) > 1e-8]
-        if not column.size or np.abs(scores).max() < 1e-8:
-            return _Test(n)
-        basis = column_basis(column)
-        # Relatives are not independent, so each family gives one degree of freedom.
-        left = len(np.unique(self._families[rows])) - nuisance.shape[1] - basis.shape[1]
-        if left < _MIN_DEGREES_OF_FREEDOM:
-            return _Test(n)
-        share = min(float(((basis.T @ scores) ** 2).sum() / (scores**2).sum()), 1 - 1e-12)
-        rho = np.sign((column * scores).sum()) * np.sqrt(share) if is_numeric(values) else np.nan
-        return _Test(n, rho, share, fdtrc(basis.shape[1], left, share / (1 - share) * left / basis.shape[1]))
 
 
 def _links(rows: pd.DataFrame) -> str:
@@ -321,13 +287,3 @@ def _links(rows: pd.DataFrame) -> str:
 
 def _figures(rho: float, p: float) -> str:
     return f"p = {p:.2g}" if np.isnan(rho) else f"ρ = {rho:.2f} (p = {p:.2g})"
-
-
-def _ranked(values: NDArray[Any]) -> NDArray[Any]:
-    from scipy.stats import rankdata
-
-    return rankdata(values) if is_numeric(values) else values
-
-
-def _is_same(first: NDArray[Any], second: NDArray[Any]) -> bool:
-    return pd.Series(first).equals(pd.Series(second))

@@ -170,3 +170,15 @@ def test_a_class_keeps_no_runs(classroom, data_folder, small, monkeypatch):
     evaluation = fl.evaluate(small, methods=["paper"], repeats=1, folds=2)
     assert workspace.start_evaluation("Run", lambda report: [evaluation]).wait(60)
     assert workspace.evaluations == [evaluation] and data_folder.exists() != classroom
+
+
+@pytest.mark.parametrize("view", ["Scores", "What the score goes with", "One person"])
+def test_subjects_needs_no_atlas_and_no_test_of_everyone(view, small):
+    columns = {"<b>*IQ*": np.random.default_rng(0).normal(size=small.n_subjects)}
+    cohort = fl.Cohort.from_matrices(small.correlations, small.labels, columns=columns)
+    evaluation = fl.evaluate(cohort, PAPER, methods=["paper"], repeats=1, labelled=0.3, personalized=True)
+    app = run("Subjects", cohort, PAPER, [evaluation])
+    app.session_state["workspace"].choices["subjects_view"] = view
+    assert not app.run().exception and not app.error and app.get("plotly_chart")
+    if view == "Scores":
+        assert len(app.dataframe[0].value) == (evaluation.roles == 2).sum() < cohort.n_subjects

@@ -175,6 +175,8 @@ def test_associations_match_scipy_and_the_partial_correlation_formula(cohort, sc
     partial = -precision[0, 1] / np.sqrt(precision[0, 0] * precision[1, 1])
     p = 2 * stats.t.sf(abs(partial) * np.sqrt(27 / (1 - partial**2)), 27)
     assert [row["rho_adjusted"], row["p_adjusted"]] == pytest.approx([partial, p])
+    points = found.points("IQ", adjusted=True).query("group == @cohort.positive")
+    assert points["value"].corr(points["score"]) == pytest.approx(partial)
     hand, ranks = cohort.columns["hand"][patients], stats.rankdata(score)
     anova = stats.f_oneway(*(ranks[hand == level] for level in set(hand)))
     assert table.loc["hand", cohort.positive]["p"] == pytest.approx(anova.pvalue)
@@ -193,6 +195,14 @@ def test_a_link_that_motion_makes_is_told_and_does_not_survive(cohort):
     assert "0% of the stillest quarter and 100% of the most restless" in found.motion_sentence
     assert "fidgeting" in found.faded_sentence and "fidgeting" not in found.search_sentence
     assert found.by_quartile("motion")["n"].between(7, 8).all()
+
+
+@pytest.mark.parametrize("column", ["severity", "hand"])
+@pytest.mark.parametrize("adjusted", [False, True])
+def test_any_column_is_drawn_and_can_be_printed(scores, column, adjusted):
+    figure = figures.score_against_column(scores.associations(), column, adjusted)
+    assert sum(len(trace.y) for trace in figure.data) == (30 if column == "severity" else 60)
+    assert column in figures.Sheet(figure, "").render("svg").decode()
 
 
 def test_a_second_scan_of_everyone_adds_no_evidence(cohort, scores):

@@ -72,19 +72,25 @@ def columns_view(_workspace: Workspace, findings: SubjectFindings) -> None:
             "subjects_column",
             first,
             options=list(variables),
-            width=260,
+            width=220,
             label_visibility="collapsed",
         )
+        adjustable = table.query("column == @column and adjusted_for != ''")["p_adjusted"].notna().any()
+        adjusted = adjustable and remembered(st.toggle, "Adjusted", "subjects_adjusted", False)
         lines = associations.describe(column)
         st.caption("  \n".join(map(escape, lines)), width="stretch")
     numeric = is_numeric(variables[column])
     panels = st.columns([3, 2] if numeric else [1], gap="medium")
     with panels[0]:
         caption = f"Each subject's held-out score against {escape(column)}, with no adjustment."
-        show_figure(score_against_column(associations, column), "score_against_column", caption)
+        if adjusted:
+            caption = (
+                f"The held-out score against {escape(column)}: ranks within each group, after adjustment."
+            )
+        show_figure(score_against_column(associations, column, adjusted), "score_against_column", caption)
     if numeric:
         with panels[1]:
-            caption = "Quarters within each group."
+            caption = "Quarters within each group, not adjusted."
             show_figure(called_by_quartile(associations, column), "called_by_quartile", caption)
     caption = "Every test, within one group."
     if associations.adjusted:
