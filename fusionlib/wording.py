@@ -23,6 +23,11 @@ def full_list(items: Iterable[object]) -> str:
     return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else "".join(words)
 
 
+def group_title(name: str) -> str:
+    """A group's name in a sentence, where a bare code would read as a number: "SCZ", "group 1"."""
+    return f"group {name}" if name.lstrip("-").isdigit() else name
+
+
 def value_range(values: Iterable[float]) -> str:
     """The smallest and largest value: "78 to 316", or "150" if they are equal."""
     values = list(values)

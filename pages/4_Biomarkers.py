@@ -28,7 +28,7 @@ picker = Picker("biomarkers", cohort, CLICKABLE)
 
 findings = first_findings_of(cohort, options)
 found = findings.found
-if found:
+if found and not found.inseparable:
     st.markdown(f"#### {escape(findings.lead)}", anchors=False)
     st.caption(escape(found.edge_sentence))
 else:
@@ -56,7 +56,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
         label_visibility="collapsed",
     )
     if view != "Classifier":
-        test_options(workspace)
+        test_options(workspace, found)
 show_warnings([*cohort.cautions, *findings.notes, *overview_of(cohort).warnings])
 
 if view == "Classifier":
@@ -67,7 +67,7 @@ elif found and view == "Sites":
     elsewhere.sites_view(workspace, found)
 elif found and view == "Second cohort":
     elsewhere.second_cohort_view(workspace)
-elif found:
+elif found and not found.inseparable:
     LEVELS[view](findings, found, picker)
     st.caption("These tests are of the Pearson values. The sidebar's settings change only **Classifier**.")
 

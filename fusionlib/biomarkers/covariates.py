@@ -5,17 +5,22 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import betainc
 
 from fusionlib.array_types import FloatArray, Indices, Mask
 from fusionlib.biomarkers.linear_model import column_basis, remove_fit
 from fusionlib.cohort.balance import is_known
 from fusionlib.cohort.cohort import Cohort
+from fusionlib.cohort.nuisance import normal_scores
 from fusionlib.errors import InputError
 from fusionlib.wording import full_list, short_list
 
 Variables = Mapping[str, NDArray[Any]]
 
 DEFAULT_COVARIATES = ("site", "age", "sex", "motion")
+# A number's rank-normalised twin is called by this prefix and its name. Beside the number, it fits a curve.
+RANKED = "ranked "
+_CURVE_P = 0.01
 
 
 def find_variable(cohort: Cohort, name: str) -> tuple[str, NDArray[Any]]:
@@ -23,6 +28,10 @@ def find_variable(cohort: Cohort, name: str) -> tuple[str, NDArray[Any]]:
     variables = {**cohort.columns, **cohort.covariates}
     matches = [key for key in variables if key == name]
     matches = matches or [key for key in variables if key.casefold() == str(name).casefold()]
+    if not matches and str(name).casefold().startswith(RANKED):
+        plain, numbers = find_variable(cohort, name[len(RANKED) :])
+        if is_numeric(numbers):
+            return RANKED + plain, normal_scores(numbers)
     if len(matches) != 1:
         if not variables:
             raise InputError(f"There is no column {name!r}: load the cohort with its participants table.")
@@ -86,6 +95,25 @@ def default_covariates(
         elif against is None or not _is_same_variable(values[known], target[known]):
             covariates[name] = values
     return covariates, notes
+
+
+def needed_curves(overall: FloatArray, covariates: Variables) -> dict[str, FloatArray]:
+    """The ranked twin of age or motion, where mean connectivity follows it beyond the straight line.
+
+    Motion is very skewed, so a line fits its few worst movers and leaves the rest of its effect to pass for the
+    groups'. The choice reads no label.
+    """
+    basis = column_basis(design_columns(covariates, len(overall)))
+    df = len(overall) - basis.shape[1] - 1
+    curves = {}
+    for name in ("age", "motion"):
+        if name in covariates and RANKED + name not in covariates and df >= 10:
+            ranked = normal_scores(covariates[name])
+            rest, left = remove_fit(ranked, basis), remove_fit(overall, basis)
+            r = rest @ left / (np.linalg.norm(rest) * np.linalg.norm(left) or 1)
+            if np.linalg.norm(rest) > 1e-6 and betainc(df / 2, 0.5, max(1 - r**2, 0)) < _CURVE_P:
+                curves[RANKED + name] = ranked
+    return curves
 
 
 def _is_same_variable(values: NDArray[Any], target: FloatArray) -> bool:
@@ -156,7 +184,8 @@ def offered_variables(cohort: Cohort) -> tuple[list[str], list[str]]:
         if n_levels > 1 and (is_numeric(values) or n_levels <= len(values) / 2) and not repeats:
             offered = {**offered, name: values}
     scores = [name for name, values in offered.items() if is_numeric(values) and len(np.unique(values)) > 3]
-    return list(offered), scores
+    ranked = [RANKED + name for name in ("age", "motion") if name in scores]
+    return [*offered, *ranked], scores
 
 
 def _equal(first: NDArray[Any], second: NDArray[Any]) -> bool:

@@ -15,8 +15,10 @@ from fusionlib.biomarkers.ranking import compute_features, rank
 from fusionlib.biomarkers.replication import COLUMNS, expectation, replicate
 from fusionlib.biomarkers.results import Biomarkers
 from fusionlib.biomarkers.sample import Sample, select_sample
+from fusionlib.biomarkers.sentences import unadjusted_sentence
 from fusionlib.biomarkers.shuffles import Progress, null_distribution
 from fusionlib.cohort.cohort import Cohort
+from fusionlib.cohort.nuisance import inseparable, nuisance_variables, unbalanced_variables
 from fusionlib.connectivity.edges import as_matrix
 from fusionlib.diagnosis.model import train
 from fusionlib.errors import InputError, warn
@@ -48,6 +50,7 @@ def find_biomarkers(
     adjust : str, list of str or None, default=None
         Covariates, or columns of the participants table, to adjust for. None takes those of site, age, sex
         and motion that the cohort has, and [] takes none. Text is taken as categories, and numbers as a line.
+        "ranked motion" and the like add a curve; None does so where age or motion needs one.
     against : str or None, default=None
         A numeric column, such as a symptom score, to test in place of the groups. Across both groups, the
         group is adjusted for.
@@ -193,7 +196,8 @@ def _test(
     components, edges["component"] = levels.component_results(cohort.regions, t, threshold, null)
     groups = {cohort.positive: 1, cohort.negative: -1, "unlabelled": 0}
     sizes = {name: int(np.sum(sample.labels == label)) for name, label in groups.items()}
-    return Biomarkers(
+    unadjusted, confounded = _confounds(cohort, sample)
+    found = Biomarkers(
         edges=edges.sort_values("p", kind="stable", ignore_index=True),
         regions=levels.region_results(cohort.regions, edges, correlations, null),
         networks=levels.network_results(cohort.regions, sample, means),
@@ -206,6 +210,8 @@ def _test(
         negative=cohort.negative,
         group_sizes={name: size for name, size in sizes.items() if size},
         adjusted=sample.adjusted,
+        unadjusted=unadjusted,
+        inseparable=confounded,
         shuffled_within=sample.shuffled_within,
         motion_known=sample.motion_known,
         scans_averaged=any(len(own) > 1 for own in sample.scans),
@@ -219,6 +225,24 @@ def _test(
         seed=seed,
         fingerprint=cohort.fingerprint,
     )
+    if caution := (found.lead_sentence if confounded else unadjusted_sentence(found)):
+        warn([caution])
+        return replace(found, notes=(caution, *found.notes))
+    return found
+
+
+def _confounds(cohort: Cohort, sample: Sample) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The nuisance variables that differ by group and are not in the model, and those that give the group away."""
+    if sample.against is not None:
+        return (), ()
+    # An edge is left untested in those who lack its region, so missing regions cannot pass for an effect.
+    variables = {
+        name: values for name, values in nuisance_variables(cohort).items() if "missing region" not in name
+    }
+    unadjusted = (
+        name for name in unbalanced_variables(cohort) if name in variables and name not in sample.adjusted
+    )
+    return tuple(unadjusted), tuple(inseparable(variables, cohort.labels))
 
 
 def _rank(

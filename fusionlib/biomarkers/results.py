@@ -66,7 +66,11 @@ class Biomarkers:
     group_sizes : dict of str to int
         The people analysed, by group.
     adjusted : tuple of str
-        The covariates that the model holds.
+        The covariates that the model holds. "ranked motion" is motion's rank-normalised twin.
+    unadjusted : tuple of str
+        Other nuisance variables in which the groups differ.
+    inseparable : tuple of str
+        Nuisance variables that cannot be told apart from the groups. With any, the sentences claim nothing.
     shuffled_within : tuple of str
         "site", "group", both or neither.
     motion_known, scans_averaged : bool
@@ -93,6 +97,8 @@ class Biomarkers:
     negative: str
     group_sizes: dict[str, int]
     adjusted: tuple[str, ...]
+    unadjusted: tuple[str, ...]
+    inseparable: tuple[str, ...]
     shuffled_within: tuple[str, ...]
     motion_known: bool
     scans_averaged: bool

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from fusionlib.array_types import FloatArray, Indices, Labels, Mask
 from fusionlib.biomarkers.covariates import (
+    RANKED,
     check_testable,
     default_covariates,
     design_columns,
@@ -18,16 +19,18 @@ from fusionlib.biomarkers.covariates import (
     find_variable,
     independent_covariates,
     is_numeric,
+    needed_curves,
     unadjusted_notes,
 )
 from fusionlib.biomarkers.linear_model import Design, remove_covariates
 from fusionlib.cohort.balance import is_known
 from fusionlib.cohort.cohort import Cohort
+from fusionlib.cohort.nuisance import normal_scores
 from fusionlib.cohort.quality import UNKNOWN_MOTION
 from fusionlib.connectivity.edges import edge_ends, edge_features
 from fusionlib.connectivity.relatedness import relatedness
 from fusionlib.errors import InputError
-from fusionlib.wording import full_list, pluralise, short_list
+from fusionlib.wording import full_list, group_title, pluralise, short_list
 
 RELATIVES_TOGETHER = "Relatives, and scans that are unusually alike, are shuffled and held out together."
 MIN_GROUP = 3
@@ -108,6 +111,12 @@ def select_sample(
         name: by_person(values, scans) if is_numeric(values) else values[first]
         for name, values in covariates.items()
     }
+    # Ranks are among the people who are analysed.
+    covariates |= {
+        name: normal_scores(covariates[name])
+        for name in covariates.keys() - cohort.columns.keys()
+        if name.startswith(RANKED)
+    }
     blocks: dict[str, NDArray[Any]] = {}
     if against is not None and len(np.unique(labels)) > 1:
         # Otherwise any score that differs between the groups would echo the group difference.
@@ -115,10 +124,18 @@ def select_sample(
         if not determined_by(blocks["group"], covariates):
             covariates["group" if "group" not in covariates else "diagnosis"] = blocks["group"]
     covariates, dropped = independent_covariates(covariates, strict=adjust is not None)
+    z = by_person(z, scans)
+    curves = needed_curves(np.nan_to_num(measured_mean(z.T)), covariates)
+    if adjust is None:
+        covariates |= curves
     nuisance = design_columns(covariates, len(scans))
     check_testable(target, against, covariates, nuisance)
 
     notes = unadjusted_notes(cohort, first, covariates, against)
+    if adjust is not None and curves:
+        notes.append(
+            f"A straight line does not fit these data: adjust for {full_list(map(repr, curves))} as well."
+        )
     motion_known = "motion" in cohort.covariates and bool(is_known(cohort.covariates["motion"]).any())
     if not motion_known:
         notes.append(UNKNOWN_MOTION)
@@ -137,7 +154,6 @@ def select_sample(
     )
     if design.has_relatives:
         notes.append(RELATIVES_TOGETHER)
-    z = by_person(z, scans)
     notes += _drop_unmeasured(z, design)
     return Sample(
         z=z,
@@ -188,7 +204,7 @@ def _target(cohort: Cohort, against: str | None, within: str | None) -> tuple[Fl
         raise InputError(f"Edges can only be tested against numbers; {against} holds text ({examples}).")
     reasons[~is_known(scores)] = f"no {against}"
     if within is not None:
-        reasons[cohort.group_names != within] = f"not in {within}"
+        reasons[cohort.group_names != within] = f"not in {group_title(within)}"
     return scores, reasons
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from fusionlib.biomarkers.levels import ALPHA
 from fusionlib.biomarkers.replication import N_HALVINGS
-from fusionlib.wording import Citation, full_list, pluralise
+from fusionlib.wording import Citation, full_list, group_title, pluralise
 
 if TYPE_CHECKING:
     from fusionlib.biomarkers.results import Biomarkers
@@ -43,10 +43,15 @@ _STANDS_ALONE = 0.005
 
 
 def direction_names(patients: str) -> dict[int, str]:
-    return {1: f"higher in {patients}", -1: f"lower in {patients}"}
+    return {1: f"higher in {group_title(patients)}", -1: f"lower in {group_title(patients)}"}
 
 
 def lead_sentence(found: Biomarkers) -> str:
+    if found.inseparable:
+        return (
+            "No edge can be claimed, because the groups cannot be told apart from their difference in "
+            f"{full_list(found.inseparable)}."
+        )
     if (outlook := found.expectation) is None:
         return edge_sentence(found)
     digits = 1 if found.against is None else 2
@@ -71,11 +76,19 @@ def lead_sentence(found: Biomarkers) -> str:
     return f"{here}, but nothing is expected to replicate in a new sample."
 
 
+def unadjusted_sentence(found: Biomarkers) -> str:
+    if not found.unadjusted or found.inseparable:
+        return ""
+    return f"The groups also differ in {full_list(found.unadjusted)}, which the tests of edges did not adjust for."
+
+
 def results_paragraph(found: Biomarkers) -> str:
+    if found.inseparable:
+        return f"{_who(found)} {lead_sentence(found)}"
     parts = [_who(found), overall_sentence(found), edge_sentence(found), _strongest_edge(found)]
     if found.permutations:
         parts += [component_sentence(found), region_sentence(found)]
-    parts += [network_sentence(found), _replication(found)]
+    parts += [network_sentence(found), _replication(found), unadjusted_sentence(found)]
     return " ".join(part for part in parts if part)
 
 
@@ -133,7 +146,7 @@ def methods_paragraph(found: Biomarkers) -> str:
 
 
 def _who(found: Biomarkers) -> str:
-    people = full_list(f"{group} (n = {size:,})" for group, size in found.group_sizes.items())
+    people = full_list(f"{group_title(group)} (n = {size:,})" for group, size in found.group_sizes.items())
     adjusted = f"adjusting for {full_list(found.adjusted)}" if found.adjusted else "without covariates"
     action = "compared between" if found.against is None else f"tested against {found.against} in"
     sentence = f"Connectivity was {action} {people}, {adjusted}."
@@ -161,7 +174,8 @@ def overall_sentence(found: Biomarkers) -> str:
         finding = f"was {found.direction_names[overall['direction']]}"
     return (
         f"Mean connectivity {finding} (unadjusted mean r = {overall['mean_r_patients']:.2f} in "
-        f"{found.positive} and {overall['mean_r_controls']:.2f} in {found.negative}; {figures})."
+        f"{group_title(found.positive)} and {overall['mean_r_controls']:.2f} in "
+        f"{group_title(found.negative)}; {figures})."
     )
 
 

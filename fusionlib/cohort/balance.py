@@ -25,6 +25,13 @@ def numbers_p_value(patients: NDArray[Any], controls: NDArray[Any]) -> float:
     return float(stats.mannwhitneyu(patients, controls).pvalue)
 
 
+def separation(patients: NDArray[Any], controls: NDArray[Any]) -> float:
+    """The AUC: the share of pairs in which the patient has the larger value. A tie counts half."""
+    ordered = np.sort(controls)
+    below, not_above = np.searchsorted(ordered, patients, "left"), np.searchsorted(ordered, patients, "right")
+    return float((below + not_above).mean() / (2 * len(controls)))
+
+
 def balance_table(variables: dict[str, NDArray[Any]], labels: Labels) -> pd.DataFrame:
     """A row for each variable, with a summary by group, a p-value and the test's name."""
     rows = []

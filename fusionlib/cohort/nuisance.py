@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import fdtrc, ndtri
+from scipy.special import fdtrc, ndtr, ndtri
 
 from fusionlib.array_types import FloatArray, Labels
-from fusionlib.cohort.balance import UNBALANCED_P, balance_table, is_known
+from fusionlib.cohort.balance import UNBALANCED_P, balance_table, is_known, separation
 from fusionlib.cohort.cohort import Cohort
 
 Variables = Mapping[str, NDArray[Any]]
@@ -54,21 +54,30 @@ def comparable(variables: Variables, labels: Labels) -> dict[str, NDArray[Any]]:
     }
 
 
+def normal_scores(numbers: FloatArray) -> FloatArray:
+    """Each number's rank as a standard normal quantile. Ties share one, and NaN stays."""
+    known = is_known(numbers)
+    _, level_of, counts = np.unique(numbers[known], return_inverse=True, return_counts=True)
+    scores = np.full(len(numbers), np.nan)
+    scores[known] = ndtri((counts.cumsum() - counts / 2)[level_of] / known.sum())
+    return scores
+
+
 def regressors(values: NDArray[Any], labels: Labels) -> FloatArray:
     """A variable as (n_subjects, n_columns): categories as indicators, and numbers both raw and rank-normalised.
 
     An unknown value takes its group's mean, so that gaps do not hide a difference between the groups.
     """
     known = is_known(values)
-    levels, level_of, counts = np.unique(values[known], return_inverse=True, return_counts=True)
+    levels, level_of = np.unique(values[known], return_inverse=True)
     if values.dtype.kind in "UO" or len(levels) <= _FEW_VALUES:
         given = np.eye(len(levels))[level_of, 1:]
     else:
-        ranks = (counts.cumsum() - counts / 2)[level_of] / known.sum()
-        given = np.column_stack([values[known] / values[known].std(), ndtri(ranks)])
+        scores = normal_scores(values[known])
+        given = np.column_stack([values[known] / values[known].std(), scores])
         if known.sum() >= _ENOUGH_FOR_CURVES:
             # An effect that levels off, as motion's does, would otherwise pass for one of the diagnosis.
-            given = np.column_stack([given, ranks, ndtri(ranks) ** 2])
+            given = np.column_stack([given, ndtr(scores), scores**2])
     columns = np.zeros((len(values), given.shape[1]))
     columns[known] = given
     for group in (1, -1):
@@ -112,12 +121,7 @@ def _separates(values: NDArray[Any], labels: Labels) -> bool:
     rows = is_known(values) & (labels != 0)
     columns, labels = regressors(values, labels)[rows], labels[rows]
     guesses = _fitted(columns, labels).round(9)
-    patients, controls = guesses[labels > 0], np.sort(guesses[labels < 0])
-    below, not_above = (
-        np.searchsorted(controls, patients, "left"),
-        np.searchsorted(controls, patients, "right"),
-    )
-    auc = (below + not_above).mean() / (2 * len(controls))
+    auc = separation(guesses[labels > 0], guesses[labels < 0])
     return auc >= INSEPARABLE_AUC and _beyond_chance(columns, labels)
 
 

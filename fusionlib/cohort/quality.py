@@ -102,6 +102,8 @@ def check_quality(cohort: Cohort) -> Quality:
             )
         if "motion" not in variables and not cohort.simulated:
             findings.append(UNKNOWN_MOTION)
+        if cohort.series is None:
+            findings.append("Matrices do not say how long the scans were: check that the groups' were alike.")
     numeric = {
         name: values for name, values in informative_columns(cohort).items() if values.dtype.kind in "fiu"
     }

@@ -80,7 +80,7 @@ def run(args: argparse.Namespace) -> None:
         return
     show_notes(analysis.overview.reading, analysis.warnings)
     show(analysis.findings.lead)
-    if found := analysis.findings.found:
+    if (found := analysis.findings.found) and not found.inseparable:
         show(f"{found.edge_sentence}\nThe top edges, by {analysis.findings.ranking}:")
         for edge in analysis.findings.edges.head(5).to_dict("records"):
             effect = (

@@ -28,6 +28,12 @@ class Repetition(NamedTuple):
 
 def repetition(study: Study) -> Repetition:
     command, script = command_line(study), python_script(study)
+    if STUDY_FILE in command and _has_files(study.cohort) and STUDY_FILE not in script:
+        return Repetition(
+            command,
+            script,
+            f"Run the command beside the saved study, {STUDY_FILE}, and the script where the data is.",
+        )
     if STUDY_FILE in command + script:
         return Repetition(command, script, f"Run these beside the saved study, {STUDY_FILE}.")
     where = (

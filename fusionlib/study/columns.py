@@ -100,6 +100,10 @@ def shown_columns(table: pd.DataFrame, cohort: Cohort) -> dict[str, Column]:
         "mean_r": Column("Mean r", "%.2f"),
         "planted": Column("Planted", "", "The simulation made this edge differ between the groups."),
     }
+    if "cohens_d" in table and "t" not in table:
+        columns["cohens_d"] = Column(
+            "Unadjusted d", "%.2f", "Cohen's d of the Pearson values, with no covariate."
+        )
     if "in_model" in table and table["in_model"].all():
         del columns["in_model"]
     return {name: column for name, column in columns.items() if name in table and _has_values(table[name])}

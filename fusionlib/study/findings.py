@@ -1,7 +1,6 @@
 """The biomarkers of a study: what was asked, what was found, and what to beware of."""
 
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
 
 import pandas as pd
 
@@ -9,11 +8,10 @@ from fusionlib.biomarkers.finding import DEFAULT_THRESHOLD, edge_statistics, ran
 from fusionlib.biomarkers.results import Biomarkers
 from fusionlib.biomarkers.shuffles import Progress
 from fusionlib.cohort.cohort import Cohort
-from fusionlib.cohort.nuisance import inseparable, nuisance_variables, unbalanced_variables
 from fusionlib.cohort.quality import UNKNOWN_MOTION
 from fusionlib.errors import InputError
 from fusionlib.settings import Settings
-from fusionlib.wording import full_list, pluralise, short_list
+from fusionlib.wording import pluralise, short_list
 
 TOP_EDGES, TOP_REGIONS = 20, 12
 
@@ -86,19 +84,12 @@ class Findings:
         """The one sentence that comes first."""
         if self.found is None:
             return f"The edges cannot be tested. {self.problem}"
-        if self._inseparable:
-            return (
-                f"No edge can be claimed, because the groups cannot be told apart from their difference in "
-                f"{full_list(self._inseparable)}."
-            )
         return self.found.lead_sentence
 
     @property
     def paragraph(self) -> str:
-        """The results, for a paper. What the tests did not allow for is part of them."""
-        if self.found is None:
-            return ""
-        return " ".join([self.found.results_paragraph, *filter(None, [self._confounding])])
+        """The results, for a paper."""
+        return self.found.results_paragraph if self.found else ""
 
     @property
     def ranking(self) -> str:
@@ -112,8 +103,8 @@ class Findings:
         """The short warning that belongs in every picture of these edges, or "" if none is due."""
         if self.found is None:
             return self.lead
-        if self._inseparable:
-            return f"These edges may reflect {short_list(self._inseparable, 2)}, and not the diagnosis."
+        if self.found.inseparable:
+            return f"These edges may reflect {short_list(self.found.inseparable, 2)}, and not the diagnosis."
         if self.found.expectation and not self.found.expectation.replicates:
             return "These edges may be noise: as a set, they were not shown to replicate."
         return ""
@@ -124,32 +115,7 @@ class Findings:
         notes = self.found.notes if self.found else ()
         if self.cohort.simulated:
             notes = tuple(note for note in notes if note != UNKNOWN_MOTION)
-        return (self._confounding, *notes) if self._confounding and not self._inseparable else notes
-
-    @cached_property
-    def _inseparable(self) -> list[str]:
-        """An edge is left untested in those who lack its region, so missing regions cannot pass for one."""
-        if self.found is None or self.found.against is not None:
-            return []
-        names = inseparable(nuisance_variables(self.cohort), self.cohort.labels)
-        return [name for name in names if not name.startswith("missing region")]
-
-    @cached_property
-    def _confounding(self) -> str:
-        if self.found is None or self.found.against is not None:
-            return ""
-        if self._inseparable:
-            return self.lead
-        unadjusted = [
-            name
-            for name in unbalanced_variables(self.cohort)
-            if name not in self.found.adjusted and not name.startswith("missing region")
-        ]
-        if not unadjusted:
-            return ""
-        return (
-            f"The groups also differ in {full_list(unadjusted)}, which the tests of edges did not adjust for."
-        )
+        return tuple(note for note in notes if note != self.lead)
 
 
 def tested(cohort: Cohort, options: BiomarkerOptions, progress: Progress | None = None) -> Findings:

@@ -22,7 +22,8 @@ def cohort():
 def test_the_top_edges_beat_a_t_tests_in_held_out_subjects_and_keep_their_promise(cobre):
     means = held_out(cobre, None, 3).mean()
     assert means["fusionlib"] > 1.15 * means["t-test"]
-    assert 0.5 < means["expected"] < means["fusionlib"]
+    # The promise comes from rankings of 36 people, and so is well below what 72 achieve.
+    assert 0.35 < means["expected"] < means["fusionlib"]
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -147,6 +147,16 @@ def test_kept_runs_return_with_their_own_cohort_alone(cohort, runs, data_folder)
     assert max(path.stat().st_size for path in files) < cohort.correlations.nbytes / 2
 
 
+def test_the_choice_of_the_reported_run_returns_too(cohort, runs, data_folder):
+    before = working_on(cohort, KeptRuns())
+    finish(before, runs[0])
+    finish(before, runs[1])
+    before.reported = 0
+    assert working_on(cohort, KeptRuns()).reported == 0
+    before.forget_runs()
+    assert not list((data_folder / "runs").iterdir())
+
+
 def test_forgetting_takes_one_cohorts_runs_or_everyones(cohort, runs, data_folder):
     other = cohort.take(np.arange(2, 22))
     workspace = working_on(other, KeptRuns())

@@ -180,3 +180,41 @@ def test_the_fingerprint_follows_the_tr_and_not_the_names():
 
 def test_a_real_effect_survives_the_checks(cobre):
     assert beats_chance(evaluated(cobre), "extended")
+
+
+def test_a_few_short_scans_do_not_cut_everyones():
+    series = [scan[:50] if number < 5 else scan for number, scan in enumerate(people())]
+    cohort = fl.Cohort.from_series(series, LABELS)
+    assert cohort.max_volumes is None and "scan length" in nuisance_variables(cohort)
+
+
+def test_edges_that_follow_skewed_motion_are_no_biomarkers():
+    rng = np.random.default_rng(0)
+    restless = rng.normal(size=160)
+    labels = np.where(restless + 0.6 * rng.normal(size=160) > 0, 1, -1)
+    series = [
+        scan + (1.5 + 0.5 * level) * rng.normal(size=(len(scan), 1))
+        for scan, level in zip(people(160), restless, strict=True)
+    ]
+    cohort = fl.Cohort.from_series(series, labels, covariates={"motion": np.exp(1.5 * restless)})
+    found, straight = (fl.find_biomarkers(cohort, adjust, permutations=0) for adjust in (None, ["motion"]))
+    assert found.adjusted == ("motion", "ranked motion") and not (found.edges["q"] < 0.05).any()
+    assert (straight.edges["q"] < 0.05).sum() > 50 and any("ranked motion" in note for note in straight.notes)
+
+
+def test_the_library_claims_no_edge_where_motion_gives_the_group_away():
+    motion = np.sort(np.random.default_rng(0).lognormal(-1.6, 0.4, 80))[::-1]
+    with pytest.warns(fl.FusionlibWarning, match="cannot be told apart"):
+        found = fl.find_biomarkers(with_motion(motion), permutations=0)
+    assert "difference in motion" in found.lead_sentence and "survived" not in found.results_paragraph
+
+
+def test_a_dead_region_is_no_correlation_of_zero():
+    lacking = (LABELS > 0) & (np.arange(80) % 5 > 0)
+    cohort = fl.Cohort.from_series(
+        [scan * (np.arange(30) >= lacks) for scan, lacks in zip(people(), lacking, strict=True)], LABELS
+    )
+    edge = fl.edge_table(cohort, fl.train(cohort)).query("i == 0").iloc[0]
+    assert edge.mean_r_patients == pytest.approx(
+        cohort.correlations[(LABELS > 0) & ~lacking, 0, edge.j].mean()
+    )

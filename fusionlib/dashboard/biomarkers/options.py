@@ -14,9 +14,10 @@ from fusionlib.dashboard.widgets.text import escape
 from fusionlib.wording import short_list
 
 _GROUPS, _BOTH, _ANY = "The two groups", "Both groups", "any"
+_FILTERS = ("significance", "direction", "networks", "regions")
 
 
-def test_options(workspace: Workspace) -> None:
+def test_options(workspace: Workspace, found: Biomarkers | None) -> None:
     cohort, options = workspace.cohort, workspace.biomarker_options
 
     def change(**changes: Any) -> None:
@@ -30,8 +31,10 @@ def test_options(workspace: Workspace) -> None:
 
     variables, numeric = offered_variables(cohort)
     default = [name for name in DEFAULT_COVARIATES if name in cohort.covariates and name != options.against]
+    if found:
+        default = [name for name in found.adjusted if name in variables]
     adjust = list(default if options.adjust is None else options.adjust)
-    title = f"Adjusted for {short_list(adjust, 4)}" if adjust else "Unadjusted"
+    title = f"Adjusted for {short_list(adjust, 5)}" if adjust else "Unadjusted"
     with st.popover(escape(title), icon=":material/tune:", key="test_options"), st.container(width=380):
         if not variables:
             st.caption(
@@ -76,11 +79,16 @@ def filtered_edges(found: Biomarkers) -> pd.DataFrame:
     """Draw the filters, and return the edges that pass them."""
     regions = found.regions.sort_values("i")
     kinds = [kind for kind in SIGNIFICANCE if found.permutations or kind in ("uncorrected", "fdr")]
-    with st.popover("Filter", icon=":material/filter_alt:", key="edge_filter"), st.container(width=380):
+    # Filters belong to the cohort that they were set on.
+    own = found.fingerprint[:12]
+    choices = st.session_state["workspace"].choices
+    n_set = sum(choices.get(f"filter_{name}_{own}") not in (None, _ANY, 0, []) for name in _FILTERS)
+    title = f"Filters: {n_set} on" if n_set else "Filter"
+    with st.popover(title, icon=":material/filter_alt:", key="edge_filter"), st.container(width=380):
         significance = remembered(
             st.selectbox,
             "Significant at 0.05 by",
-            "filter_significance",
+            f"filter_significance_{own}",
             _ANY,
             options=[_ANY, *kinds],
             format_func=lambda kind: SIGNIFICANCE.get(kind, "Any edge"),
@@ -88,16 +96,18 @@ def filtered_edges(found: Biomarkers) -> pd.DataFrame:
         direction = remembered(
             st.selectbox,
             "Direction",
-            "filter_direction",
+            f"filter_direction_{own}",
             0,
             options=[0, 1, -1],
             format_func=lambda sign: found.direction_names.get(sign, "Either"),
         )
         networks = []
         if names := [name for name in regions["network"].unique() if name]:
-            networks = remembered(st.multiselect, "With an end in", "filter_networks", [], options=names)
+            networks = remembered(
+                st.multiselect, "With an end in", f"filter_networks_{own}", [], options=names
+            )
         ends = remembered(
-            st.multiselect, "Of the regions", "filter_regions", [], options=list(regions["region"])
+            st.multiselect, "Of the regions", f"filter_regions_{own}", [], options=list(regions["region"])
         )
     return filter_edges(
         found,

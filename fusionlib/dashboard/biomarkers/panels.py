@@ -132,7 +132,9 @@ def paragraph_view(findings: Findings, found: Biomarkers, _picker: Picker) -> No
 def classifier_view(workspace: Workspace, picker: Picker) -> None:
     cohort, used = workspace.cohort, classifier_findings_of(workspace.study)
     show_notes(used.model.notes)
-    st.markdown(escape(used.description))
+    st.markdown(
+        f"**The classifier of {escape(cohort.positive)} against {escape(cohort.negative)}.** {escape(used.description)}"
+    )
     if not used.model.weights.any():
         remedy = (
             "Raise C, or set it to Auto." if workspace.settings.C else "Lower α and β, or raise the mass."

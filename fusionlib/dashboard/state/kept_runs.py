@@ -57,9 +57,21 @@ class KeptRuns:
                 os.utime(path)
         return evaluations, permutations
 
+    def save_choice(self, cohort: Cohort, run: str) -> None:
+        """Keep which run is reported, by the hash of its content."""
+        with privately(self.folder / f"{cohort.fingerprint}.reported") as stream:
+            stream.write(run.encode("ascii"))
+
+    def load_choice(self, cohort: Cohort) -> str:
+        try:
+            return (self.folder / f"{cohort.fingerprint}.reported").read_text("ascii", "replace")
+        except OSError:
+            return ""
+
     def forget(self, cohort: Cohort | None = None) -> None:
         """Delete one cohort's runs, or everyone's. Drafts that a killed server left behind go too."""
-        for path in [*self.files(cohort), *self.folder.glob("*.part")]:
+        choices = self.folder.glob(f"{cohort.fingerprint if cohort else ''}*.reported")
+        for path in [*self.files(cohort), *choices, *self.folder.glob("*.part")]:
             path.unlink(missing_ok=True)
 
     def _make_room(self, newest: Path) -> None:

@@ -146,6 +146,9 @@ class Workspace:
             runs.evaluations.merge(evaluations)
             runs.permutations.merge(permutations)
             runs.restored = True
+            if choice := self.kept_runs.load_choice(cohort):
+                hashes = [_content_hash(evaluation) for evaluation in runs.evaluations.results]
+                runs.reported = hashes.index(choice) if choice in hashes else None
         self.cohort, self._runs = cohort, runs
 
     def open_study(self, study: Study) -> None:
@@ -202,6 +205,11 @@ class Workspace:
     @reported.setter
     def reported(self, position: int | None) -> None:
         self._runs.reported = position
+        if self.kept_runs and position is not None:
+            try:
+                self.kept_runs.save_choice(self.cohort, _content_hash(self.evaluations[position]))
+            except (InputError, OSError) as error:
+                self.save_errors.append(str(error))
 
     @property
     def biomarker_options(self) -> BiomarkerOptions:
