@@ -1,6 +1,7 @@
 """Centring by site, and the scores and edges of each site."""
 
 import io
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -10,10 +11,12 @@ from scipy.stats import binomtest, ttest_ind
 from sklearn.metrics import roc_auc_score
 
 import fusionlib as fl
+from fusionlib.cli import main
 from fusionlib.evaluation.cross_validation import refit_fold
 from fusionlib.evaluation.runner import FoldRunner
 from fusionlib.evaluation.splits import TEST, TRAIN, Design, make_splits
 from fusionlib.export.bundle import as_bytes
+from fusionlib.export.repetition import command_line, python_script
 from fusionlib.fusion.centring import Sites
 from fusionlib.fusion.neighbours import squared_distances
 from fusionlib.fusion.prepared import by_subject, prepare
@@ -163,3 +166,28 @@ def test_the_top_edges_of_the_other_sites_expose_a_reversed_site_and_agree_by_ch
         tables.append(fl.edges_by_site(noise, fl.edge_statistics(noise, permutations=0), top=10).sites)
     means = pd.concat(tables).mean(numeric_only=True)
     assert means["same_direction"] > 7.5 and 3.5 < means["held_out_same_direction"] < 6.5
+
+
+def test_analyse_leaves_sites_out_and_the_saved_study_repeats_without_centring(
+    uneven, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(
+        "fusionlib.export.folder.write_results", lambda analysis, *_, **__: made.append(analysis) or []
+    )
+    made = []
+    fl.save_study(fl.Study(uneven.take(np.isin(uneven.sites, ["A", "B"]))), "a.study")
+    options = (
+        "--no-centre-by-site --leave-sites-out --repeats 1 --folds 3 --methods l1svm --edge-permutations 0"
+    )
+    assert main(["analyse", "a.study", *options.split(), "--out", "results", "--json"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    study = fl.load_study(io.BytesIO(as_bytes(fl.save_study, made[0].study)))
+    assert not result["centred_by_site"] and not study.evaluation.centred_by_site
+    assert result["sites"] == study.site_evaluation.site_table("extended").to_dict("records")
+
+    fl.save_study(study, "analysis.study")
+    exec(python_script(study), names := {})
+    np.testing.assert_array_equal(names["run_2"].scores["extended"], study.site_evaluation.scores["extended"])
+    from_files = fl.Study(replace(study.cohort, source={"data": "scans"}), study.settings)
+    assert "--preset extended --no-centre-by-site" in command_line(from_files)
