@@ -24,6 +24,12 @@ def edge_ends(n_regions: int) -> NDArray[np.intp]:
     return np.column_stack(np.triu_indices(n_regions, 1))
 
 
+def edges_touching(regions: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Which edges have an end among the regions that are marked along the last axis."""
+    first, second = edge_ends(regions.shape[-1]).T
+    return regions[..., first] | regions[..., second]
+
+
 def as_matrix(edges: NDArray[Any]) -> NDArray[Any]:
     """Values by edge, as symmetric matrices with a zero diagonal.
 

@@ -7,7 +7,7 @@ from scipy.special import stdtrit
 
 from fusionlib.array_types import FloatArray, Indices
 from fusionlib.cohort.cohort import Cohort
-from fusionlib.connectivity.edges import edge_ends, edge_features
+from fusionlib.connectivity.edges import edge_features, edges_touching
 from fusionlib.connectivity.relatedness import relatedness
 
 # The mean and deviation of fewer people would say little of controls, and too much of those people.
@@ -54,7 +54,5 @@ def control_range(cohort: Cohort, controls: Indices) -> ControlRange | None:
 def measured_edges(cohort: Cohort, subjects: Indices) -> FloatArray:
     """These subjects' (n_subjects, n_edges) Pearson r, with NaN at the edges of a missing region."""
     edges = edge_features(cohort.correlations[subjects])
-    first, second = edge_ends(cohort.n_regions).T
-    dead = cohort.dead_regions[subjects]
-    edges[dead[:, first] | dead[:, second]] = np.nan
+    edges[edges_touching(cohort.dead_regions[subjects])] = np.nan
     return edges

@@ -7,17 +7,18 @@ import pandas as pd
 
 from fusionlib.array_types import FloatArray, Mask, Names
 from fusionlib.cohort.regions import Regions
-from fusionlib.connectivity.edges import as_matrix, edge_ends
+from fusionlib.connectivity.edges import as_matrix, edge_ends, edges_touching
 from fusionlib.diagnosis.control_range import ControlRange
 from fusionlib.errors import InputError
-from fusionlib.wording import pluralise, short_list
+from fusionlib.wording import group_title, pluralise, short_list
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Explanation:
     """One subject's score in parts, as `SubjectScores.explain` and `Predictions.explain` return it.
 
-    The score is `baseline + contributions.sum()`. The parts say what the model used, and not what causes the illness.
+    The score is `baseline + contributions.sum()`. The tables leave out edges that were never measured, and so add up
+    to `score - baseline - missing_part`. The parts say what the model used, and not what causes the illness.
 
     Attributes
     ----------
@@ -69,21 +70,27 @@ class Explanation:
     @property
     def direction_names(self) -> dict[int, str]:
         """What a part above and below 0 means."""
-        names = {1: self.positive, -1: self.negative}
-        return {
-            sign: f"toward group {name}" if name.isdigit() else f"toward {name}"
-            for sign, name in names.items()
-        }
+        return {1: f"toward {group_title(self.positive)}", -1: f"toward {group_title(self.negative)}"}
+
+    @property
+    def missing_part(self) -> float:
+        """What the edges of missing regions add, which the model reads as unconnected."""
+        return float(self.contributions[edges_touching(self.missing_regions)].sum())
+
+    @property
+    def _measured(self) -> FloatArray:
+        """The contributions, with 0 for the edges of missing regions."""
+        return np.where(edges_touching(self.missing_regions), 0.0, self.contributions)
 
     @property
     def summary(self) -> str:
         """How the score adds up, in a sentence."""
-        raising = self.contributions[self.contributions > 0]
-        lowering = self.contributions[self.contributions < 0]
+        raising, lowering = self._measured[self._measured > 0], self._measured[self._measured < 0]
+        missing = f", and {self.missing_part:+.3f} from missing regions" if self.missing_regions.any() else ""
         return (
             f"The score of {self.score:+.3f} is an average subject's {self.baseline:+.3f}, "
             f"with {raising.sum():+.3f} from {pluralise(len(raising), 'edge')} {self.direction_names[1]} "
-            f"and {lowering.sum():+.3f} from {len(lowering):,} {self.direction_names[-1]}."
+            f"and {lowering.sum():+.3f} from {len(lowering):,} {self.direction_names[-1]}{missing}."
         )
 
     @property
@@ -94,7 +101,7 @@ class Explanation:
         return self.notes
 
     def by_edge(self) -> pd.DataFrame:
-        """Every edge's part of the score, and where the subject lies against the controls there.
+        """Every measured edge's part of the score, and where the subject lies against the controls there.
 
         Returns
         -------
@@ -121,7 +128,7 @@ class Explanation:
                     "control_high": controls.high,
                     "outside": np.select(beyond, ["above", "below"], ""),
                 }
-            )
+            )[~edges_touching(self.missing_regions)]
         )
 
     def top_edges(self, n_edges: int = 12, by: str = "contribution") -> pd.DataFrame:
@@ -151,7 +158,7 @@ class Explanation:
         DataFrame
             Largest part first: `region`, `i` and `contribution`.
         """
-        parts = as_matrix(self.contributions).sum(axis=1) / 2
+        parts = as_matrix(self._measured).sum(axis=1) / 2
         return _largest_first(
             pd.DataFrame({"region": self.regions.names, "i": np.arange(len(parts)), "contribution": parts})
         )
@@ -167,7 +174,7 @@ class Explanation:
         if (networks := self.regions.lobes) is None:
             return pd.DataFrame(columns=["network_a", "network_b", "contribution"])
         first, second = np.sort(networks[edge_ends(len(networks))], axis=1).T
-        edges = pd.DataFrame({"network_a": first, "network_b": second, "contribution": self.contributions})
+        edges = pd.DataFrame({"network_a": first, "network_b": second, "contribution": self._measured})
         return _largest_first(edges.groupby(["network_a", "network_b"], as_index=False).sum())
 
 

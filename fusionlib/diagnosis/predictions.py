@@ -9,11 +9,11 @@ import pandas as pd
 from fusionlib.array_types import FloatArray, Indices, Mask, Names
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.cohort.regions import Regions
-from fusionlib.connectivity.edges import edge_ends
+from fusionlib.connectivity.edges import edge_ends, edges_touching
 from fusionlib.diagnosis.control_range import MIN_CONTROLS, measured_edges
 from fusionlib.diagnosis.explanation import Explanation, position_of
 from fusionlib.errors import InputError
-from fusionlib.wording import short_list
+from fusionlib.wording import short_list, value_range
 
 if TYPE_CHECKING:
     from fusionlib.diagnosis.model import Model
@@ -96,6 +96,12 @@ class Predictions:
     def cautions(self) -> tuple[str, ...]:
         """What anyone who reads these predictions should know: who is flagged, and the `notes`."""
         cautions = [self.withheld_note] if self.withheld.any() else []
+        n_missing = self.cohort.dead_regions.sum(axis=1)
+        if (lacking := (n_missing > 0) & ~self.withheld).any():
+            cautions.append(
+                f"Labelled although regions are missing ({value_range(n_missing[lacking])} of {len(self.regions)}): "
+                f"{short_list(self.subjects[lacking])}. The top edges leave those regions out."
+            )
         if seen := short_list(self.subjects[self.in_training]):
             cautions.append(f"The model was trained on {seen}, so their scores say nothing of its accuracy.")
         if unusual := short_list(self.subjects[self.unusual & ~self.withheld]):
@@ -164,9 +170,11 @@ class Predictions:
         Returns
         -------
         DataFrame
-            `region_a`, `region_b` and `contribution`, largest first. Edges that add nothing are left out.
+            `region_a`, `region_b` and `contribution`, largest first. Edges that add nothing are left out, as
+            are those of a missing region.
         """
-        top = strongest(self.contributions[subject], n_edges)
+        unmeasured = edges_touching(self.cohort.dead_regions[subject])
+        top = strongest(np.where(unmeasured, 0, self.contributions[subject]), n_edges)
         first, second = self.regions.names[edge_ends(len(self.regions))[top]].T
         return pd.DataFrame(
             {"region_a": first, "region_b": second, "contribution": self.contributions[subject, top]}

@@ -39,6 +39,8 @@ def score_parts(explanation: Explanation, n_parts: int = 8) -> Figure:
     if len(parts) > n_parts + 1:
         names = [*names[:n_parts], f"The other {len(parts) - n_parts} {kind}"]
         parts = [*parts[:n_parts], sum(parts[n_parts:])]
+    if explanation.missing_regions.any():
+        names, parts = [*names, "Missing regions"], [*parts, explanation.missing_part]
     names, parts = [*names, "An average subject"], [*parts, explanation.baseline]
     total = _bars(np.array([explanation.score]), [len(parts)], theme.NEUTRAL)
     ticks = [f"{name}  {part:+.3f}" for name, part in zip(names, parts, strict=True)]
@@ -127,7 +129,7 @@ def _bars(values: FloatArray, rows: list[int], colour: str) -> Trace:
 def _against_controls(edges: pd.DataFrame) -> list[Trace]:
     bounds = edges[["control_low", "control_high"]].to_numpy()
     ranges = [np.column_stack([ends, [row, row]]) for row, ends in enumerate(bounds)]
-    traces = [lines_trace(ranges, theme.NEGATIVE, 9, opacity=0.35, name="95% of controls", showlegend=True)]
+    traces = [lines_trace(ranges, theme.NEGATIVE, 3, opacity=0.7, name="95% of controls", showlegend=True)]
     outside = (edges["outside"] != "").to_numpy()
     for name, shown, marker in (
         ("this subject", ~outside, {"color": theme.NEUTRAL, "size": 9}),

@@ -157,6 +157,24 @@ def test_a_model_file_explains_a_new_subject_and_holds_nobodys_values(cohort):
     assert len(stored) == 3 * 66 and not np.isin(stored.round(10), edges.round(10)).any()
 
 
+def test_edges_that_were_never_measured_are_one_part_and_never_top_edges():
+    model = fl.train(fl.simulate_cohort(effect=4, small=True), EXTENDED)
+    new = fl.simulate_cohort(n_patients=8, n_controls=8, effect=4, small=True, seed=1)
+    series = np.array(new.series)
+    series[:, :, 5] = np.nan
+    predictions = model.predict(fl.Cohort.from_series(series, new.labels, regions=new.regions, tr=new.tr))
+    row, dead = int(predictions.withheld.argmin()), new.regions.names[5]
+    why = predictions.explain(row)
+    for top in (predictions.top_edges(row, 66), why.top_edges(66), why.top_edges(66, by="importance")):
+        assert len(top) > 40 and dead not in {*top["region_a"], *top["region_b"]}
+    assert why.missing_part != 0
+    for parts in (why.by_edge(), why.by_region(), why.by_network()):
+        assert why.baseline + why.missing_part + parts["contribution"].sum() == pytest.approx(why.score)
+    *bars, total = figures.score_parts(why).data
+    assert sum(sum(bar.x) for bar in bars) == pytest.approx(total.x[0])
+    assert any(f"missing (1 of 12): {predictions.subjects[row]}" in line for line in predictions.cautions)
+
+
 def test_a_new_subjects_regions_may_come_in_another_order(cohort):
     model, new = fl.train(cohort.take(np.arange(1, 60)), EXTENDED), cohort.take([0])
     shuffled = new.take_regions(np.random.default_rng(0).permutation(12))
