@@ -178,7 +178,7 @@ def confounds(bench: Bench, main: Results) -> str:
         .summary()
         .combine_first(bench.run(["ABIDE"], ["covariates"], repeats=5)["ABIDE"].summary())
     )
-    columns = ["auc", *(f"auc_same_{name}" for name in ("site", "age", "sex", "motion"))]
+    columns = ["auc", "adjusted_auc"]
     rows = [
         [
             title(method),
@@ -188,7 +188,7 @@ def confounds(bench: Bench, main: Results) -> str:
         for method in methods
     ]
     return markdown(
-        ["Method", "All pairs", "Same site", "Similar age", "Same sex", "Similar motion", "Site left out"],
+        ["Method", "AUC", "Adjusted AUC", "Site left out"],
         rows,
     )
 
