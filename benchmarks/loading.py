@@ -28,13 +28,14 @@ def measure(path: str | Path, repeats: int = 3) -> dict[str, dict[str, float]]:
 
 def _race(data: str | Path, loadtxt: Callable[[], object], repeats: int) -> dict[str, float]:
     rivals = {"load_cohort": lambda: load_cohort(data, label="DX_GROUP", positive="1"), "loadtxt": loadtxt}
-    best = dict.fromkeys(rivals, np.inf)
+    wall, cpu = dict.fromkeys(rivals, np.inf), dict.fromkeys(rivals, np.inf)
     for _ in range(repeats):
         for name, work in rivals.items():
-            start = time.perf_counter()
+            start, start_cpu = time.perf_counter(), time.process_time()
             work()
-            best[name] = min(best[name], time.perf_counter() - start)
-    return best | {"ratio": best["loadtxt"] / best["load_cohort"]}
+            wall[name] = min(wall[name], time.perf_counter() - start)
+            cpu[name] = min(cpu[name], time.process_time() - start_cpu)
+    return wall | {"ratio": wall["loadtxt"] / wall["load_cohort"], "cpu": cpu["load_cohort"] / cpu["loadtxt"]}
 
 
 def main() -> None:
@@ -42,9 +43,8 @@ def main() -> None:
     parser.add_argument("path", type=Path, help="abide_ho.zip")
     for form, times in measure(parser.parse_args().path).items():
         print(
-            "{:<7} load_cohort {load_cohort:.2f} s, loadtxt {loadtxt:.2f} s: {ratio:.1f} times".format(
-                form, **times
-            )
+            f"{form:<7} load_cohort {times['load_cohort']:.2f} s, loadtxt {times['loadtxt']:.2f} s: "
+            f"{times['ratio']:.1f} times as fast, with {times['cpu']:.2f} of its CPU time"
         )
 
 

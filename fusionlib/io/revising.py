@@ -41,11 +41,14 @@ def revise_cohort(cohort: Cohort, options: LoadOptions, *, new_atlas: bool = Fal
     is_present = options.label in (None, PRESENT_GROUPS)
     same_groups = is_present and options.positive in (None, cohort.positive)
     outdated = {"subjects": True, "groups": not same_groups, "pooling": not is_present}
-    outdated |= {"atlas": new_atlas, "tr": options.tr is not None}
+    atlas = load_atlas(options.atlas) if new_atlas and options.atlas is not None else None
+    # An atlas that is matched to the last one's names rests on however those were matched.
+    by_name = atlas is not None and order_by_name(cohort.regions.names, atlas) is not None
+    outdated |= {"atlas": new_atlas and not by_name, "tr": options.tr is not None}
     log = LoadLog.of(cohort, without=[topic for topic, is_outdated in outdated.items() if is_outdated])
 
     if new_atlas:
-        cohort = _with_other_atlas(cohort, options, log)
+        cohort = _with_other_atlas(cohort, atlas, by_name, options, log)
     if options.tr is not None:
         check_tr(options.tr)
         cohort = replace(cohort, tr=np.full(cohort.n_subjects, float(options.tr)))
@@ -61,14 +64,15 @@ def revise_cohort(cohort: Cohort, options: LoadOptions, *, new_atlas: bool = Fal
     return finish_cohort(cohort, log, labelled=True, keep_lengths=options.keep_lengths)
 
 
-def _with_other_atlas(cohort: Cohort, options: LoadOptions, log: LoadLog) -> Cohort:
+def _with_other_atlas(
+    cohort: Cohort, atlas: Regions | None, by_name: bool, options: LoadOptions, log: LoadLog
+) -> Cohort:
     """The last atlas's names go with it. Names that the files gave stay, and must fit the new one."""
     own = cohort.regions
     numbered = Regions.numbered(len(own))
     named = not own.atlas and not np.array_equal(own.names, numbered.names)
-    if options.atlas is None:
+    if atlas is None:
         return replace(cohort, regions=own if named else numbered)
-    atlas = load_atlas(options.atlas)
-    named = named or order_by_name(own.names, atlas) is not None
+    named = named or by_name
     own = Regions(own.names) if named else numbered
     return with_atlas(cohort, own, np.arange(len(own)), named, atlas, options.region_order, log)

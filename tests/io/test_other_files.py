@@ -129,6 +129,19 @@ def test_unnamed_edges_ask_which_triangle(tmp_path, triangle, edges):
         read(tmp_path / name, participants=table, triangle=triangle, ages=True)
 
 
+def test_unnamed_edges_after_numeric_ids(tmp_path):
+    ids = [15, 11, 13, 20, 19, 12]
+    PEOPLE.assign(subject=ids)[::-1].to_csv(tmp_path / "participants.csv", index=False)
+    put(tmp_path / "fc.csv", text(np.c_[ids, MATRICES[:, *UPPER]]))
+    read(tmp_path, list(map(str, ids)), triangle="upper")
+
+
+@pytest.mark.parametrize("shape", [(1, -1), (-1, 1)])
+def test_one_subjects_edges_get_their_remedy(tmp_path, shape):
+    write_each(tmp_path, "{}.csv", [text(matrix[UPPER].reshape(shape)) for matrix in MATRICES])
+    assert "If they are the edges of 7 regions" in str(asked(tmp_path))
+
+
 def test_one_new_subject_is_not_taken_for_edges(tmp_path):
     scan = scans(lengths=[120])[0]  # as many volumes as 16 regions have edges
     cohort = load_cohort(put(tmp_path / "new.csv", text(scan)), labelled=False, regions_in="columns")
@@ -182,8 +195,17 @@ def test_a_variable_for_each_group(tmp_path, save, variables):
 
 def test_two_measures_of_the_same_people_are_not_two_groups(tmp_path):
     savemat(tmp_path / "study.mat", {"series": cell(SERIES), "fc": cell(MATRICES), "group": cell(GROUPS)})
-    assert asked(tmp_path).option == "variable"
+    assert list(asked(tmp_path).choices) == ["series", "fc"]
     read(tmp_path, variable="fc")
+    read(tmp_path / "study.mat", variable="fc", participants=tmp_path / "study.mat")
+
+
+def test_a_struct_array_of_subjects_and_sessions(tmp_path):
+    people = structs(id=IDS * 2, signals=SERIES + scans(seed=1), group=GROUPS * 2).reshape(2, 6)
+    for axis, array in (("first", people.T), ("last", people)):
+        savemat(tmp_path / "study.mat", {"people": array})
+        assert asked(tmp_path).option == "subject_axis"
+        read(tmp_path, IDS, subject_axis=axis, session="1")
 
 
 def test_a_variable_for_each_subject(tmp_path):
@@ -324,6 +346,7 @@ LETTERS = ["01a", "02a", "03b", "04AB", "05CD", "06"]
     ("template", "ids"),
     [
         ("s{}.csv", LETTERS),
+        ("{}a.csv", IDS),
         ("ROI{}_aal.csv", LETTERS),
         ("sub-{}_task-rest.csv", LETTERS),
         ("{}/series.csv", LETTERS),

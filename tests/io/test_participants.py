@@ -181,7 +181,9 @@ def test_real_tables(shared, tmp_path, table, separator, file, label, positive, 
     series = scans(lengths=range(20, 20 + len(rows)))
     for name, scan in zip(rows.iloc[:, 0], series, strict=True):
         np.save(tmp_path / file.format(name), scan)
-    cohort = load_cohort(tmp_path, shared / "formats" / table, positive=positive, negative=negative)
+    cohort = load_cohort(
+        tmp_path, shared / "formats" / table, positive=positive, negative=negative, keep_lengths=True
+    )
     # A scan's length tells which row it was written for.
     assert cohort.group_names.tolist() == [rows[label][len(scan) - 20] for scan in cohort.series]
     assert cohort.n_subjects == rows[label].isin([positive, negative]).sum()

@@ -98,7 +98,9 @@ def test_a_revised_cohort_is_the_one_that_the_files_would_give(study):
     assert revised.left_out.keys() == direct.left_out.keys()
     assert_array_equal(revised.regions.names, direct.regions.names)
     sentences = " ".join([*revised.notes, *revised.preparation])
-    assert "pooled" not in sentences and "aal116" not in sentences and "AD and MCI" not in sentences
+    assert "pooled" not in sentences and "AD and MCI" not in sentences
+    assert revised.cautions == direct.cautions
+    assert "aal" not in " ".join(revise_cohort(revised, LoadOptions(), new_atlas=True).notes)
     assert revised.source == {}
 
 

@@ -149,7 +149,7 @@ def ask_own_atlas(draft: Draft) -> None:
 
 
 def ask_table(draft: Draft) -> None:
-    _upload(draft, "participants", "Participants table (csv, tsv, xlsx) or design matrix")
+    _upload(draft, "participants", "Participants table (csv, tsv, Excel, mat) or design matrix")
 
 
 def ask_details(

@@ -40,6 +40,8 @@ def held_draft(key: str) -> Draft | None:
     if f"{key}_draft" not in st.session_state:
         held = current_workspace().held.get(f"{key}_draft")
         hold_draft(key, held and held.copy())
+        if held and isinstance(held.data, str):
+            st.session_state[f"{key}_path"] = held.data
     return current_draft(key)
 
 

@@ -35,11 +35,13 @@ def read(file: SourceFile) -> list[RegionArray]:
     if len(rows) < 2 or len(rows) != width or (cells.extents[rows] < width).any():
         raise InputError(
             f"Its {name} matrix has {len(rows)} rows of up to {width} values, and is not square. "
-            "The file looks cut off: copy it again."
+            "It was cut off or edited: copy it again as 3dNetCorr wrote it."
         )
     # Above the first matrix are the regions' labels, if any, and then their codes.
-    above = next((own for own in sections.values() if own and own[0] < rows[0] and len(own) <= 2), [])
-    lists = [tuple(cells.row(row)[:width]) for row in above if cells.extents[row] == width]
+    first = min(own[0] for title, own in sections.items() if own and re.fullmatch("CC|FZ|PCB?", title))
+    above = [row for own in sections.values() for row in own if row < first and cells.extents[row] == width]
+    lists = [tuple(cells.row(row)[:width]) for row in above[-3:]]
+    lists = [names for names in lists if len(set(names)) == width]
     names = next(
         (names for names in lists if not all(map(str.isdecimal, names))), lists[-1] if lists else None
     )

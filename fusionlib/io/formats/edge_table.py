@@ -11,7 +11,7 @@ import numpy as np
 from fusionlib.array_types import FloatArray
 from fusionlib.cohort.limits import check_size
 from fusionlib.errors import InputError
-from fusionlib.io.cells import Cells, Row, is_text, read_sheets
+from fusionlib.io.cells import Cells, Row, is_text, read_sheets, to_numbers
 from fusionlib.io.files import SourceFile
 from fusionlib.io.formats.record import Format, Variables
 from fusionlib.io.formats.text import informative
@@ -52,15 +52,22 @@ def _find_tables(file: SourceFile) -> dict[str, tuple[list[Row], list[int], Pair
     tables = {}
     for sheet, rows in read_sheets(file).items():
         layouts = (rows[start:] for start in range(min(len(rows) - 2, 10)))
-        for own in chain(layouts, [_transposed(rows)]):
-            if len(own) < 3:
-                continue
+        turned = _transposed(rows)
+        for own in chain(layouts, [turned] if len(turned) > 2 else []):
             header = [cell.lstrip("# ") for cell in own[0][1]]
             pairs = _named_edges(header)
-            if columns := list(pairs) or _numbered_edges(header):
+            # Bare numbers down the first column are a participants table's IDs.
+            columns = list(pairs) or _numbered_edges(header, bare=own is not turned)
+            if columns and _holds_fractions(own[1:10], columns):
                 tables[sheet] = own, columns, pairs
                 break
     return tables
+
+
+def _holds_fractions(rows: list[Row], columns: list[int]) -> bool:
+    """Correlations do, and a questionnaire's numbered items do not."""
+    cells = [cell for _, own in rows for column in columns[:20] for cell in own[column : column + 1]]
+    return bool((np.abs(to_numbers(cells)[0]) % 1 > 0).any())
 
 
 def _transposed(rows: list[Row]) -> list[Row]:
@@ -165,8 +172,11 @@ def _split_names(names: dict[int, str], joint: str) -> Pairs:
     return pairs if len(pairs) >= FEWEST_EDGES and 2 * len(left & right) >= len(left | right) else {}
 
 
-def _numbered_edges(header: Sequence[str]) -> list[int]:
-    """The columns that count the edges of a whole network, as "edge_1" or "V1" do, beside a column of IDs."""
+def _numbered_edges(header: Sequence[str], *, bare: bool) -> list[int]:
+    """The columns that count the edges of a whole network, as "edge_1" does.
+
+    With `bare`, so do "V1" and "1" beside a column of IDs.
+    """
     stems = [match[1] if (match := re.fullmatch(r"(\D*)\d+", name)) else None for name in header]
     counts = Counter(stem for stem in stems if stem is not None)
     if not counts:
@@ -176,7 +186,7 @@ def _numbered_edges(header: Sequence[str]) -> list[int]:
     has_ids = re.fullmatch(r"(?i)v|x|e|f|var|col(umn)?|", stem.strip("_. ")) and any(
         re.fullmatch(ID_COLUMN, re.sub(r"[\W_]", "", name.lower())) for name in header
     )
-    is_edges = triangle_side(count) and (is_named or has_ids)
+    is_edges = triangle_side(count) and (is_named or (bare and has_ids))
     return [column for column, own in enumerate(stems) if own == stem] if is_edges else []
 
 

@@ -10,9 +10,10 @@ import numpy as np
 
 from fusionlib.array_types import FloatArray, Indices
 from fusionlib.errors import InputError
-from fusionlib.io.cells import Cells, is_comment, is_text, read_cells, usual_width
+from fusionlib.io.cells import Cells, is_comment, is_text, read_cells, to_numbers, usual_width
 from fusionlib.io.files import SourceFile
 from fusionlib.io.formats.record import Format
+from fusionlib.io.formats.variables import refuse_one_subjects_edges
 from fusionlib.io.records import RegionArray
 
 COUNTER = re.compile(r"(?:|v|x|var|t|tr|time|timepoint|vol|volume|frame|col|column|row)[ _.-]?(\d+)", re.I)
@@ -27,6 +28,7 @@ def read_text(file: SourceFile) -> list[RegionArray]:
     array = _without_counters(_without_bookkeeping(_parse(read_cells(file))))
     if min(array.values.shape) < 2:
         rows, columns = array.values.shape
+        refuse_one_subjects_edges(rows * columns)
         raise InputError(f"It holds {rows} x {columns} numbers, which is neither a series nor a matrix.")
     return [array]
 
@@ -79,6 +81,9 @@ def _body_and_header(cells: Cells) -> tuple[Indices, int, list[str] | None]:
     width = usual_width(cells.widths)
     start = next((row for row in range(len(cells)) if _is_data(cells.row(row), width)), None)
     if start is None:
+        if width == 1 and not is_text(cells.row(len(cells) - 1)[0]):
+            refuse_one_subjects_edges(len(cells))
+            raise InputError("It holds one column of numbers, which is neither a series nor a matrix.")
         raise InputError(f"It holds no rows of numbers; it starts with {' '.join(cells.row(0))[:40]!r}.")
     if start + 1 < len(cells) and _is_corner_and_codes(cells.row(start), cells.row(start + 1)):
         start += 1
@@ -100,6 +105,7 @@ def _body_and_header(cells: Cells) -> tuple[Indices, int, list[str] | None]:
 
     above = (row[1:] if row[0] == "#" else row for row in map(cells.row, reversed(range(start))))
     header = next((row for row in above if sum(map(bool, row)) > width / 2), [])
+    header = [re.sub(r"^(\d+)[.,]0+$", r"\1", cell) if cell.endswith("0") else cell for cell in header]
     leading = cells.column(body[:3], 0)
     if len(header) == needed - 1 and (is_text(leading[0]) or leading == ["1", "2", "3"]):
         header = ["", *header]  # R leaves out the cell above the row names
@@ -110,8 +116,11 @@ def _body_and_header(cells: Cells) -> tuple[Indices, int, list[str] | None]:
 def _is_corner_and_codes(row: list[str], below: list[str]) -> bool:
     """Whether a line is a header such as "ROI, 1, 2, 3", and not a name with its values."""
     corner, *codes = filter(None, row)
-    are_codes = len(codes) > 2 and all(map(str.isdecimal, codes)) and len(set(codes)) == len(codes)
-    return is_text(corner) and are_codes and any(re.search(r"\d[.,]\d", cell) for cell in below)
+    if not is_text(corner) or len(codes) < 3:
+        return False
+    numbers = to_numbers(codes)[0]
+    are_codes = (numbers % 1 == 0).all() and len(set(numbers)) == len(numbers)
+    return bool(are_codes and (to_numbers(below)[0] % 1 > 0).any())
 
 
 def _are_names(cells: list[str]) -> bool:

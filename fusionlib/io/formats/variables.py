@@ -36,6 +36,9 @@ def choose_variable(variables: dict[str, Any], name: str | None) -> Any:
     """A 2-D or 3-D array, or a cell array of 2-D arrays as a list or a list of lists."""
     usable = {key: value for key, value in variables.items() if describe(value)}
     if not usable:
+        for value in variables.values():
+            if isinstance(value, np.ndarray) and value.dtype.kind == "f" and value.ndim == 1:
+                refuse_one_subjects_edges(len(value))
         raise InputError(
             f"It holds no 2-D or 3-D array of real numbers, only: {short_list(variables) or 'nothing'}."
         )
@@ -75,6 +78,15 @@ def triangle_side(n_edges: int) -> int:
     """The number of regions that have this many edges, or 0 if no four or more do."""
     side = (1 + math.isqrt(1 + 8 * n_edges)) // 2
     return side if side >= 4 and side * (side - 1) // 2 == n_edges else 0
+
+
+def refuse_one_subjects_edges(length: int) -> None:
+    """For a file with one line of numbers."""
+    if (side := triangle_side(length)) >= 7:
+        raise InputError(
+            f"It holds one line of {length:,} numbers. If they are the edges of {side} regions, save the "
+            "matrix, or put everyone's edges in one array with a row for each subject."
+        )
 
 
 def as_rows(cells: list[Any]) -> list[list[Any]]:

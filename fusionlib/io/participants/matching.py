@@ -207,7 +207,8 @@ def _pieces(name: str) -> list[str]:
     pieces = ["_".join(words[a:b]) for a, b in spans if b == len(words) or not "".join(words[a:b]).isdigit()]
     # Tools mark matrices of r and of Fisher z with that letter, as in "zP001".
     pieces += re.findall(r"^[rz](\D.*\d.*)", name)
-    return [_tolerant(piece) for piece in pieces + re.findall(r"\d+[^\W\d_]*$", name)]
+    pieces += re.findall(r"\d+[^\W\d_]*$", name) + re.findall(r"^(.*\d)[^\W\d_]$", name)
+    return [_tolerant(piece) for piece in pieces]
 
 
 def _look_up(spellings: list[list[str]], cells: list[str], key: Callable[[str], str]) -> Rows:

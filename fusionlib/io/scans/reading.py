@@ -21,9 +21,11 @@ from fusionlib.io.scans.stacks import (
     FEWEST_SUBJECTS,
     Hints,
     choose_data,
+    for_each_subject,
     holds_edges,
     refuse_reused_ids,
     split_subjects,
+    without_id_column,
 )
 from fusionlib.io.tables import ID_COLUMN
 from fusionlib.parallel import N_CORES, chunks, parallel_map
@@ -82,8 +84,8 @@ def _read(scan: ScanName, options: LoadOptions, hints: Hints) -> list[Run]:
     file_format, tool = _format(scan), scan.tool or ToolName()
     if file_format.read:
         arrays = file_format.read(scan.file)
-        first = arrays[0]
-        is_plain = not (scan.tool or first.column_names or first.regions_in)
+        is_plain = not (scan.tool or arrays[0].column_names or arrays[0].regions_in)
+        first = without_id_column(arrays[0])
         if is_plain and len(arrays) == 1 and holds_edges(first.values, options, hints):
             return _stack_as_runs(
                 scan, first.values, {"subjects": list(first.row_names or ())}, options, hints
@@ -126,7 +128,7 @@ def _stack_as_runs(
         }
         for sessions in subjects
     ]
-    facts = without_struct_names(vectors(variables, len(subjects)))
+    facts = without_struct_names(vectors(for_each_subject(variables, options.subject_axis), len(subjects)))
     facts = {name: cells for name, cells in facts.items() if not re.fullmatch(REGION_NAMES, simplified(name))}
     return _as_runs(scan, named, facts)
 

@@ -51,7 +51,10 @@ def select_files(
 ) -> Selection:
     """`given` are the user's own participants and region tables, which may lie among the scans."""
     own = {(file.base, file.size) for file in given}
-    files = _without_results([file for file in files if (file.base, file.size) not in own], log)
+    # One file may hold the participants as well as the scans.
+    files = _without_results(
+        [file for file in files if (file.base, file.size) not in own] or list(files), log
+    )
     described, roles = _find_roles(files)
     candidates = [scan for scan in roles["scan"] if scan.tool] or roles["scan"]
     if len(candidates) < FEWEST_SUBJECTS and all(

@@ -13,8 +13,17 @@ from fusionlib.array_types import FloatArray
 from fusionlib.cohort.limits import check_size
 from fusionlib.errors import InputError, Question
 from fusionlib.io.formats.record import Variables
-from fusionlib.io.formats.variables import EdgeVectors, as_rows, choose_variable, describe, triangle_side
+from fusionlib.io.formats.variables import (
+    EdgeVectors,
+    as_rows,
+    choose_variable,
+    describe,
+    triangle_side,
+    without_struct_names,
+)
 from fusionlib.io.options import LoadOptions, listed
+from fusionlib.io.participants.tables import named_as_labels
+from fusionlib.io.records import RegionArray
 from fusionlib.io.scans.orientation import subject_axis
 from fusionlib.wording import full_list
 
@@ -50,7 +59,11 @@ def choose_data(
     if hints.few_files and name is None and (ids := _one_for_each_subject(variables)):
         return {"": ([variables[subject] for subject in ids], variables | {"subjects": ids})}
     stacks = [key for key, value in variables.items() if _is_stack(value, options, hints)]
-    sets = _group_sets(stacks) if hints.few_files else []
+    # Beside one list of everyone's groups, several stacks are several measures.
+    has_labels = named_as_labels(
+        without_struct_names({k: v for k, v in variables.items() if k not in stacks})
+    )
+    sets = _group_sets(stacks) if hints.few_files and not has_labels else []
     if name is None:
         # Two stacks could be two groups or two measures of the same people, until one is called the patients.
         patients = {group.casefold() for group in listed(options.positive, _all_groups(sets))}
@@ -81,6 +94,28 @@ def split_subjects(data: Any, options: LoadOptions, hints: Hints) -> list[Sessio
     if holds_edges(data, options, hints):
         return [{"": matrix} for matrix in _unfold(data, options, hints)]
     return [{"": data}]
+
+
+def for_each_subject(variables: Variables, axis: str | None) -> Variables:
+    """A struct array of subjects x sessions repeats each subject's ID and group. This keeps them once."""
+    shortened = {}
+    for name, value in variables.items():
+        if axis in ("first", "last") and isinstance(value, list) and len(set(map(len, as_rows(value)))) == 1:
+            rows = as_rows(value) if axis == "first" else list(zip(*as_rows(value), strict=True))
+            is_repeated = all(
+                len(row) > 1 and all(np.isscalar(cell) and cell == row[0] for cell in row) for row in rows
+            )
+            if is_repeated:
+                shortened[name] = [row[0] for row in rows]
+    return variables | shortened
+
+
+def without_id_column(array: RegionArray) -> RegionArray:
+    """Whole numbers before each row of a triangle's values are the subjects' IDs."""
+    ids, edges = array.values[:, 0], array.values[:, 1:]
+    if triangle_side(edges.shape[1]) and (ids % 1 == 0).all() and len(set(ids)) == len(ids):
+        return RegionArray(edges, row_names=tuple(f"{number:.0f}" for number in ids))
+    return array
 
 
 def holds_edges(values: FloatArray, options: LoadOptions, hints: Hints) -> bool:
