@@ -35,7 +35,9 @@ def score_parts(explanation: Explanation, n_parts: int = 8) -> Figure:
     else:
         table, kind = explanation.by_region(), "regions"
         names = [region_label(name, 26) for name in table["region"]]
-    parts = table["contribution"].tolist()
+    # A sparse model leaves most parts at 0, and those come last.
+    parts = [part for part in table["contribution"] if part]
+    names = names[: len(parts)]
     if len(parts) > n_parts + 1:
         names = [*names[:n_parts], f"The other {len(parts) - n_parts} {kind}"]
         parts = [*parts[:n_parts], sum(parts[n_parts:])]

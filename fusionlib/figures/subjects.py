@@ -59,7 +59,7 @@ def score_against_column(associations: Associations, column: str, adjusted: bool
     """
     cohort, points = associations.cohort, associations.points(column, adjusted)
     numeric, levels = is_numeric(associations.variables[column]), sorted(set(points["value"]))
-    suffix = ", adjusted percentile" if adjusted else ""
+    suffix = ", adjusted rank" if adjusted else ""
     axis: dict[str, Any] = {"title": {"text": theme.shorten(column, 40) + (suffix if numeric else "")}}
     if not numeric:
         axis |= {"tickvals": list(range(len(levels))), "ticktext": [theme.shorten(one, 16) for one in levels]}
