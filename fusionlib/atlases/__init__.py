@@ -1,4 +1,4 @@
-"""The bundled atlases, and matching an atlas to the data's columns."""
+"""The bundled atlases, the names and shapes of regions, and matching an atlas to the data's columns."""
 
 import lazy_loader
 

@@ -1,6 +1,7 @@
 """The atlases whose region tables come with fusionlib."""
 
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -96,10 +97,16 @@ def bundled_key(name: Any) -> str | None:
     return next((key for key in ATLASES if simplified(key) == simplified(name)), None)
 
 
+@cache
+def bundled_table(name: str) -> pd.DataFrame:
+    """One of the files in `tables/`. Callers share it, and must not change it."""
+    return pd.read_csv(TABLES / f"{name}.csv")
+
+
 def bundled_regions(key: str) -> Regions:
     """The regions of one of the `ATLASES`, in their published order."""
     atlas = ATLASES[key]
-    table = pd.read_csv(TABLES / f"{atlas.table}.csv", nrows=atlas.size)
+    table = bundled_table(atlas.table).head(atlas.size)
     return Regions(
         names=table["name"].to_numpy(object).astype(str),
         coordinates=table[["x", "y", "z"]].to_numpy(float).copy(),
@@ -111,8 +118,8 @@ def bundled_regions(key: str) -> Regions:
 
 def nilearn_positions(key: str) -> Indices | None:
     """Each region's position in nilearn's default order, if that is not the published one."""
-    table = pd.read_csv(TABLES / f"{ATLASES[key].table}.csv")
-    return table["nilearn_position"].to_numpy(np.intp) if "nilearn_position" in table else None
+    table = bundled_table(ATLASES[key].table)
+    return table["nilearn_position"].to_numpy(np.intp, copy=True) if "nilearn_position" in table else None
 
 
 def accepted_sizes(atlas: Regions) -> set[int]:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fusionlib.array_types import Indices
+from fusionlib.atlases.naming import region_networks
 from fusionlib.biomarkers import levels
 from fusionlib.biomarkers.classifier_edges import edge_order
 from fusionlib.biomarkers.linear_model import column_basis, fit_model
@@ -196,11 +197,17 @@ def _test(
     components, edges["component"] = levels.component_results(cohort.regions, t, threshold, null)
     groups = {cohort.positive: 1, cohort.negative: -1, "unlabelled": 0}
     sizes = {name: int(np.sum(sample.labels == label)) for name, label in groups.items()}
+    networks = region_networks(cohort.regions)
+    lobes = np.full(cohort.n_regions, "")
+    if networks.approximate and cohort.regions.lobes is not None:
+        lobes = cohort.regions.lobes
     unadjusted, confounded = _confounds(cohort, sample)
     found = Biomarkers(
         edges=edges.sort_values("p", kind="stable", ignore_index=True),
         regions=levels.region_results(cohort.regions, edges, correlations, null),
-        networks=levels.network_results(cohort.regions, sample, means),
+        networks=levels.network_results(networks.names, sample, means),
+        approximate_networks=networks.approximate,
+        lobes=levels.network_results(lobes, sample, means),
         components=components,
         overall=levels.overall_result(sample, means),
         replication=pd.DataFrame(columns=list(COLUMNS)),

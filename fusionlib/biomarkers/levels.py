@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from scipy import sparse, special
 from scipy.sparse.csgraph import connected_components
 
-from fusionlib.array_types import FloatArray, Indices
+from fusionlib.array_types import FloatArray, Indices, Names
+from fusionlib.atlases.naming import region_networks
 from fusionlib.biomarkers.linear_model import Fit, false_discovery_rate, fit_model
 from fusionlib.biomarkers.sample import Sample, measured_mean
 from fusionlib.biomarkers.shuffles import NullDistribution, family_wise_p
@@ -64,7 +65,7 @@ def edge_results(
     table = edge_names(cohort, np.arange(len(fit.t))).assign(**_statistics(fit, means))
     table["p_fwe"] = np.nan if null is None else family_wise_p(correlations**2, null.edge_maxima)
     table["n"] = np.isfinite(sample.z).sum(axis=0)
-    networks = _networks(cohort.regions)
+    networks = region_networks(cohort.regions).names
     return table.assign(network_a=networks[table["i"]], network_b=networks[table["j"]])
 
 
@@ -111,7 +112,7 @@ def region_results(
     table = pd.DataFrame({
         "region": regions.names,
         "i": np.arange(len(regions)),
-        "network": _networks(regions),
+        "network": region_networks(regions).names,
         "x": x,
         "y": y,
         "z": z,
@@ -123,10 +124,10 @@ def region_results(
     return table.iloc[np.argsort(-strength, kind="stable")].reset_index(drop=True)
 
 
-def network_results(regions: Regions, sample: Sample, means: dict[str, FloatArray]) -> pd.DataFrame:
-    """A row for each pair of networks, strongest first. There is none if the regions have no networks."""
-    codes, names = pd.factorize(_networks(regions))
-    a, b = np.sort(codes[edge_ends(len(regions))], axis=1).T
+def network_results(networks: Names, sample: Sample, means: dict[str, FloatArray]) -> pd.DataFrame:
+    """A row for each pair of networks, strongest first. `networks` has each region's, or "" for none."""
+    codes, names = pd.factorize(networks)
+    a, b = np.sort(codes[edge_ends(len(networks))], axis=1).T
     named = (names[a] != "") & (names[b] != "")
     pairs = np.unique((a * len(names) + b)[named])
     members = [np.flatnonzero(a * len(names) + b == pair) for pair in pairs]
@@ -167,7 +168,3 @@ def _statistics(fit: Fit, means: dict[str, FloatArray]) -> dict[str, NDArray[Any
         "p": p,
         "q": false_discovery_rate(p),
     }
-
-
-def _networks(regions: Regions) -> NDArray[np.str_]:
-    return np.full(len(regions), "") if regions.lobes is None else regions.lobes

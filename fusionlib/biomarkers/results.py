@@ -42,8 +42,12 @@ class Biomarkers:
         Every region, strongest first: `region`, `i`, `network`, `x`, `y`, `z`, `higher` and `lower` (its
         edges with q < 0.05), `mean_t_squared` and `p_fwe`.
     networks : DataFrame
-        The mean of each pair of networks or lobes, strongest first: `network_a`, `network_b`, `direction`,
+        The mean of each pair of networks, strongest first: `network_a`, `network_b`, `direction`,
         the effect, the means, `t`, `df`, `p`, `q` and `n_edges`. Empty if the regions have none.
+    approximate_networks : bool
+        Whether the atlas has no networks of its own, so that each region was given the nearest Yeo network.
+    lobes : DataFrame
+        Like `networks`, for the lobes of such an atlas. Empty if it has none.
     components : DataFrame
         The network-based statistic, largest first: `component`, `size` (edges), `n_regions`, `direction`
         and `p_fwe`.
@@ -86,6 +90,8 @@ class Biomarkers:
     edges: pd.DataFrame
     regions: pd.DataFrame
     networks: pd.DataFrame
+    approximate_networks: bool
+    lobes: pd.DataFrame
     components: pd.DataFrame
     overall: pd.Series
     replication: pd.DataFrame

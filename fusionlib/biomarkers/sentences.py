@@ -28,6 +28,11 @@ CITATIONS = (
         "Network-based statistic: identifying differences in brain networks. NeuroImage 53:1197-1207.",
     ),
     Citation(
+        "Yeo et al. 2011",
+        "The organization of the human cerebral cortex estimated by intrinsic functional connectivity. "
+        "Journal of Neurophysiology 106:1125-1165.",
+    ),
+    Citation(
         "Haufe et al. 2014",
         "On the interpretation of weight vectors of linear models in multivariate neuroimaging. "
         "NeuroImage 87:96-110.",
@@ -121,6 +126,11 @@ def methods_paragraph(found: Biomarkers) -> str:
         f"The mean z of {means} was tested in the same model.",
         f"The false discovery rate was controlled over edges{pairs} (Benjamini and Hochberg 1995).",
     ]
+    if found.approximate_networks:
+        parts.append(
+            "The atlas has no networks of its own, so each cortical region was approximately assigned to one "
+            "of seven (Yeo et al. 2011), by the nearby centres of Schaefer's parcels."
+        )
     if found.permutations:
         within = f" within {full_list(found.shuffled_within)}" if found.shuffled_within else ""
         families = ", with related scans moved together" if found.has_relatives else ""
@@ -232,8 +242,9 @@ def network_sentence(found: Biomarkers) -> str:
     if not (n_pairs := found.networks["p"].count()):
         return ""
     significant = found.networks[found.networks["q"] < ALPHA]
+    kind = "approximate Yeo networks" if found.approximate_networks else "networks"
     sentence = (
-        f"Of {pluralise(n_pairs, 'pair')} of networks, {_count(len(significant))} survived FDR correction "
+        f"Of {pluralise(n_pairs, 'pair')} of {kind}, {_count(len(significant))} survived FDR correction "
         f"(q < {ALPHA:g}{_by_direction(found, significant)})"
     )
     if len(significant):

@@ -1,9 +1,52 @@
 """The brain regions of a cohort."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from nibabel import Nifti1Image
+
+
+@dataclass(frozen=True, eq=False)
+class LabelImage:
+    """An atlas as voxels.
+
+    Parameters
+    ----------
+    labels : 3-D ndarray of int
+        A number for each region, and 0 for the background.
+    affine : ndarray of shape (4, 4)
+        From voxel indices to millimetres, with x rising to the right.
+    in_mni : bool, default=True
+        Whether those are millimetres in MNI space.
+    """
+
+    labels: NDArray[np.integer[Any]]
+    affine: NDArray[np.float64]
+    in_mni: bool = True
+
+    def to_nifti(self, voxels: NDArray[Any] | None = None) -> "Nifti1Image":
+        """A NIfTI image on this grid.
+
+        Parameters
+        ----------
+        voxels : ndarray of the shape of `labels`, default=the labels
+
+        Returns
+        -------
+        nibabel.Nifti1Image
+        """
+        import nibabel
+
+        image = nibabel.Nifti1Image(self.labels if voxels is None else voxels, self.affine)
+        # Viewers differ in which of the two they read, and one that finds neither may swap left and right.
+        image.set_sform(self.affine, "mni" if self.in_mni else "aligned")
+        image.set_qform(self.affine, "mni" if self.in_mni else "aligned")
+        image.header.set_xyzt_units("mm")
+        return image
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +65,9 @@ class Regions:
         The name of the bundled atlas or of the user's table.
     codes : ndarray of str, shape (n_regions,), default=None
         Each region's number in the atlas image, by which some files name it.
+    image : LabelImage, default=None
+        The user's own atlas image, in which each region's voxels hold its code.
+        `fusionlib.atlases.label_image` gives the shapes of bundled atlases too.
     """
 
     names: NDArray[np.str_]
@@ -29,6 +75,7 @@ class Regions:
     lobes: NDArray[np.str_] | None = None
     atlas: str = ""
     codes: NDArray[np.str_] | None = None
+    image: LabelImage | None = None
 
     @classmethod
     def numbered(cls, n_regions: int) -> "Regions":
@@ -66,4 +113,5 @@ class Regions:
             None if self.lobes is None else self.lobes[index],
             self.atlas,
             None if self.codes is None else self.codes[index],
+            self.image,
         )

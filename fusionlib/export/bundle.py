@@ -35,6 +35,7 @@ POSSIBLE_FILES = (
     "edges.csv",
     "regions.csv",
     "network_pairs.csv",
+    "lobe_pairs.csv",
     "components.csv",
     "replication.csv",
     "left_out.csv",
@@ -134,7 +135,8 @@ def _tables(analysis: Analysis) -> dict[str, Item]:
     }
     if found := findings.found:
         others = {
-            "network_pairs.csv": ("The mean connectivity of each pair of networks or lobes.", found.networks),
+            "network_pairs.csv": ("The mean connectivity of each pair of networks.", found.networks),
+            "lobe_pairs.csv": ("The mean connectivity of each pair of lobes.", found.lobes),
             "components.csv": ("The components of the network-based statistic.", found.components),
             "replication.csv": (
                 "The top edges' effect where found, and in held-out people.",

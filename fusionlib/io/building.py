@@ -11,6 +11,7 @@ import pandas as pd
 from fusionlib.array_types import FloatArray, Indices, Mask, Names
 from fusionlib.atlases.bundled import ATLASES, accepted_sizes
 from fusionlib.atlases.matching import match_atlas, order_by_name
+from fusionlib.atlases.space import placement_cautions
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.cohort.lengths import equalise_lengths
 from fusionlib.cohort.quality import atlas_order_note, dead_region_note, find_copies
@@ -47,6 +48,8 @@ def build_cohort(
     """The cohort, and the notes that a script is warned of. This reads no scan, so it is quick to repeat."""
     log, table = scans.log + participants.log, participants.table
     cohort = _with_regions(scans, options, like, log)
+    for caution in placement_cautions(cohort.regions):
+        log.caution(caution)
     if participants.by_position and participants.id_column and scans.scan_names[0].position:
         ids = table[participants.id_column]
         persons = np.where(ids != "", ids, cohort.persons).astype(str)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fusionlib.cohort.regions import Regions
+from fusionlib.cohort.regions import LabelImage, Regions
 from fusionlib.export.saved.schema import FLAG, INTEGER, NUMBER, TEXT, Array, OrNone, Record, TupleOf
 from fusionlib.settings import Settings
 
@@ -22,6 +22,25 @@ SETTINGS = Record(
     },
 )
 
+LABEL_IMAGE = Record(
+    LabelImage,
+    {
+        "labels": Array(np.integer, None, None, None),
+        "affine": Array(np.float64, 4, 4, finite=True),
+        "in_mni": FLAG,
+    },
+)
+
+
+def _check_regions(regions: Regions) -> None:
+    if regions.image is None:
+        return
+    if regions.codes is None or not np.char.isdecimal(np.char.lstrip(regions.codes, "-")).all():
+        raise ValueError("the regions have an image, but not their numbers in it")
+    if not np.linalg.det(regions.image.affine):
+        raise ValueError("the regions' image has no position")
+
+
 REGIONS = Record(
     Regions,
     {
@@ -30,5 +49,7 @@ REGIONS = Record(
         "lobes": OrNone(Array(np.str_, "regions")),
         "atlas": TEXT,
         "codes": OrNone(Array(np.str_, "regions")),
+        "image": OrNone(LABEL_IMAGE),
     },
+    check=_check_regions,
 )

@@ -92,6 +92,7 @@ MODEL = Record(
 
 def _model_from_version_1(content: dict[str, Any]) -> dict[str, Any]:
     model: dict[str, Any] = without_tags(content)
+    model["regions"]["image"] = None
     # Checked first, because a compiled kernel reads them for the summaries.
     contents = Contents()
     mean_views, networks = (_NETWORKS.load(model[key], key, contents) for key in ("mean_views", "networks"))

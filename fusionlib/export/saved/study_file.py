@@ -210,6 +210,7 @@ def _study_from_version_1(content: dict[str, Any]) -> dict[str, Any]:
     cohort = study["cohort"]
     cohort.update(max_volumes=None, columns={}, families=None, task="", cautions=[], preparation=[])
     cohort.update(note_topics={}, left_out={})
+    cohort["regions"]["image"] = None
     cohort["source"] = json.dumps(cohort["source"])
     fingerprint = hashlib.sha256(cohort["labels"].tobytes())
     fingerprint.update(np.ascontiguousarray(cohort["correlations"]).data)

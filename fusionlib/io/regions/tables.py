@@ -30,7 +30,7 @@ def read_region_table(file: SourceFile) -> Regions:
         ras = [find_column(table, axis) for axis in "ras"]
         axes = ras if all(ras) else [find_column(table, AXIS.format(axis)) for axis in "xyz"]
         code = find_column(table, "code|index|id|value|(roi|region)(label|id|number|index)|label|roi")
-        lobe = find_column(table, "lobes?|networks?", "network(label|name)?|system|module|community")
+        lobe = find_column(table, "networks?|network(label|name)", "lobes?", "system|module|community")
         if code and name and name != code and table[code].isin(["0"]).any():
             table = table[~table[name].str.fullmatch(BACKGROUND)]
         elif name and len(table) and BACKGROUND.fullmatch(table[name].iloc[0]):

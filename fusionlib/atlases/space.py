@@ -1,0 +1,53 @@
+"""Whether an atlas is where it should be: in MNI space, with left on the left."""
+
+from functools import cache
+
+import numpy as np
+
+from fusionlib.array_types import FloatArray, Mask
+from fusionlib.atlases.naming import named_sides
+from fusionlib.atlases.shapes import labels_at, shapes_note
+from fusionlib.cohort.regions import LabelImage, Regions
+from fusionlib.wording import short_list
+
+# Atlases in MNI space have 97% or more of their voxels within 4 mm of the template's brain.
+LEAST_INSIDE = 0.95
+MARGIN_MM = 4
+
+
+def lies_in_mni_brain(image: LabelImage) -> bool:
+    """Whether the labelled voxels fall inside the MNI template's brain. Headers often misstate the space."""
+    voxels = np.argwhere(image.labels)
+    voxels = voxels[:: len(voxels) // 50_000 + 1]
+    return bool(_in_brain(voxels @ image.affine[:3, :3].T + image.affine[:3, 3]).mean() >= LEAST_INSIDE)
+
+
+def placement_cautions(regions: Regions) -> list[str]:
+    """What to tell someone whose atlas is in another space, or whose names and coordinates disagree."""
+    if regions.image is not None and not regions.image.in_mni:
+        return [f"{shapes_note(regions)} To see them, give the atlas in MNI space."]
+    if regions.coordinates is None:
+        return []
+    sides, x = named_sides(regions), regions.coordinates[:, 0]
+    crossed = ((sides == "left") & (x > 5)) | ((sides == "right") & (x < -5))
+    if not crossed.any():
+        return []
+    return [
+        f"The names of {short_list(regions.names[crossed], 3)} say one hemisphere, and their coordinates the "
+        "other, where they are drawn. In MNI space x is negative on the left: check the atlas."
+    ]
+
+
+def _in_brain(points: FloatArray) -> Mask:
+    return labels_at(_brain_with_margin(), points) > 0
+
+
+@cache
+def _brain_with_margin() -> LabelImage:
+    from nilearn.datasets import load_mni152_brain_mask
+    from scipy import ndimage
+
+    mask = load_mni152_brain_mask()
+    every_other = np.asarray(mask.dataobj)[::2, ::2, ::2]
+    grown = ndimage.binary_dilation(every_other, iterations=MARGIN_MM // 2)
+    return LabelImage(grown.astype(np.int8), mask.affine @ np.diag([2, 2, 2, 1]))
