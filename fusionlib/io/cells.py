@@ -6,7 +6,6 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from itertools import chain
 from unicodedata import normalize
 
@@ -48,9 +47,11 @@ class Cells:
     def __init__(self, lines: Sequence[int], widths: Indices, cells: pa.Array) -> None:
         self.lines, self.widths, self._cells = lines, widths, cells
         self._starts = np.cumsum(widths) - widths
-        is_filled = pc.binary_length(cells).to_numpy() > 0
-        ends = np.maximum.reduceat(np.arange(1, len(cells) + 1) * is_filled, self._starts)
-        self.extents = np.maximum(ends - self._starts, 0)
+        lengths = pc.binary_length(cells).to_numpy()
+        self.extents = np.array(widths)
+        for row in np.flatnonzero(lengths[self._starts + widths - 1] == 0):
+            own = lengths[self._starts[row] : self._starts[row] + widths[row]]
+            self.extents[row] = np.flatnonzero(own).max(initial=-1) + 1
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -64,10 +65,17 @@ class Cells:
     def block(self, rows: Indices, columns: Sequence[int]) -> pa.Array:
         """These cells, row after row, with "" past the end of a row."""
         wanted = np.asarray(columns)
+        if self._are_all_cells(rows, wanted):
+            return pa.concat_arrays([self._cells.slice(self._starts[rows[0]], len(rows) * len(wanted))])
         positions, is_absent = self._starts[rows, None] + wanted, wanted >= self.widths[rows, None]
         if is_absent.any():
             return self._cells.take(pa.array(positions.ravel(), mask=is_absent.ravel())).fill_null("")
         return self._cells.take(positions.ravel())
+
+    def _are_all_cells(self, rows: Indices, columns: Indices) -> bool:
+        """Whether these are whole, successive rows, which can be copied in one piece."""
+        is_whole = len(rows) > 0 and (self.widths[rows] == len(columns)).all()
+        return bool(is_whole and (np.diff(rows) == 1).all() and (columns == np.arange(len(columns))).all())
 
     def numbers(self, rows: Indices, columns: Sequence[int]) -> FloatArray:
         cells = self.block(rows, columns)
@@ -89,20 +97,23 @@ class Cells:
 
 
 def read_cells(file: SourceFile) -> Cells:
-    lines = _decode(file.read()).splitlines()
+    text = _decode(file.read())
+    lines = text.split("\n")
     separator = find_separator(lines)
     records = dict(_without_quotes(lines, separator))
     if not records:
         raise InputError("The file is empty. Export it again.")
-    text = pa.array(list(records.values()), pa.large_string())
+    strings = pa.array(list(records.values()), pa.large_string())
     if separator == " ":
-        rows = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(text))
+        rows = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(strings))
     else:
-        rows = pc.split_pattern(text, separator)
+        rows = pc.split_pattern(strings, separator)
     flat = rows.flatten()
-    if any(QUOTED_SEPARATOR in record for record in records.values()):
+    if '"' in text:
         flat = pc.replace_substring(flat, QUOTED_SEPARATOR, separator)
-    cells = Cells(list(records), rows.value_lengths().to_numpy(), pc.ascii_trim_whitespace(flat))
+    if any(mark in text for mark in '" \t'.replace(separator, "")):
+        flat = pc.ascii_trim_whitespace(flat)
+    cells = Cells(list(records), rows.value_lengths().to_numpy(), flat)
     if not cells.extents.any():
         raise InputError("The file is empty. Export it again.")
     return cells
@@ -156,7 +167,6 @@ def is_comment(cells: Sequence[str]) -> bool:
     return cells[0].startswith("#") and not is_missing(cells[0])
 
 
-@lru_cache(maxsize=2**12)  # a cohort's files share one header
 def is_text(cell: str) -> bool:
     return not is_missing(cell) and not NUMBER.fullmatch(cell)
 
@@ -210,7 +220,8 @@ def _decode(content: bytes) -> str:
     text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup if content else ""
     if text is None or "\0" in text:
         raise InputError("It is not a text file. Save it as CSV (UTF-8).")
-    return normalize("NFKC", text.rstrip("\x1a"))
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    return newlines.decode(normalize("NFKC", text.rstrip("\x1a")), final=True)
 
 
 def read_sheets(file: SourceFile) -> dict[str, list[Row]]:

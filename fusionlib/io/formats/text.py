@@ -88,7 +88,7 @@ def _body_and_header(cells: Cells) -> tuple[Indices, int, list[str] | None]:
     if start + 1 < len(cells) and _is_corner_and_codes(cells.row(start), cells.row(start + 1)):
         start += 1
     body = np.arange(start, len(cells))
-    body = body[[not is_comment([cell]) for cell in cells.column(body, 0)]]
+    body = body[[not (cell.startswith("#") and is_comment([cell])) for cell in cells.column(body, 0)]]
     while len(body) > width and not cells.extents[body[-1]]:
         body = body[:-1]
     widths, extents = cells.widths[body], cells.extents[body]
@@ -130,7 +130,8 @@ def _are_names(cells: list[str]) -> bool:
 
 
 def _is_header(cells: Sequence[str]) -> bool:
-    return 2 * sum(map(is_text, cells)) > len(cells)
+    sample = cells[:: len(cells) // 20 + 1]
+    return 2 * sum(map(is_text, sample)) > len(sample)
 
 
 def _is_data(cells: list[str], width: int) -> bool:
