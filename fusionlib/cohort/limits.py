@@ -1,6 +1,8 @@
 """How much can be loaded. Each check runs before the memory is allocated."""
 
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 
 import psutil
 
@@ -20,10 +22,12 @@ def memory_needed(n_subjects: int, n_regions: int, n_volumes: int = 0) -> int:
     """The peak bytes of an analysis, with `n_volumes` a subject.
 
     The cohort holds float64 matrices and series. An evaluation adds about four float32 copies of the
-    matrices, and four more for each core.
+    matrices, and four more for each core, which also works on float64 batches of 32 subjects.
     """
     cohort = 8 * n_subjects * n_regions * (n_regions + n_volumes)
-    return cohort + 4 * (1 + N_CORES) * 4 * n_subjects * n_regions**2
+    copies = 4 * (1 + N_CORES) * 4 * n_subjects * n_regions**2
+    batches = N_CORES * 4 * 8 * min(n_subjects, 32) * n_regions**2
+    return cohort + copies + batches
 
 
 def check_size(n_subjects: int, n_regions: int = 0, n_volumes: int = 0) -> None:
@@ -48,13 +52,38 @@ def check_bytes(size: int) -> None:
 
 
 @cache
-def installed_memory() -> int:
-    return psutil.virtual_memory().total
+def memory_limit() -> int:
+    """The least of the installed memory, a container's or a batch job's share, and what `ulimit` leaves."""
+    limits = [psutil.virtual_memory().total, *_control_group_limits()]
+    if hasattr(psutil, "RLIMIT_AS"):
+        process = psutil.Process()
+        used = process.memory_info()
+        for kind, taken in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
+            if (soft := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
+                limits.append(max(soft - taken, 0))
+    return min(limits)
+
+
+def _control_group_limits(root: Path = Path("/")) -> list[int]:
+    """Linux's limits on this process's control group and those above it, in either version's layout."""
+    limits = []
+    with suppress(OSError):
+        for line in (root / "proc/self/cgroup").read_text("utf-8").splitlines():
+            _, controllers, name = line.split(":", 2)
+            if controllers in ("", "memory"):
+                group = Path(name.lstrip("/"))
+                file = "memory.limit_in_bytes" if controllers else "memory.max"
+                for folder in (group, *group.parents):
+                    with suppress(OSError, ValueError):  # absent, or "max"
+                        limits.append(
+                            int((root / "sys/fs/cgroup" / controllers / folder / file).read_bytes())
+                        )
+    return limits
 
 
 def _check_memory(needed: int, work: str) -> None:
-    if needed > (total := installed_memory()):
+    if needed > (total := memory_limit()):
         raise TooLarge(
-            f"{work} needs about {needed / 1e9:,.1f} GB of memory, and this computer has "
+            f"{work} needs about {needed / 1e9:,.1f} GB of memory, and this process may use "
             f"{total / 1e9:,.1f} GB. Use fewer subjects or a smaller atlas."
         )

@@ -49,7 +49,7 @@ def open_page(
     st.session_state["downloads"] = sliders
     with st.sidebar:
         _navigation()
-        _cohort_card(workspace)
+        _cohort_card(workspace, title)
         if sliders:
             draw_controls(workspace)
             show_kept_runs(workspace)
@@ -87,7 +87,7 @@ def _navigation() -> None:
             link_to(page)
 
 
-def _cohort_card(workspace: Workspace) -> None:
+def _cohort_card(workspace: Workspace, page: str) -> None:
     cohort = workspace.cohort
     sizes = [f"{escape(group)} (n = {size})" for group, size in cohort.group_sizes.items()]
     if unlabelled := int((cohort.labels == 0).sum()):
@@ -97,4 +97,7 @@ def _cohort_card(workspace: Workspace) -> None:
         facts = f":small[{' · '.join(sizes)}]  \n:small[{cohort.n_regions} regions]"
         st.markdown(f"**{escape(cohort.name)}**{badge}  \n{facts}")
         for job in workspace.active_jobs:
-            watch_briefly(job)
+            own = job in (workspace.evaluation_job, workspace.permutation_job)
+            if not own:
+                st.caption("On another cohort:")
+            watch_briefly(job, cancel=not (own and page == "Evaluation"))  # that page has the button

@@ -196,6 +196,12 @@ def test_a_job_is_still_there_after_a_page_change_a_move_and_a_refresh(new_tab, 
     assert "Counting: 1 of 4" in tab.settle().text()
     assert "Counting" not in new_tab(prepared.url).open().text()
 
+    choose(tab.visit("Data"), "Demos")
+    choose(tab, "Simulated OCD")
+    assert "On another cohort" in tab.text() and "Counting: 1 of 4" in tab.text()
+    tab.get_by_role("button", name="Cancel").click()
+    tab.get_by_text("On another cohort").wait_for(state="detached")
+
 
 def test_the_server_listens_on_loopback_only(prepared):
     sockets = psutil.Process(prepared.pid).net_connections()

@@ -2,6 +2,9 @@
 
 import io
 import pickle
+import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -102,7 +105,7 @@ def test_limits_apply_to_what_is_selected_before_the_rest_is_read(tmp_path, monk
         load_cohort(tmp_path, positive="SCZ", progress=lambda *counts: progress.append(counts))
     assert not progress
     assert load_cohort(tmp_path, positive="SCZ", columns="1-90").n_regions == 90
-    monkeypatch.setattr(limits, "installed_memory", lambda: 10**8)
+    monkeypatch.setattr(limits, "memory_limit", lambda: 10**8)
     with pytest.raises(limits.TooLarge, match="6 subjects with 900 regions needs about"):
         load_cohort(tmp_path, positive="SCZ", columns="1-900")
 
@@ -154,3 +157,14 @@ def test_short_scans_outliers_and_balance():
     }
     assert quality.balance["p"].tolist()[:2] == [stats.mannwhitneyu(age[:10], age[10:]).pvalue, 1.0]
     assert any(finding.startswith("The groups differ in age (") for finding in quality.findings)
+
+
+def test_ulimit_and_containers_count_as_limits(tmp_path):
+    code = "import resource; resource.setrlimit(resource.RLIMIT_AS, (4 * 10**9, -1))\n"
+    code += "from fusionlib.cohort.limits import check_size; check_size(200, 1000, 150)"
+    refusal = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False).stderr
+    assert re.search(r"needs about .* may use [0-3]\.\d GB", refusal)
+    put(tmp_path / "proc/self/cgroup", "0::/jobs/mine\n")
+    put(tmp_path / "sys/fs/cgroup/jobs/mine/memory.max", "max\n")
+    put(tmp_path / "sys/fs/cgroup/jobs/memory.max", "2000000000\n")
+    assert limits._control_group_limits(tmp_path) == [2 * 10**9]

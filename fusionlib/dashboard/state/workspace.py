@@ -262,7 +262,10 @@ class Workspace:
 
     @property
     def active_jobs(self) -> list[Job[Any]]:
-        return [job for job in (self.evaluation_job, self.permutation_job) if job and job.active]
+        """Every cohort's, since they all wait in one queue."""
+        every = list(self._runs_by_fingerprint.values())
+        jobs = [job for runs in every for job in (runs.evaluations.job, runs.permutations.job)]
+        return [job for job in jobs if job and job.active]
 
     def start_evaluation(self, title: str, work: Work[list[Evaluation]]) -> Job[list[Evaluation]]:
         """Queue `work(report)`. What it returns joins this cohort's `evaluations`."""

@@ -34,9 +34,11 @@ def _poll(job: Job, show_partial: Callable[[Any], None] | None) -> None:
 
 
 @st.fragment(run_every=POLL_SECONDS)
-def watch_briefly(job: Job) -> None:
-    """The progress bar alone."""
+def watch_briefly(job: Job, *, cancel: bool) -> None:
+    """The progress bar, for the sidebar."""
     _progress_bar(job)
+    if cancel:
+        st.button("Cancel", key=f"cancel_briefly_{id(job)}", on_click=job.cancel, type="tertiary")
 
 
 def _progress_bar(job: Job) -> None:
