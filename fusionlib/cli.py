@@ -16,6 +16,7 @@ from fusionlib.errors import FusionlibWarning, InputError
 # Each is a module of `fusionlib.commands` with `add_options(parser)` and `run(args)`.
 COMMANDS = {
     "check": "say what was read from a cohort, and what is wrong with it",
+    "extract": "save the region series of preprocessed 4-D images",
     "analyse": "find the edges, and write a report, figures, tables and a model",
     "evaluate": "cross-validate the method beside others",
     "predict": "apply a saved model to new subjects",

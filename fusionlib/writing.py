@@ -95,9 +95,7 @@ def check_predictions_file(file: str | os.PathLike[str], overwrite: bool) -> Non
     """Refuse a path that cannot take a table of predictions, or that holds anything but an earlier one."""
     path = Path(file).expanduser()
     with explained(path):
-        _check_file_name(path)
-        if not os.access(path.parent, os.W_OK):
-            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+        _check_writable(path)
         if not os.path.lexists(path):
             return
         header = b""
@@ -111,6 +109,21 @@ def check_predictions_file(file: str | os.PathLike[str], overwrite: bool) -> Non
         )
     if not overwrite:
         raise InputError(f"{file} exists. Choose another name, or give --overwrite.")
+
+
+def check_new_file(file: str | os.PathLike[str]) -> None:
+    """Refuse a path that is taken or cannot be written, before the long work that would fill it."""
+    path = Path(file).expanduser()
+    with explained(path):
+        _check_writable(path)
+    if os.path.lexists(path):
+        raise InputError(f"{file} exists. Choose another name, or delete it.")
+
+
+def _check_writable(path: Path) -> None:
+    _check_file_name(path)
+    if not os.access(path.parent, os.W_OK):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
 
 
 def _check_file_name(path: Path) -> None:

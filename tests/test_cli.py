@@ -57,7 +57,7 @@ def test_help_imports_nothing_heavy():
 def test_each_command_has_help(command, capsys):
     with pytest.raises(SystemExit, match="0"):
         main([command, "--help"])
-    assert "--positive" in capsys.readouterr().out
+    assert "--atlas" in capsys.readouterr().out
 
 
 def test_no_command_starts_the_dashboard(monkeypatch):

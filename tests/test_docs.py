@@ -38,7 +38,7 @@ def test_command_examples_parse():
         line
         for page in PAGES
         for line in re.findall(
-            r"^ *fusionlib ((?:check|analyse|evaluate|predict|validate|--)\b[^\[\n]*)$",
+            r"^ *fusionlib ((?:check|extract|analyse|evaluate|predict|validate|--)\b[^\[\n]*)$",
             page.read_text("utf-8"),
             re.M,
         )

@@ -19,7 +19,7 @@ def lies_in_mni_brain(image: LabelImage) -> bool:
     """Whether the labelled voxels fall inside the MNI template's brain. Headers often misstate the space."""
     voxels = np.argwhere(image.labels)
     voxels = voxels[:: len(voxels) // 50_000 + 1]
-    return bool(_in_brain(voxels @ image.affine[:3, :3].T + image.affine[:3, 3]).mean() >= LEAST_INSIDE)
+    return bool(in_mni_brain(voxels @ image.affine[:3, :3].T + image.affine[:3, 3]).mean() >= LEAST_INSIDE)
 
 
 def placement_cautions(regions: Regions) -> list[str]:
@@ -38,7 +38,7 @@ def placement_cautions(regions: Regions) -> list[str]:
     ]
 
 
-def _in_brain(points: FloatArray) -> Mask:
+def in_mni_brain(points: FloatArray) -> Mask:
     return labels_at(_brain_with_margin(), points) > 0
 
 

@@ -1,6 +1,8 @@
 """The flags that every command with a DATA argument shares: one for each argument of `load_cohort`."""
 
 import argparse
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +21,12 @@ def add_cohort_options(parser: argparse.ArgumentParser) -> None:
         group.add_argument(_flag(option.name), **option.metadata["flag"])
 
 
+def add_some_options(parser: argparse.ArgumentParser, names: Collection[str]) -> None:
+    for option in fields(LoadOptions):
+        if option.name in names:
+            parser.add_argument(_flag(option.name), **option.metadata["flag"])
+
+
 def cohort_from_options(args: argparse.Namespace, **overrides: Any) -> "Cohort":
     """Load DATA. `overrides` are further arguments of `load_cohort`, such as `labelled=False`."""
     from fusionlib.io.loading import load_cohort
@@ -26,8 +34,15 @@ def cohort_from_options(args: argparse.Namespace, **overrides: Any) -> "Cohort":
     given = {option.name: getattr(args, option.name) for option in fields(LoadOptions)}
     arguments = {name: value for name, value in given.items() if value is not None} | overrides
     data = args.data[0] if len(args.data) == 1 else args.data
-    try:
+    with naming_flags():
         return load_cohort(data, progress=progress_bar("Reading", "files"), **arguments)
+
+
+@contextmanager
+def naming_flags() -> Iterator[None]:
+    """Word a question with the flag that answers it."""
+    try:
+        yield
     except Question as question:
         raise InputError(question.worded(_flag(question.option))) from None
 

@@ -9,7 +9,7 @@ from fusionlib.dashboard.launch import app_folder
 from fusionlib.dashboard.session import TOKEN_PARAMETER, current_workspace, open_session
 from fusionlib.dashboard.state.workspace import Workspace
 from fusionlib.dashboard.widgets.controls import draw_controls
-from fusionlib.dashboard.widgets.kept_runs import show_kept_runs
+from fusionlib.dashboard.widgets.kept_runs import show_kept_runs, show_kept_series
 from fusionlib.dashboard.widgets.progress import watch_briefly
 from fusionlib.dashboard.widgets.text import escape
 from fusionlib.errors import FusionlibWarning
@@ -53,6 +53,7 @@ def open_page(
         if sliders:
             draw_controls(workspace)
             show_kept_runs(workspace)
+            show_kept_series()
     if question:
         heading(title, question, name_simulation=sliders)
     return workspace

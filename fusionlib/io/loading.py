@@ -8,6 +8,7 @@ from fusionlib.cohort.cohort import Cohort
 from fusionlib.cohort.regions import Regions
 from fusionlib.errors import warn
 from fusionlib.io.building import build_cohort
+from fusionlib.io.images.extraction import extract_if_images
 from fusionlib.io.options import LoadOptions
 from fusionlib.io.participants.joining import join_participants
 from fusionlib.io.scans.networks import read_scans
@@ -43,11 +44,15 @@ def load_cohort(
     separate_runs: bool = False,
     keep_lengths: bool = False,
     skip_bad: bool = False,
+    denoise: str | None = None,
+    band: str | None = None,
+    radius: float | None = None,
+    no_cache: bool = False,
     labelled: bool = True,
     like: Regions | None = None,
     progress: Progress | None = None,
 ) -> Cohort:
-    """Read region series or connectivity matrices, with their groups.
+    """Read region series, connectivity matrices or preprocessed 4-D images, with their groups.
 
     Most options can be left out. Where the files are ambiguous, a `Question` names the one to give.
 
@@ -109,6 +114,16 @@ def load_cohort(
         Do not trim the scans when the groups' lengths differ. Length can then pass for a group difference.
     skip_bad : bool, default=False
         Go on without the files that cannot be used.
+    denoise : str, default=None
+        For fMRIPrep's images: "simple", "simple_gsr", "scrubbing", "scrubbing_gsr", "compcor", "ica_aroma"
+        or "none". None is "simple".
+    band : str, default=None
+        For fMRIPrep's images: the frequencies to keep, in Hz, or "none". None is "0.01-0.1", or no filter
+        if `denoise` is "none".
+    radius : float, default=None
+        For images and an atlas of centres: the spheres' radius in millimetres. None is 5.
+    no_cache : bool, default=False
+        For images: do not keep the series in the user's private data folder, or take them from there.
     labelled : bool, default=True
         False for new subjects, which need no groups.
     like : Regions, default=None
@@ -150,7 +165,8 @@ def load_cohort(
     """
     arguments = locals()
     options = LoadOptions(**{option.name: arguments[option.name] for option in fields(LoadOptions)})
-    scans = read_scans(data, options, like, progress)
+    extraction = extract_if_images(data, options, like, progress)
+    scans = read_scans(data, options, like, progress, extraction.files if extraction else None)
     subject_table = join_participants(scans, options, labelled)
     cohort, warnings = build_cohort(scans, subject_table, options, labelled=labelled, like=like)
     warn(warnings)

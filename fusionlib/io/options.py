@@ -7,6 +7,7 @@ from numbers import Real
 from typing import Any
 
 from fusionlib.errors import InputError, Question
+from fusionlib.io.images.strategies import DEFAULT_BAND, DEFAULT_RADIUS, DEFAULT_STRATEGY, NONE, STRATEGIES
 from fusionlib.wording import pluralise
 
 LONGEST_TR = 30
@@ -90,6 +91,16 @@ class LoadOptions:
         "do not trim the scans when the groups' lengths differ", False, action="store_true"
     )
     skip_bad: bool = _option("go on without unreadable files", False, reading=True, action="store_true")
+    denoise: str | None = _option(
+        f"how to denoise fMRIPrep's images (default: {DEFAULT_STRATEGY})", choices=(*STRATEGIES, NONE)
+    )
+    band: str | None = _option(
+        f"the frequencies to keep of fMRIPrep's images, or 'none' (default: {DEFAULT_BAND})", metavar="HZ-HZ"
+    )
+    radius: float | None = _option(
+        f"of the spheres extracted from images (default: {DEFAULT_RADIUS:g})", type=float, metavar="MM"
+    )
+    no_cache: bool = _option("keep nothing that is extracted from images on disk", False, action="store_true")
 
     def __post_init__(self) -> None:
         if isinstance(self.keep, str):

@@ -79,7 +79,7 @@ def test_nothing_is_unpickled(tmp_path):
     ("name", "content", "message"),
     [
         ("a.zip", b"PK\x03\x04", "not a whole zip"),
-        ("bold.nii.gz", b"", "nilearn recipe"),
+        ("bold.nii.gz", b"", "4-D images. Which atlas"),
         ("a.pdf", b"", "Found no"),
     ],
 )

@@ -1,9 +1,5 @@
 """Whose file is which, in folders that people lay out by hand."""
 
-import re
-from pathlib import Path
-
-import nibabel
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -84,17 +80,3 @@ def test_tables_among_the_scans_are_found_and_two_are_a_question(tmp_path):
     with pytest.raises(Question, match="Several tables"):
         load_cohort(tmp_path, positive="SCZ")
     assert_right(load_cohort(tmp_path, "phenotypes.csv", positive="SCZ"))
-
-
-def test_the_manuals_nifti_recipe(tmp_path, monkeypatch):
-    manual = (Path(__file__).parents[2] / "docs/data-formats.md").read_text(encoding="utf-8")
-    recipe = next(block for block in re.findall(r"```python\n(.*?)```", manual, re.S) if "Masker" in block)
-    labels = np.arange(8, dtype=np.int16).reshape(2, 2, 2)
-    nibabel.save(nibabel.Nifti1Image(labels, np.eye(4)), tmp_path / "atlas.nii.gz")
-    for number, (scan, group) in enumerate(zip(SERIES, GROUPS, strict=True)):
-        voxels = np.vstack([np.zeros(len(scan)), scan.T]).reshape(2, 2, 2, -1)
-        nibabel.save(nibabel.Nifti1Image(voxels, np.eye(4)), put(tmp_path / f"bold/{group}/s{number}.nii.gz"))
-    monkeypatch.chdir(tmp_path)
-    exec(recipe, {})
-    cohort = load_cohort("series", positive="SCZ", atlas="atlas.nii.gz")
-    assert_allclose(cohort.correlations, pearsons(SERIES[3:] + SERIES[:3]), atol=1e-5)

@@ -3,13 +3,18 @@
 import copy
 import secrets
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.cohort.regions import Regions
+from fusionlib.dashboard.state.jobs import Job
 from fusionlib.dashboard.state.recent import array_bytes
 from fusionlib.errors import InputError, Question
 from fusionlib.io.building import build_cohort
+from fusionlib.io.images.cache import SeriesCache
+from fusionlib.io.images.extraction import Extraction
+from fusionlib.io.images.finding import ImageSet, find_images
 from fusionlib.io.options import LoadOptions
 from fusionlib.io.participants.joining import SubjectTable, join_participants
 from fusionlib.io.scans.networks import UnlabelledCohort, read_scans
@@ -19,7 +24,17 @@ Result = TypeVar("Result")
 
 # Answers that lose their meaning when another one changes. Theirs lose it in turn.
 DEPENDENTS = {
-    "pattern": ("variable", "regions_in", "subject_axis", "values", "columns", "skip_bad", "atlas"),
+    "pattern": (
+        "variable",
+        "regions_in",
+        "subject_axis",
+        "values",
+        "columns",
+        "skip_bad",
+        "atlas",
+        "denoise",
+        "band",
+    ),
     "variable": ("regions_in", "subject_axis", "values", "columns", "skip_bad", "atlas"),
     "subject_axis": ("regions_in", "triangle", "atlas"),
     "regions_in": ("skip_bad", "atlas"),
@@ -27,13 +42,22 @@ DEPENDENTS = {
     "values": ("skip_bad",),
     "task": ("skip_bad",),
     "session": ("skip_bad",),
-    "atlas": ("region_order",),
+    "atlas": ("region_order", "radius"),
     "participants": ("sheet",),
     "sheet": ("id_column", "label", "keep", "family"),
     "label": ("positive",),
     "positive": ("negative", "positive_name"),
     "negative": ("negative_name",),
 }
+
+
+@dataclass
+class ImageWork:
+    """The extraction of a draft's images. `asked_for` is all that the job's result depends on."""
+
+    cache: SeriesCache
+    asked_for: Any = None
+    job: Job[Extraction | InputError] | None = None
 
 
 class Draft:
@@ -47,6 +71,8 @@ class Draft:
         self.id = secrets.token_hex(4)
         self.asked: dict[str, Question] = {}
         self.offered: Cohort | None = None
+        self.extraction: Extraction | None = None
+        self.image_work: ImageWork | None = None
         self._done: dict[str, tuple[Any, Any]] = {}
 
     @property
@@ -59,12 +85,14 @@ class Draft:
         uploads = self.data if isinstance(self.data, list) else [self.data]
         scans = self._done.get("scans", (None, None))[1]
         cohorts = [scans.cohort] if isinstance(scans, UnlabelledCohort) else []
-        return sum(getattr(file, "size", 0) for file in uploads) + array_bytes([*cohorts, *uploads])
+        files = [*uploads, *(self.extraction.files if self.extraction else ())]
+        return sum(getattr(file, "size", 0) for file in files) + array_bytes([*cohorts, *uploads])
 
     def copy(self) -> "Draft":
         """A draft for another tab, which shares what was read and none of the later answers."""
         other = copy.copy(self)
         other.answers, other.asked, other._done = dict(self.answers), dict(self.asked), dict(self._done)
+        other.image_work = copy.copy(self.image_work)
         return other
 
     def answer(self, option: str, value: Any) -> None:
@@ -83,6 +111,12 @@ class Draft:
             self.asked.pop(dependent, None)
             self._forget_dependents(dependent)
 
+    def images(self) -> ImageSet | None:
+        """The 4-D images to extract, if that is what the data is."""
+        options = self.options
+        key = options.pattern, options.task, options.session, options.denoise
+        return self.once("images", key, lambda: find_images(self.data, options))
+
     def scans(self, like: Regions | None, progress: Progress) -> UnlabelledCohort:
         options = self.options
         # A table or an atlas can settle a failed reading, but does not change one that worked.
@@ -90,8 +124,9 @@ class Draft:
         if failed and self._done["attempt"][0] != options:
             del self._done["scans"]
         self._done["attempt"] = options, None
-        key = options.given(reading=True), like
-        return self.once("scans", key, lambda: read_scans(self.data, options, like, progress))
+        key = options.given(reading=True), like, self.extraction
+        extracted = self.extraction.files if self.extraction else None
+        return self.once("scans", key, lambda: read_scans(self.data, options, like, progress, extracted))
 
     def participants(self, scans: UnlabelledCohort, labelled: bool) -> SubjectTable:
         options = self.options

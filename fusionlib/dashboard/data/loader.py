@@ -10,6 +10,7 @@ from fusionlib.cohort.cohort import Cohort
 from fusionlib.cohort.regions import Regions
 from fusionlib.dashboard.data import questions
 from fusionlib.dashboard.data.draft import Draft
+from fusionlib.dashboard.data.images import extraction_step, show_extraction
 from fusionlib.dashboard.data.recents import show_recent_cohorts
 from fusionlib.dashboard.data.sources import (
     ABIDE,
@@ -99,11 +100,14 @@ def _complete(draft: Draft, labelled: bool, like: Regions | None) -> Cohort | No
         status.progress(done / total, f"Reading {done:,} of {total:,} files")
 
     try:
-        scans = draft.scans(like, progress)
-        participants = draft.participants(scans, labelled)
+        if extraction_step(draft, like):
+            scans = draft.scans(like, progress)
+            participants = draft.participants(scans, labelled)
     except InputError as error:
         problem = error
-    status.markdown(_found(scans) if scans else f"**{escape(title_of(draft.data))}**")
+    status.markdown(
+        _found(scans) if scans and not draft.extraction else f"**{escape(title_of(draft.data))}**"
+    )
     shown = dict(draft.asked)
     for asked in shown.values():
         questions.ask(draft, asked, scans.files if scans else [])
@@ -124,8 +128,10 @@ def _complete(draft: Draft, labelled: bool, like: Regions | None) -> Cohort | No
         with plain_errors(stop=False):
             with st.container(horizontal=True):
                 ready = not labelled or needs_table or questions.ask_groups(draft, participants)
-                ready = questions.ask_atlas(draft, scans) and ready if like is None else ready
-            questions.ask_own_atlas(draft)
+                if like is None and draft.extraction is None:
+                    ready = questions.ask_atlas(draft, scans) and ready
+            if draft.extraction is None:
+                questions.ask_own_atlas(draft)
             if coded:
                 with st.container(horizontal=True):
                     questions.ask_group_names(draft)
@@ -148,6 +154,8 @@ def _complete(draft: Draft, labelled: bool, like: Regions | None) -> Cohort | No
             questions.ask_table(draft)
     if participants:
         _pairing(participants)
+    if draft.extraction and scans:
+        show_extraction(draft.extraction, cohort or scans.cohort, draft.id)
     return cohort
 
 

@@ -87,7 +87,7 @@ def _uploader(key: str, is_folder: bool) -> None:
         restart()
 
     held = st.file_uploader(
-        "Region time series or connectivity matrices: "
+        "Region time series, connectivity matrices or preprocessed images: "
         + ("a folder of them" if is_folder else "a zip, or the files with a participants table"),
         accept_multiple_files="directory" if is_folder else True,
         key=widget,

@@ -4,7 +4,8 @@ import streamlit as st
 
 from fusionlib.dashboard.state.policy import policy
 from fusionlib.dashboard.state.workspace import Workspace
-from fusionlib.dashboard.widgets.text import escape
+from fusionlib.dashboard.widgets.text import escape, plain_errors
+from fusionlib.io.images.cache import cache_folder, forget_series, kept_files
 from fusionlib.wording import pluralise
 
 
@@ -39,4 +40,20 @@ def show_kept_runs(workspace: Workspace) -> None:
             except OSError as error:
                 st.error(f"They could not be deleted. {escape(error)}")
             else:
+                st.rerun()
+
+
+def show_kept_series() -> None:
+    """For the owner: where extracted series are kept, with a button to forget them."""
+    if not (policy().owner and kept_files()):
+        return
+    with st.popover("Extracted series kept", icon=":material/history:", type="tertiary", key="kept_series"):
+        st.caption(
+            "Series that were extracted from images, and three slices of each scan, are kept so that no image is "
+            f"read twice. They are patients' data, and are in {escape(cache_folder())}.",
+            width=380,
+        )
+        if st.button("Forget them"):
+            with plain_errors(stop=False):
+                forget_series()
                 st.rerun()

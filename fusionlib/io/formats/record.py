@@ -9,6 +9,7 @@ from fusionlib.array_types import Mask
 from fusionlib.cohort.regions import Regions
 from fusionlib.errors import InputError
 from fusionlib.io.files import SourceFile
+from fusionlib.io.log import LoadLog
 from fusionlib.io.records import RegionArray, ScanName, ToolName
 from fusionlib.io.tables import find_column, read_table
 
@@ -46,6 +47,10 @@ class Sidecars:
 
     def region_sets(self, scan: ScanName) -> dict[str, list[int]] | None:
         """The columns of each atlas that the file holds."""
+        return None
+
+    def history(self, scans: Sequence[ScanName]) -> LoadLog | None:
+        """What was done to make these scans."""
         return None
 
     def read_column(self, file: SourceFile, *patterns: str) -> list[str]:

@@ -70,10 +70,19 @@ class UnlabelledCohort:
 
 
 def read_scans(
-    data: Any, options: LoadOptions, like: Regions | None = None, progress: Progress | None = None
+    data: Any,
+    options: LoadOptions,
+    like: Regions | None = None,
+    progress: Progress | None = None,
+    extracted: list[SourceFile] | None = None,
 ) -> UnlabelledCohort:
-    """The size of the atlas, or else of `like`, can settle the orientation."""
-    files, log = list_files(data), LoadLog()
+    """The size of the atlas, or else of `like`, can settle the orientation.
+
+    If the data is images, `extracted` are the files of their series, which are read in their place.
+    """
+    files, log = extracted or list_files(data), LoadLog()
+    if extracted:
+        options = replace(options, pattern=None)
     participants, atlas = find_in_data(files, options.participants), find_in_data(files, options.atlas)
     expected = like if atlas is None else load_atlas(atlas)
     sizes = set() if expected is None else accepted_sizes(expected)
@@ -101,6 +110,7 @@ def read_scans(
     runs = [run for run in runs if id(run.name) in in_session]
 
     sidecars = AllSidecars(files)
+    log = (sidecars.ask(lambda tool: tool.history([run.name for run in runs])) or LoadLog()) + log
     holds = options.values or what_values([run.array for run in runs])
     is_matrix, stated = holds != "series", bool(options.values or runs[0].array.holds)
     runs = as_matrices(runs, holds, options, log) if is_matrix else as_series(runs, options, sizes, log)

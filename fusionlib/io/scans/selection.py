@@ -178,13 +178,8 @@ def _nothing_found(files: Sequence[SourceFile]) -> str:
             "These are dense CIFTI files, with a value for each vertex. "
             "Make .ptseries.nii files of them with wb_command -cifti-parcellate."
         )
-    if any(file.name.endswith((".nii", ".nii.gz")) for file in files):
-        return (
-            "These are NIfTI images, and fusionlib reads region series or connectivity matrices. "
-            "The data-formats page of the manual has a short nilearn recipe that extracts the series."
-        )
     return (
-        f"Found no region series or matrices ({' '.join(SUFFIXES)})"
+        f"Found no 4-D images, region series or matrices ({' '.join(SUFFIXES)})"
         + (f", only {short_list(file.name for file in files)}." if files else ": there are no files.")
         + (" Give the zip itself." if any(file.suffix == ".zip" for file in files) else "")
     )

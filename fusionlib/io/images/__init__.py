@@ -1,0 +1,1 @@
+"""4-D images to region series: which files to read, their voxels, denoising, and what is kept."""

@@ -1,0 +1,285 @@
+"""Every image to its series, on every core."""
+
+import math
+import threading
+import zipfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import psutil
+
+from fusionlib.cohort.limits import TooLarge
+from fusionlib.cohort.regions import Regions
+from fusionlib.errors import InputError
+from fusionlib.io.files import SourceFile, find_in_data
+from fusionlib.io.formats.bids import BidsSidecars
+from fusionlib.io.formats.extracted import SUFFIX, RunFacts, manifest_files, series_file
+from fusionlib.io.images.atlas import choose_masker
+from fusionlib.io.images.averaging import LEAST_COVERAGE, RegionMeans, region_means
+from fusionlib.io.images.cache import SeriesCache, stamp
+from fusionlib.io.images.denoising import Denoised, Denoising
+from fusionlib.io.images.finding import ImageSet, find_images
+from fusionlib.io.images.nifti import Header, read_header
+from fusionlib.io.images.pipelines import FMRIPREP, brain_mask, confounds_table
+from fusionlib.io.images.space import check_header, check_shared_grids
+from fusionlib.io.images.strategies import NONE
+from fusionlib.io.images.voxels import Masker
+from fusionlib.io.log import LoadLog
+from fusionlib.io.options import BadFiles, LoadOptions, check_tr
+from fusionlib.io.records import ScanName
+from fusionlib.io.scans.reading import Progress
+from fusionlib.parallel import parallel_map
+from fusionlib.wording import pluralise, short_list
+from fusionlib.writing import Place, atomic
+
+LEAST_FREEDOM = 15
+
+
+@dataclass(frozen=True, eq=False)
+class ExtractedRun:
+    """One image's table of series, and what is known of it. `freedom` is as in `Denoised`."""
+
+    image: ScanName
+    table: SourceFile
+    facts: RunFacts
+    means: RegionMeans
+    freedom: float
+
+    @property
+    def name(self) -> str:
+        return self.table.name.removesuffix(SUFFIX)
+
+
+@dataclass(frozen=True, eq=False)
+class Extraction:
+    """`files` stand in for the data: the runs' tables, their manifest and the participants tables."""
+
+    regions: Regions
+    runs: list[ExtractedRun]
+    files: list[SourceFile]
+    log: LoadLog
+
+    def coverage(self) -> pd.DataFrame:
+        """The share of each region (columns) that lies within each image (rows)."""
+        images = pd.Index([run.image.file.name for run in self.runs], name="Image")
+        return pd.DataFrame([run.means.coverage for run in self.runs], images, self.regions.names)
+
+    def save(self, place: Place) -> None:
+        """Write a zip that the loader reads."""
+        with (
+            atomic(place) as stream,
+            zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        ):
+            for file in self.files:
+                archive.writestr(file.name, file.read())
+
+
+def extract_if_images(
+    data: Any, options: LoadOptions, like: Regions | None, progress: Progress | None
+) -> Extraction | None:
+    """For the user's own script or command, so the series are kept on disk unless the options say not."""
+    if (images := find_images(data, options)) is None:
+        return None
+    return Extractor(images, options, like, SeriesCache(on_disk=not options.no_cache)).run(progress)
+
+
+class Extractor:
+    """Making one checks the options and reads no image. `run` does the work."""
+
+    def __init__(
+        self, images: ImageSet, options: LoadOptions, like: Regions | None, cache: SeriesCache
+    ) -> None:
+        self.images, self.options, self.cache = images, options, cache
+        self.denoising = _choose_denoising(images, options)
+        self.masker = choose_masker(images, options, like)
+        check_tr(options.tr)
+        self._by_name = {file.name: file for file in images.files}
+        self._unreadable: dict[str, str] = {}
+        self._tool = images.pipeline.sidecars(images.files, self._unreadable)
+        self._bids = BidsSidecars(images.files, self._unreadable)
+
+    def run(self, progress: Progress | None = None) -> Extraction:
+        problems: dict[str, str] = {}
+        # The headers show most faults, before minutes are spent on the voxels.
+        headers = _each_image(self._checked_header, self.images.scans, problems, None)
+        self._refuse_problems(problems, len(headers))
+        check_shared_grids([header.grid for _, header in headers])
+        by_name = {scan.file.name: header for scan, header in headers}
+        room = threading.Semaphore(_scans_that_fit(list(by_name.values())))
+
+        def extract(scan: ScanName) -> ExtractedRun:
+            with room:
+                return self._extract(scan, by_name[scan.file.name])
+
+        extracted = _each_image(extract, [scan for scan, _ in headers], problems, progress)
+        runs = [run for _, run in extracted]
+        self._refuse_problems(problems, len(runs))
+
+        regions, facts = self.masker.regions, {run.table.name: run.facts for run in runs}
+        log = self._log(runs, problems)
+        files = manifest_files(regions, self._method(runs), facts, log)
+        given = [
+            find_in_data(self.images.files, source)
+            for source in (self.options.participants, self.options.atlas)
+        ]
+        tables = dict.fromkeys([*self.images.tables, *(file for file in given if file in self.images.files)])
+        return Extraction(regions, runs, [*(run.table for run in runs), *files, *tables], log)
+
+    def _refuse_problems(self, problems: dict[str, str], n_good: int) -> None:
+        if problems and not (self.options.skip_bad and n_good):
+            raise BadFiles(problems, n_good)
+
+    def _must_be_mni(self, header: Header) -> bool:
+        """An atlas in another space, such as a study's own template, will do for scans on its very grid."""
+        atlas = self.masker.image
+        if atlas is None or atlas.in_mni:
+            return True
+        if not header.grid.matches(atlas.labels.shape, atlas.affine):
+            raise InputError(
+                f"The atlas {self.masker.regions.atlas} is neither in MNI space nor on this scan's grid. "
+                "Give an atlas in MNI space."
+            )
+        return False
+
+    def _checked_header(self, scan: ScanName) -> Header:
+        header = read_header(scan.file)
+        if header.n_volumes < 3:
+            raise InputError("It is not a 4-D scan of three volumes or more.")
+        if self._must_be_mni(header):
+            check_header(header)
+        return header
+
+    def _extract(self, scan: ScanName, header: Header) -> ExtractedRun:
+        mask = brain_mask(scan, self._by_name)
+        key = stamp(scan.file), stamp(mask), self.masker.digest
+        means = self.cache.get(
+            RegionMeans,
+            key,
+            lambda: region_means(scan.file, header, mask, self.masker, self._must_be_mni(header)),
+        )
+        tr = self.options.tr or self._tool.tr(scan) or self._bids.tr(scan) or header.tr
+        series, freedom = means.series, np.inf
+        if denoising := self.denoising:
+            table = confounds_table(scan, self._by_name)
+            metadata = table and self._by_name.get(table.name.removesuffix(".tsv") + ".json")
+            series, freedom = self.cache.get(
+                Denoised,
+                (key, denoising, tr, stamp(table), stamp(metadata), version("nilearn")),
+                lambda: denoising.apply(means.series, tr, table, metadata),
+            )
+        elif (flagged := self._tool.flagged_volumes(scan, len(series))) is not None:
+            series = np.where(flagged[:, None], np.nan, series)
+        facts = RunFacts(tr, self._tool.motion(scan), bool(self._tool.was_cut(scan, header.n_volumes)))
+        return ExtractedRun(scan, series_file(scan, series, self.masker.regions), facts, means, freedom)
+
+    def _method(self, runs: Sequence[ExtractedRun]) -> list[str]:
+        pipeline = self.images.pipeline
+        sentences = []
+        if pipeline.title:
+            done = "preprocessed and denoised" if pipeline.denoised else "preprocessed"
+            sentences.append(f"The images were {done} with {pipeline.title}.")
+        has_masks = all(brain_mask(run.image, self._by_name) for run in runs)
+        sentences.append(_extraction_sentence(self.masker, has_masks))
+        if self.denoising:
+            return sentences + self.denoising.sentences()
+        return [*sentences, "The series were not denoised or filtered after extraction."]
+
+    def _log(self, runs: Sequence[ExtractedRun], problems: dict[str, str]) -> LoadLog:
+        log = self.images.log + LoadLog()
+        pipeline = self.images.pipeline
+        if pipeline.denoised is False and not (self.denoising and self.denoising.strategy):
+            log.caution(
+                f"{pipeline.title} removed no confounds from these images, and nor did fusionlib. Unless they "
+                "were denoised since, motion and breathing can pass for connectivity."
+            )
+        elif pipeline.denoised is None:
+            log.change("The images' names do not say that they were denoised. They are taken to be.")
+        if few := [run.image.file.base for run in runs if run.freedom < LEAST_FREEDOM]:
+            log.caution(
+                f"Denoising leaves under {LEAST_FREEDOM} degrees of freedom in {pluralise(len(few), 'scan')}, so "
+                f"their correlations are mostly noise: {short_list(few, 3)}. Widen the band, or give it as none."
+            )
+        missing = np.array([run.means.coverage < LEAST_COVERAGE for run in runs])
+        if missing.any():
+            regions = self.masker.regions.names[missing.any(axis=0)]
+            log.change(
+                f"In {pluralise(missing.any(axis=1).sum(), 'scan')}, some regions lie mostly outside the scan and "
+                f"count as missing: {short_list(regions)}."
+            )
+        for name, cause in problems.items():
+            log.caution(f"Left out {name}: {cause}")
+            log.leave_out([name], cause)
+        if problems:
+            log.preparation.append(f"We excluded {pluralise(len(problems), 'image')} that could not be used.")
+        for name, cause in self._unreadable.items():
+            log.caution(f"Could not read {name}: {cause}")
+        if self.cache.write_error:
+            log.change(f"The series could not be kept for next time. {self.cache.write_error}")
+        return log
+
+
+def _scans_that_fit(headers: Sequence[Header]) -> int:
+    """How many scans may be read at once. An atlas's voxels are about a third of a scan, and are copied once."""
+    largest = max(4 * header.n_volumes * math.prod(header.grid.shape) for header in headers)
+    return max(psutil.virtual_memory().available // largest, 1)
+
+
+def _choose_denoising(images: ImageSet, options: LoadOptions) -> Denoising | None:
+    if images.pipeline is FMRIPREP:
+        return Denoising.from_options(options)
+    if {options.denoise, options.band} - {None, NONE}:
+        cause = (
+            f"{images.pipeline.title} has already denoised these"
+            if images.pipeline.denoised
+            else "these are not"
+        )
+        raise InputError(f"Denoising and a band are for fMRIPrep's images, and {cause}. Leave both out.")
+    return None
+
+
+def _extraction_sentence(masker: Masker, has_masks: bool) -> str:
+    voxels = "its voxels, as selected by nilearn's NiftiLabelsMasker"
+    if masker.image is None:
+        voxels = f"a sphere of {masker.radius:g} mm radius, as selected by nilearn's NiftiSpheresMasker"
+    unused = "were constant or lay outside the scan's brain mask" if has_masks else "held no signal"
+    return (
+        f"Each region's series was the mean over {voxels} (version {version('nilearn')}), leaving out voxels that "
+        f"{unused}; a region with under {LEAST_COVERAGE:.0%} of its voxels left counted as missing."
+    )
+
+
+def _each_image(
+    work: Callable[[ScanName], Any],
+    scans: Sequence[ScanName],
+    problems: dict[str, str],
+    progress: Progress | None,
+) -> list[tuple[ScanName, Any]]:
+    """Each scan with its result. A scan that fails joins the problems. If `progress` raises, the work stops."""
+    caller, stopped = threading.current_thread(), threading.Event()
+    results: dict[str, Any] = {}
+
+    def attempt(scan: ScanName) -> None:
+        if stopped.is_set():
+            return
+        try:
+            results[scan.file.name] = work(scan)
+        except TooLarge:
+            raise
+        except InputError as error:
+            results[scan.file.name] = error
+        if progress and threading.current_thread() is caller and (done := len(results)) < len(scans):
+            progress(done, len(scans))
+
+    try:
+        parallel_map(attempt, scans)
+    finally:
+        stopped.set()
+    if progress:
+        progress(len(scans), len(scans))
+    outcomes = [(scan, results[scan.file.name]) for scan in scans]
+    problems |= {scan.file.name: str(result) for scan, result in outcomes if isinstance(result, InputError)}
+    return [(scan, result) for scan, result in outcomes if not isinstance(result, InputError)]

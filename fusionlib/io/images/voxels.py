@@ -1,0 +1,145 @@
+"""Which voxels of a scan make each region. nilearn's maskers decide, once for each grid."""
+
+import hashlib
+import itertools
+import math
+import threading
+import warnings
+from collections import OrderedDict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fusionlib.array_types import FloatArray, Indices
+from fusionlib.cohort.regions import LabelImage, Regions
+from fusionlib.errors import InputError
+from fusionlib.io.images.nifti import Grid
+
+MOST_VOXELS = 25_000_000
+GRIDS_REMEMBERED = 8
+SPHERES_AT_ONCE = 32
+
+
+@dataclass(frozen=True, eq=False)
+class RegionVoxels:
+    """The regions on one grid.
+
+    Attributes
+    ----------
+    positions : the voxels' places in a volume of the file, one region after another.
+    regions : the region of each of those, in rising order.
+    sizes : each region's number of voxels, counting those beyond the edge of the grid.
+    """
+
+    positions: Indices
+    regions: Indices
+    sizes: Indices
+
+
+_remembered: OrderedDict[tuple[str, Grid], RegionVoxels] = OrderedDict()
+_lock = threading.Lock()
+
+
+@dataclass(frozen=True, eq=False)
+class Masker:
+    """An atlas to extract with: its `image`, with i + 1 for region i, or else spheres of this `radius`."""
+
+    regions: Regions
+    image: LabelImage | None
+    radius: float
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes with anything that changes the voxels."""
+        parts: list[Any] = [self.regions.coordinates, self.radius]
+        if self.image is not None:
+            parts = [self.image.labels, self.image.labels.shape, self.image.affine, self.image.in_mni]
+        return hashlib.sha256(b"".join(np.asarray(part).tobytes() for part in parts)).hexdigest()
+
+    def voxels(self, grid: Grid) -> RegionVoxels:
+        key = self.digest, grid
+        with _lock:
+            if key not in _remembered:
+                _remembered[key] = self._find_voxels(grid)
+                if len(_remembered) > GRIDS_REMEMBERED:
+                    _remembered.popitem(last=False)
+            return _remembered[key]
+
+    def _find_voxels(self, grid: Grid) -> RegionVoxels:
+        # The scan's grid is carried on past its edges, to measure how much of a region it misses.
+        start, shape, affine = self._grid_around_atlas(grid)
+        find = self._in_spheres if self.image is None else self._in_labels
+        regions, voxels = find(shape, affine)
+        voxels = voxels + start
+        inside = ((voxels >= 0) & (voxels < grid.shape)).all(axis=1)
+        positions = np.ravel_multi_index(tuple(voxels[inside].T), grid.shape, order="F")
+        order = np.lexsort((positions, regions[inside]))
+        sizes = np.bincount(regions, minlength=len(self.regions))
+        return RegionVoxels(positions[order], regions[inside][order], sizes)
+
+    def _grid_around_atlas(self, grid: Grid) -> tuple[Indices, tuple[int, ...], FloatArray]:
+        """Its first voxel on the scan's grid, its shape and its affine."""
+        from nibabel.affines import apply_affine, from_matvec
+
+        if self.image is not None:
+            ends = [(0, size - 1) for size in self.image.labels.shape]
+            corners = apply_affine(self.image.affine, list(itertools.product(*ends)))
+        else:
+            assert self.regions.coordinates is not None
+            low, high = self.regions.coordinates.min(axis=0), self.regions.coordinates.max(axis=0)
+            corners = np.array(
+                list(itertools.product(*zip(low - self.radius, high + self.radius, strict=True)))
+            )
+        corners = apply_affine(np.linalg.inv(grid.affine), corners)
+        start = np.floor(corners.min(axis=0)).astype(np.intp) - 1
+        shape = tuple((np.ceil(corners.max(axis=0)).astype(np.intp) + 2 - start).tolist())
+        if math.prod(shape) > MOST_VOXELS:
+            raise InputError(
+                "Its voxels are far too small for the atlas. Check that both are in millimetres."
+            )
+        return start, shape, grid.affine @ from_matvec(np.eye(3), start)
+
+    def _in_labels(self, shape: tuple[int, ...], affine: FloatArray) -> tuple[Indices, Indices]:
+        """The region and the three indices of each voxel."""
+        from nibabel import Nifti1Image
+        from nilearn.maskers import NiftiLabelsMasker
+
+        assert self.image is not None
+        masker = NiftiLabelsMasker(self.image.to_nifti(), resampling_target="data", reports=False)
+        with warnings.catch_warnings():
+            # A region that is too small for the grid is reported as missing.
+            warnings.filterwarnings("ignore", "After resampling")
+            masker.fit(Nifti1Image(np.zeros((*shape, 1), np.int8), affine))
+        labels = np.asarray(masker.labels_img_.dataobj).astype(np.intp)
+        return labels[labels > 0] - 1, np.argwhere(labels > 0)
+
+    def _in_spheres(self, shape: tuple[int, ...], affine: FloatArray) -> tuple[Indices, Indices]:
+        from nibabel import Nifti1Image
+        from nibabel.affines import apply_affine, voxel_sizes
+        from nilearn.maskers import NiftiSpheresMasker
+        from scipy.spatial import KDTree
+
+        centres = self.regions.coordinates
+        assert centres is not None
+        every_voxel = KDTree(apply_affine(affine, np.indices(shape).reshape(3, -1).T), balanced_tree=False)
+        found = []
+        for first in range(0, len(centres), SPHERES_AT_ONCE):
+            batch = centres[first : first + SPHERES_AT_ONCE]
+            # The masker is slow on a whole grid, so it is shown only the voxels near the centres.
+            near = np.zeros(shape, np.int8)
+            near.flat[
+                np.concatenate(every_voxel.query_ball_point(batch, self.radius + max(voxel_sizes(affine))))
+            ] = 1
+            masker = NiftiSpheresMasker(
+                batch.tolist(),
+                self.radius,
+                mask_img=Nifti1Image(near, affine),
+                allow_overlap=True,
+                reports=False,
+            )
+            spheres = masker.fit().inverse_transform(np.eye(len(batch), dtype=np.float32))
+            found.append(np.argwhere(np.asarray(spheres.dataobj)) + np.array([0, 0, 0, first]))
+        voxels = np.vstack(found)
+        return voxels[:, 3], voxels[:, :3]

@@ -1,0 +1,62 @@
+"""4-D images on the Data page, in a browser."""
+
+import re
+
+import numpy as np
+import pytest
+
+from devtools.browser import server_at
+from devtools.painting import make_confounds, paint, save, write_fmriprep_run
+from fusionlib import load_cohort
+from tests.dashboard.test_data_page import choose, in_use, press, read_path, upload
+
+pytestmark = pytest.mark.filterwarnings("ignore::fusionlib.FusionlibWarning")
+
+SERIES = 10 * np.random.default_rng(0).normal(size=(6, 120, 90))
+
+
+def extract(tab, until):
+    tab.get_by_role("button", name="Extract the series").click()
+    tab.get_by_text(until).first.wait_for(timeout=60_000)
+    tab.settle()
+
+
+def choose_atlas(tab):
+    tab.locator("[class*=st-key-extract_atlas_]").get_by_role("combobox").click()
+    tab.get_by_role("option", name=re.compile("^AAL, keep the 90")).click()
+    tab.settle()
+
+
+def test_fmripreps_folder_becomes_a_cohort_whose_series_can_be_saved_and_forgotten(tab, server, tmp_path):
+    rng, root = np.random.default_rng(1), tmp_path / "fmriprep"
+    for number, series in enumerate(SERIES):
+        write_fmriprep_run(root, f"sub-{number}", paint(series), make_confounds(120, rng))
+    rows = "".join(f"sub-{number},{'SCZ' if number % 2 else 'NC'}\n" for number in range(6))
+    (root / "participants.csv").write_text("participant_id,group\n" + rows)
+    read_path(tab.open("Data"), root)
+    assert "6 images of 6 subjects, from fMRIPrep" in tab.text()
+    choose_atlas(tab)
+    extract(tab, "Check the atlas against the images")
+    choose(tab, "positive", "SCZ")
+    assert "SCZ (n = 3) · NC (n = 3)\n90 regions" in in_use(tab) and "0.01–0.1 Hz" in tab.text()
+    assert tab.locator(".st-key-figure_overlay .heatmaplayer image").count() == 3
+    saved = load_cohort(tab.download("Save the series", tmp_path), positive="SCZ")
+    assert saved.fingerprint == load_cohort(root, positive="SCZ", atlas="aal90").fingerprint
+
+    kept = server_at(server).folder / "data/series"
+    assert list(kept.iterdir())
+    press(tab, "Extracted series kept")
+    press(tab, "Forget them")
+    assert not list(kept.iterdir())
+
+
+def test_nothing_of_a_guests_images_is_kept(new_tab, server, tmp_path):
+    paths = [save(paint(series[:20]), tmp_path / f"s{n}.nii.gz") for n, series in enumerate(SERIES[:3])]
+    paths[2].write_bytes(paths[2].read_bytes()[:-500])
+    tab = new_tab(owner=False).open("Data")
+    upload(tab, paths, until="3 images of 3 subjects")
+    choose_atlas(tab)
+    extract(tab, "not a whole NIfTI image")
+    press(tab, "Go on without them")
+    extract(tab, "Check the atlas against the images")
+    assert not (server_at(server).folder / "data/series").exists()
