@@ -1,5 +1,6 @@
 """The voxels of each region: the atlas's own shapes where there is an image, and spheres otherwise."""
 
+import gzip
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -90,6 +91,11 @@ def paint_regions(regions: Regions, values: ArrayLike) -> "Nifti1Image":
         raise InputError("These regions have no image or coordinates to paint. Load the data with an atlas.")
     by_label = np.insert(np.where(np.isnan(values), 0, values), 0, 0)
     return shapes.to_nifti(by_label[shapes.labels])
+
+
+def nifti_bytes(regions: Regions, values: ArrayLike) -> bytes:
+    """`paint_regions`, as the content of a .nii.gz file."""
+    return gzip.compress(paint_regions(regions, values).to_bytes(), compresslevel=1, mtime=0)
 
 
 def shapes_note(regions: Regions) -> str:

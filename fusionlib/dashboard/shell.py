@@ -21,6 +21,7 @@ PAGES = {
     "Fusion": ("pages/2_Fusion.py", "merge"),
     "Templates": ("pages/3_Templates.py", "grid_on"),
     "Biomarkers": ("pages/4_Biomarkers.py", "neurology"),
+    "Regions": ("pages/10_Regions.py", "location_on"),
     "Evaluation": ("pages/5_Evaluation.py", "fact_check"),
     "Subjects": ("pages/9_Subjects.py", "groups"),
     "Predict": ("pages/6_Predict.py", "person_search"),

@@ -9,6 +9,7 @@ from typing import IO, Any
 
 import pandas as pd
 
+from fusionlib.atlases.shapes import nifti_bytes, region_shapes, shapes_note
 from fusionlib.evaluation.results import Evaluation
 from fusionlib.export import networks
 from fusionlib.export.captions import CAPTIONS
@@ -17,6 +18,7 @@ from fusionlib.export.repetition import python_script
 from fusionlib.export.report import report_html
 from fusionlib.export.saving import STUDY_CONTENTS, save_model, save_study
 from fusionlib.export.tables import csv_bytes
+from fusionlib.study import region_maps
 from fusionlib.study.analysis import Analysis
 from fusionlib.study.external import metrics_table, table_with_groups
 from fusionlib.study.findings import TOP_EDGES
@@ -55,6 +57,7 @@ POSSIBLE_FILES = (
     *(f"{stem}.{suffix}" for stem in (NETWORKS, TEMPLATES) for suffix in ("npz", "mat")),
     "brainnet/regions.node",
     "brainnet/top_edges.edge",
+    *(f"maps/{name}.nii.gz" for name in ("difference", "importance", "top_region_seed")),
     "model.npz",
     STUDY_FILE,
     "analysis.py",
@@ -96,7 +99,7 @@ def result_files(analysis: Analysis) -> dict[str, Item]:
 def data_files(analysis: Analysis) -> dict[str, Item]:
     """The tables, the networks and the model."""
     model = Item(analysis.model.contents, partial(as_bytes, save_model, analysis.model))
-    return {**_tables(analysis), **_networks(analysis), "model.npz": model}
+    return {**_tables(analysis), **_networks(analysis), **_maps(analysis), "model.npz": model}
 
 
 def as_bytes(save: Callable[[Any, IO[bytes]], None], value: Any) -> bytes:
@@ -214,6 +217,26 @@ def _figures(analysis: Analysis, figures: list[PrintFigure]) -> dict[str, Item]:
         for number, figure in enumerate(figures, 1)
         for suffix in FORMATS
     } | {"figures/captions.txt": Item("A draft caption for each figure.", f"{captions}\n".encode)}
+
+
+def _maps(analysis: Analysis) -> dict[str, Item]:
+    regions = analysis.cohort.regions
+    if region_shapes(regions) is None:
+        return {}
+
+    def item(painted: region_maps.RegionMap, warning: str, start: str = "") -> Item:
+        parts = start, painted.caption, shapes_note(regions), warning
+        return Item(" ".join(filter(None, parts)), partial(nifti_bytes, regions, painted.values))
+
+    used, findings = analysis.classifier, analysis.findings
+    files = {"maps/importance.nii.gz": item(region_maps.importance_map(used), used.warning)}
+    if found := findings.found:
+        seed = int(found.regions["i"].iloc[0])
+        painted = region_maps.seed_map(found, seed)
+        start = f"{painted.unit} for {regions.names[seed]}, the region that differs most."
+        files["maps/difference.nii.gz"] = item(region_maps.difference_map(found), findings.warning)
+        files["maps/top_region_seed.nii.gz"] = item(painted, findings.warning, start)
+    return files
 
 
 def _networks(analysis: Analysis) -> dict[str, Item]:

@@ -6,7 +6,7 @@ from fusionlib.biomarkers.levels import ALPHA
 from fusionlib.biomarkers.results import Biomarkers
 from fusionlib.dashboard.biomarkers.options import filtered_edges
 from fusionlib.dashboard.biomarkers.pictures import pick_picture, show_edges, show_regions
-from fusionlib.dashboard.shell import link_to
+from fusionlib.dashboard.shell import go_to, link_to
 from fusionlib.dashboard.state.results import classifier_findings_of, findings_of
 from fusionlib.dashboard.state.workspace import Workspace
 from fusionlib.dashboard.widgets.display import show_figure, show_table
@@ -53,6 +53,9 @@ def regions_view(findings: Findings, found: Biomarkers, picker: Picker) -> None:
     caption = "A sphere's size shows how much the region's edges differ: their mean t²."
     show_regions(findings.cohort, top, "mean_t_squared", picker.picked, findings.warning, caption)
     show_ranking(top, "top_regions_table", findings.cohort, _PICK, picker)
+    if len(picker.picked) == 1 and st.button("Open it on Regions", icon=":material/location_on:"):
+        picker.pick(picker.picked, page="regions")
+        go_to("Regions")
 
 
 def networks_view(findings: Findings, found: Biomarkers, _picker: Picker) -> None:

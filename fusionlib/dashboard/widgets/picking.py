@@ -29,6 +29,11 @@ class Picker:
         """An edge's two regions, one region, or none."""
         return st.session_state.get(self._key, ())
 
+    def pick(self, regions: tuple[int, ...], page: str | None = None) -> None:
+        """Pick from elsewhere than a figure or a table: on this page, or for another `page`."""
+        st.session_state[f"picked_{page}_{self._cohort.fingerprint}" if page else self._key] = regions
+        st.session_state["n_clicks"] = st.session_state.get("n_clicks", 0) + 1
+
     def table_options(self, table: "pd.DataFrame") -> dict[str, Any]:
         """What makes `show_table` pick from a table with the columns `i` and, for edges, `j`."""
         rows = [tuple(row) for row in table.filter(["i", "j"]).to_numpy().tolist()]

@@ -1,0 +1,163 @@
+"""The page's parts: a region's facts, the map to paint, the anatomy, and the region's edges."""
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from fusionlib.atlases.fetching import can_fetch_shapes, fetch_shapes
+from fusionlib.atlases.naming import describe_regions
+from fusionlib.atlases.shapes import nifti_bytes, region_shapes, region_volumes, shapes_note
+from fusionlib.biomarkers.results import Biomarkers
+from fusionlib.cohort.regions import Regions
+from fusionlib.dashboard.state.policy import policy
+from fusionlib.dashboard.state.results import classifier_findings_of, fusion_of
+from fusionlib.dashboard.state.workspace import Workspace
+from fusionlib.dashboard.widgets.display import show_figure
+from fusionlib.dashboard.widgets.downloads import download
+from fusionlib.dashboard.widgets.inputs import mirror, remembered
+from fusionlib.dashboard.widgets.panels import show_edge, show_warnings
+from fusionlib.dashboard.widgets.picking import Picker
+from fusionlib.dashboard.widgets.rankings import show_ranking
+from fusionlib.dashboard.widgets.text import escape, plain_errors
+from fusionlib.figures.biomarkers import edge_against_score
+from fusionlib.figures.painted import painted_brain
+from fusionlib.figures.template import BOUNDS, slice_views, surface_views
+from fusionlib.study import region_maps
+from fusionlib.study.findings import Findings
+from fusionlib.study.region_maps import RegionMap
+
+CLICKABLE = ("region_slices", "region_surface")
+
+
+def choose_region(regions: Regions, picker: Picker) -> int | None:
+    titles, seed = _titles(regions), picker.picked[0] if picker.picked else None
+    mirror(
+        st.selectbox,
+        "Region",
+        "region",
+        seed,
+        lambda chosen: picker.pick(() if chosen is None else (chosen,)),
+        clearable=True,
+        options=range(len(regions)),
+        format_func=titles.__getitem__,
+        placeholder="Search for a region, or click in the brain",
+        label_visibility="collapsed",
+        width=380,
+    )
+    return seed
+
+
+def choose_map(
+    workspace: Workspace, findings: Findings, found: Biomarkers, seed: int | None
+) -> tuple[RegionMap, str]:
+    """The map that the user chooses, and the warning that goes with it."""
+    if seed is None:
+        titles = {"difference": "How much it differs", "importance": "Classifier's importance"}
+        if _choice("whole_brain_map", titles) == "difference":
+            return region_maps.difference_map(found), findings.warning
+        used = classifier_findings_of(workspace.study)
+        return region_maps.importance_map(used), used.warning
+    means = region_maps.mean_maps(found, seed)
+    groups = {"mean_r_patients": found.positive, "mean_r_controls": found.negative, "mean_r": "Mean"}
+    titles = {"effect": "Effect", **{name: escape(groups[name]) for name in means}, "G": "G", "H": "H"}
+    chosen = _choice("seed_map", titles)
+    if chosen == "effect":
+        return region_maps.seed_map(found, seed), findings.warning
+    if chosen in means:
+        return means[chosen], ""
+    fusion = fusion_of(workspace.cohort, workspace.settings)
+    templates = fusion.negative_template.astype(float), fusion.positive_template.astype(float)
+    return region_maps.template_maps(*templates, seed)[chosen], ""
+
+
+def show_facts(regions: Regions, found: Biomarkers, seed: int) -> None:
+    region, volume = describe_regions(regions).iloc[seed], region_volumes(regions)[seed]
+    facts = [region["region"]] if region["region"] != region["full_name"] else []
+    if region["hemisphere"]:
+        facts.append("midline" if region["hemisphere"] == "midline" else f"{region['hemisphere']} hemisphere")
+    if regions.coordinates is not None:
+        facts.append("MNI {:.0f}, {:.0f}, {:.0f}".format(*regions.coordinates[seed]))
+    if np.isfinite(volume):
+        facts.append(f"{volume:.1f} cm³")
+    if region["network"]:
+        facts.append(f"network: {region['network_name']}")
+    if region["location"] not in ("", region["full_name"]):
+        facts.append(f"centre in AAL: {region['location']}")
+    st.markdown(
+        f"**{escape(region['full_name'])}** :gray[{escape(' · '.join(facts))}]  \n"
+        + escape(region_maps.seed_sentence(found, seed))
+    )
+
+
+def show_anatomy(regions: Regions, painted: RegionMap, seed: int | None, warning: str) -> None:
+    show_warnings(filter(None, [warning]))
+    shapes, note = region_shapes(regions), escape(shapes_note(regions))
+    if shapes is None or not shapes.in_mni or regions.coordinates is None:
+        st.info(note, icon=":material/info:")
+    else:
+        centre = regions.coordinates[np.nan_to_num(painted.values).argmax() if seed is None else seed]
+        pictures, sliders = st.columns([6, 1], vertical_alignment="center")
+        with sliders:
+            cuts = tuple(_cut(axis, centre[axis]) for axis in range(3))
+        caption = f"{escape(painted.caption)} {note} {escape(warning)}"
+        with pictures:
+            hint = "" if seed is None else "The region is green."
+            figure = painted_brain(regions, slice_views(cuts), painted, seed, height=260)
+            show_figure(figure, "region_slices", f"{hint} {caption}")
+        figure = painted_brain(regions, surface_views(), painted, seed, height=180)
+        show_figure(figure, "region_surface", f"On the cortex. {caption}")
+    with st.container(horizontal=True):
+        if shapes is not None:
+            download("This map as NIfTI", "region_map.nii.gz", lambda: nifti_bytes(regions, painted.values))
+        if can_fetch_shapes(regions) and policy().local_paths and st.button("Download the real shapes"):
+            with plain_errors(stop=False), st.spinner("Downloading the atlas through nilearn…"):
+                fetch_shapes(regions.atlas)
+                st.rerun()
+
+
+def show_seed_edges(findings: Findings, found: Biomarkers, seed: int, picker: Picker) -> None:
+    cohort, titles = findings.cohort, _titles(findings.cohort.regions)
+    edges = region_maps.seed_edges(found, seed)
+    ends = describe_regions(cohort.regions).iloc[edges["other"]]
+    table = findings.named(edges).drop(
+        columns=["region_a", "region_b", "network_a", "network_b", "component"]
+    )
+    table = table.assign(
+        region=[titles[other] for other in edges["other"]], network=ends["network_name"].to_numpy()
+    )
+    show_ranking(table, "seed_edges", cohort, "Its edges, in order of p.")
+    other = st.selectbox("Plot its edge with", edges["other"], format_func=titles.__getitem__, width=380)
+    ends_in_order = min(seed, other), max(seed, other)
+    if found.against is None:
+        show_edge(cohort, ends_in_order)
+    else:
+        figure = edge_against_score(cohort, found, *ends_in_order)
+        show_figure(figure, "edge_against_score", "Each dot is one subject, before any adjustment.")
+    if (mirror_region := int(describe_regions(cohort.regions)["mirror"][seed])) >= 0:
+        pair: pd.DataFrame = found.regions.set_index("i", drop=False).loc[[seed, mirror_region]]
+        caption = "Beside its mirror region. Tick a row to show that region."
+        show_ranking(pair.reset_index(drop=True), "mirror_region", cohort, caption, picker)
+
+
+def _choice(name: str, titles: dict[str, str]) -> str:
+    return remembered(
+        st.segmented_control,
+        "Paint",
+        name,
+        next(iter(titles)),
+        options=list(titles),
+        format_func=titles.get,
+        required=True,
+        label_visibility="collapsed",
+    )
+
+
+def _cut(axis: int, centre: float) -> int:
+    """A slider for one slice, which starts afresh at each new centre."""
+    start = int(np.clip(round(centre), *BOUNDS[axis]))
+    return st.slider("xyz"[axis], *BOUNDS[axis], start, key=f"cut_{axis}_{centre}")
+
+
+def _titles(regions: Regions) -> list[str]:
+    names = zip(describe_regions(regions)["full_name"], regions.names.tolist(), strict=True)
+    return [" · ".join(dict.fromkeys(both)) for both in names]

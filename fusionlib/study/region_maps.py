@@ -1,0 +1,98 @@
+"""Values by region, to paint on the brain: for the whole brain, and for one region's connections."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fusionlib.array_types import FloatArray
+from fusionlib.biomarkers.levels import ALPHA
+from fusionlib.biomarkers.results import Biomarkers
+from fusionlib.study.classifier_findings import ClassifierFindings
+from fusionlib.wording import pluralise
+
+
+@dataclass(frozen=True, eq=False)
+class RegionMap:
+    """A value for each region, or NaN. `limit` is the end of the colour scale, shared by maps that compare."""
+
+    values: FloatArray
+    unit: str
+    caption: str
+    limit: float
+    signed: bool = True
+
+
+def difference_map(found: Biomarkers) -> RegionMap:
+    values = found.regions.sort_values("i")["mean_t_squared"].to_numpy()
+    caption = "The mean t² of each region's edges, which is about 1 where nothing differs."
+    return RegionMap(values, "Mean t²", caption, _largest(values), signed=False)
+
+
+def importance_map(used: ClassifierFindings) -> RegionMap:
+    values = np.zeros(used.cohort.n_regions)
+    values[used.regions["i"].to_numpy(int)] = used.regions["importance"]
+    caption = "The summed importance of each region's selected edges, in the classifier."
+    return RegionMap(values, "Importance", caption, _largest(values), signed=False)
+
+
+def seed_edges(found: Biomarkers, seed: int) -> pd.DataFrame:
+    """The region's edges in order of p, with the position of the `other` end."""
+    edges = found.edges[(found.edges["i"] == seed) | (found.edges["j"] == seed)]
+    return edges.assign(other=edges["i"] + edges["j"] - seed).sort_values("p", kind="stable")
+
+
+def seed_map(found: Biomarkers, seed: int) -> RegionMap:
+    """The effect on the region's connection to every other."""
+    values = _by_other_end(found, seed, found.effect)
+    caption = (
+        f"Its connection to each other region, significant or not. Above 0 is {found.direction_names[1]}, "
+        f"and below 0 {found.direction_names[-1]}."
+    )
+    # One scale for every seed, so that a region where nothing differs looks pale.
+    limit = _largest(found.edges[found.effect].to_numpy())
+    return RegionMap(values, "Cohen's d" if found.against is None else "Partial r", caption, limit)
+
+
+def mean_maps(found: Biomarkers, seed: int) -> dict[str, RegionMap]:
+    """The region's mean correlations in each group, on one scale, by the name of their column."""
+    groups = {"mean_r_patients": found.positive, "mean_r_controls": found.negative, "mean_r": "those tested"}
+    values = {column: _by_other_end(found, seed, column) for column in groups if column in found.edges}
+    limit = _largest(np.concatenate(list(values.values())))
+    return {
+        column: RegionMap(
+            r, "Mean r", f"Its mean correlation with each other region in {groups[column]}.", limit
+        )
+        for column, r in values.items()
+    }
+
+
+def template_maps(negative: FloatArray, positive: FloatArray, seed: int) -> dict[str, RegionMap]:
+    """The region's row of the templates H and G, on one scale."""
+    rows = {"H": negative[seed].astype(float), "G": positive[seed].astype(float)}
+    limit = _largest(np.concatenate(list(rows.values())))
+    caption = "Its row of the {} template {}. The labels shaped it, so it is descriptive only."
+    whose = {"H": "controls'", "G": "patients'"}
+    return {
+        name: RegionMap(row, "Weight", caption.format(whose[name], name), limit, signed=False)
+        for name, row in rows.items()
+    }
+
+
+def seed_sentence(found: Biomarkers, seed: int) -> str:
+    edges = seed_edges(found, seed).dropna(subset="q")
+    directions = edges.loc[edges["q"] < ALPHA, "direction"]
+    counts = [f"{(directions == sign).sum()} {words}" for sign, words in found.direction_names.items()]
+    passing = " and ".join(counts) if len(directions) else "none"
+    return f"Of its {pluralise(len(edges), 'tested edge')}, at q < {ALPHA:g} over the whole brain: {passing}."
+
+
+def _by_other_end(found: Biomarkers, seed: int, column: str) -> FloatArray:
+    edges = seed_edges(found, seed)
+    values = np.full(len(found.regions), np.nan)
+    values[edges["other"]] = edges[column]
+    return values
+
+
+def _largest(values: FloatArray) -> float:
+    return float(np.abs(np.nan_to_num(values)).max()) or 1.0

@@ -1,0 +1,34 @@
+"""Regions: where is this region, and what is different about it?"""
+
+import streamlit as st
+
+from fusionlib.dashboard.regions import panels
+from fusionlib.dashboard.shell import open_page
+from fusionlib.dashboard.state.results import findings_of
+from fusionlib.dashboard.widgets.panels import require_groups
+from fusionlib.dashboard.widgets.picking import Picker
+from fusionlib.dashboard.widgets.rankings import show_ranking
+from fusionlib.dashboard.widgets.text import escape
+
+workspace = open_page("Regions", "Where is this region, and what is different about it?")
+cohort = workspace.cohort
+require_groups(cohort)
+picker = Picker("regions", cohort, panels.CLICKABLE)
+
+findings = findings_of(cohort, workspace.biomarker_options)
+if (found := findings.found) is None or found.inseparable:
+    st.warning(escape(findings.lead), icon=":material/warning:")
+    st.stop()
+
+with st.container(horizontal=True, vertical_alignment="center"):
+    seed = panels.choose_region(cohort.regions, picker)
+    painted, warning = panels.choose_map(workspace, findings, found, seed)
+if seed is None:
+    st.markdown(escape(found.region_sentence))
+else:
+    panels.show_facts(cohort.regions, found, seed)
+panels.show_anatomy(cohort.regions, painted, seed, warning)
+if seed is None:
+    show_ranking(found.regions, "all_regions", cohort, "Tick a row to show that region.", picker)
+else:
+    panels.show_seed_edges(findings, found, seed, picker)
