@@ -186,10 +186,15 @@ def parse_numbers(cells: Sequence[str] | pa.Array) -> FloatArray:
 
 def to_numbers(cells: Sequence[str]) -> tuple[FloatArray, list[int]]:
     """Numbers, with NaN for the rest, and the positions of the cells that hold text."""
-    spelled = _with_decimal_points([cell if NUMBER.fullmatch(cell) else "" for cell in cells])
+    if not (distinct := list(dict.fromkeys(cells))):
+        return np.empty(0), []
+    spelled = _with_decimal_points([cell if NUMBER.fullmatch(cell) else "" for cell in distinct])
     numbers = [cell if PLAIN_NUMBER.fullmatch(cell) else "" for cell in spelled]
-    text = [index for index, cell in enumerate(cells) if not numbers[index] and not is_missing(cell)]
-    return parse_numbers(numbers), text
+    values = dict(zip(distinct, parse_numbers(numbers).tolist(), strict=True))
+    words = {
+        cell for cell, number in zip(distinct, numbers, strict=True) if not number and not is_missing(cell)
+    }
+    return np.array([values[cell] for cell in cells]), [at for at, cell in enumerate(cells) if cell in words]
 
 
 def ambiguous_number(cells: Sequence[str]) -> str | None:

@@ -159,10 +159,11 @@ def _words(cells: pd.Series) -> Names:
 
 def _doubtful_numbers(cells: pd.Series) -> str | None:
     """Why a column's numbers cannot be read for certain, with the remedy."""
-    for cell in cells:
+    distinct = list(dict.fromkeys(cells.tolist()))
+    for cell in distinct:
         if re.fullmatch(r"\(\d[\d.,]*\)|\d[\d.,]*-", cell):
             return f"In {cells.name}, {cell} may be a negative number. If so, write it with a leading minus."
-    if example := ambiguous_number(cells.tolist()):
+    if example := ambiguous_number(distinct):
         return (
             f"In {cells.name}, the comma of {example} could be a decimal mark or group thousands. "
             "Write that column with a decimal point, or without the commas."
