@@ -3,12 +3,12 @@
 import streamlit as st
 
 from fusionlib.biomarkers.classifier_edges import template_table
+from fusionlib.dashboard.biomarkers.pictures import show_brain
 from fusionlib.dashboard.shell import heading, link_to, open_page
 from fusionlib.dashboard.state.results import fusion_of
 from fusionlib.dashboard.widgets.display import show_figure
 from fusionlib.dashboard.widgets.panels import ask_for_atlas, require_groups
 from fusionlib.dashboard.widgets.text import escape
-from fusionlib.figures.brain import glass_brain
 from fusionlib.figures.circuits import connectogram
 from fusionlib.figures.fusion import subject_heatmaps, subject_views
 from fusionlib.figures.links import Links
@@ -47,4 +47,4 @@ with picture:
         show_figure(connectogram(links), "template_circle", caption)
         ask_for_atlas()
     else:
-        show_figure(glass_brain(links, height=250), "template_brain", caption)
+        show_brain(links, "template_brain", caption=caption, height=250)

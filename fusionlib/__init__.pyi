@@ -26,11 +26,14 @@ from .evaluation.permutation import PermutationTest as PermutationTest
 from .evaluation.permutation import permutation_test as permutation_test
 from .evaluation.results import Evaluation as Evaluation
 from .evaluation.validation import validate as validate
+from .export.composed import main_figure as main_figure
+from .export.drawings import PrintFigure as PrintFigure
 from .export.folder import write_results as write_results
 from .export.saving import load_model as load_model
 from .export.saving import load_study as load_study
 from .export.saving import save_model as save_model
 from .export.saving import save_study as save_study
+from .figures.options import FigureOptions as FigureOptions
 from .fusion.solver import Fusion as Fusion
 from .fusion.solver import fuse as fuse
 from .fusion.solver import fuse_steps as fuse_steps

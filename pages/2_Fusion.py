@@ -1,5 +1,7 @@
 """Fusion: what does it do to this subject's network, and did it converge?"""
 
+from functools import partial
+
 import streamlit as st
 
 from fusionlib.dashboard.shell import open_page
@@ -39,14 +41,15 @@ show_notes(fusion.notes)
 network = fusion.networks[subject]
 # The paper's two views come first, and stay beside the fused network however many others there are.
 first_views, other_views = fusion.views[:2], fusion.views[2:]
-show_figure(
-    subject_heatmaps(subject_views(cohort, subject, first_views), network, cohort.regions),
+picker.show_heatmaps(
+    partial(subject_heatmaps, subject_views(cohort, subject, first_views), network, cohort.regions),
     "subject_networks",
     "Drag to zoom all panels; double-click to zoom out. Click a cell to see that edge by group, below.",
 )
+picker.show()
 if other_views:
-    show_figure(
-        view_heatmaps(subject_views(cohort, subject, other_views), cohort.regions),
+    picker.show_heatmaps(
+        partial(view_heatmaps, subject_views(cohort, subject, other_views), cohort.regions),
         "other_views",
         "The subject's other views, which go into the same fused network.",
     )

@@ -1,16 +1,18 @@
 """Templates: how do the groups differ?"""
 
+from functools import partial
+
 import streamlit as st
 
 from fusionlib.biomarkers.classifier_edges import template_table
 from fusionlib.biomarkers.sentences import direction_names
+from fusionlib.dashboard.biomarkers.pictures import show_brain
 from fusionlib.dashboard.shell import open_page
 from fusionlib.dashboard.state.results import cached, fusion_of, without_classifier
 from fusionlib.dashboard.widgets.display import show_figure
 from fusionlib.dashboard.widgets.panels import ask_for_atlas, require_groups, show_edge, show_notes
 from fusionlib.dashboard.widgets.picking import Picker
 from fusionlib.dashboard.widgets.rankings import show_ranking, top_slider
-from fusionlib.figures.brain import glass_brain
 from fusionlib.figures.fusion import template_heatmaps
 from fusionlib.figures.groups import fused_plane, pearson_plane, subject_maps
 from fusionlib.figures.links import Links
@@ -24,13 +26,14 @@ picker = Picker("templates", cohort, ("templates", "template_brain"))
 fusion = fusion_of(cohort, settings)
 show_notes(fusion.notes)
 H, G = fusion.negative_template, fusion.positive_template
-show_figure(
-    template_heatmaps(H, G, cohort.regions, cohort.positive, cohort.negative),
+picker.show_heatmaps(
+    partial(template_heatmaps, H, G, cohort.regions, cohort.positive, cohort.negative),
     "templates",
     "A template is a group's typical fused network, with each edge's two directions averaged. "
     "**G − H is descriptive, not a test:** "
     "fusion used the labels, so the templates differ even when the groups do not.",
 )
+picker.show()
 
 differences = template_table(cohort, fusion)
 with st.container(horizontal=True, vertical_alignment="center"):
@@ -43,9 +46,7 @@ else:
         ask_for_atlas()
     else:
         links = Links.from_table(cohort, table, picker.picked)
-        show_figure(
-            glass_brain(links, warning="Descriptive: these differences may be noise."), "template_brain"
-        )
+        show_brain(links, "template_brain", "Descriptive: these differences may be noise.")
     show_ranking(
         with_direction_names(table, direction_names(cohort.positive)),
         "template_differences",

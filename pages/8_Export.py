@@ -7,6 +7,7 @@ import streamlit as st
 from fusionlib.dashboard.shell import link_to, open_page
 from fusionlib.dashboard.state.results import analysis_of
 from fusionlib.dashboard.widgets.downloads import download
+from fusionlib.dashboard.widgets.main_figure import figure_options, show_main_figure
 from fusionlib.dashboard.widgets.panels import require_groups, show_warnings
 from fusionlib.dashboard.widgets.studies import study_opener
 from fusionlib.dashboard.widgets.text import escape
@@ -31,11 +32,7 @@ with results:
     st.subheader("Report", anchor=False)
     require_groups(study.cohort)
     analysis = analysis_of(study)
-    with st.container(horizontal=True):
-        download(
-            "Report", "report.html", lambda: report_html(analysis, main_figures(analysis)), type="primary"
-        )
-        download("Everything, as a zip", "fusionlib_results.zip", partial(zip_bytes, analysis))
+    buttons = st.container(horizontal=True)
     st.caption(
         "The report is one page that opens offline, with the figures, the top edges and a methods paragraph. "
         "The zip adds journal figures, the files below and the study, so **it holds the subjects' data**. "
@@ -47,7 +44,18 @@ with results:
         link_to("Evaluation", "Evaluate first, to put an accuracy in the report")
 
 show_warnings(analysis.warnings)
-files, python = st.tabs(["Tables, networks and model", "Show as Python"])
+figure, files, python = st.tabs(["Main figure", "Tables, networks and model", "Show as Python"])
+preview, controls = figure.columns([3.2, 1])
+with controls:
+    options = figure_options(study.cohort)
+with buttons:
+    download(
+        "Report",
+        "report.html",
+        lambda: report_html(analysis, main_figures(analysis, options)),
+        type="primary",
+    )
+    download("Everything, as a zip", "fusionlib_results.zip", partial(zip_bytes, analysis, options))
 with files, st.container(gap="xsmall"):
     for path, item in data_files(analysis).items():
         button, description = st.columns([2, 3], vertical_alignment="center")
@@ -59,3 +67,6 @@ with python:
     st.code(script, "python")
     download("Script", "analysis.py", lambda: script)
     st.code(command, "bash", wrap_lines=True)
+# Last, so that the downloads need not wait for it.
+with preview:
+    show_main_figure(analysis.findings, options)

@@ -1,9 +1,11 @@
-"""An evaluation as tables for people to read. Each cell is a mean over folds with its 95% interval."""
+"""An evaluation's means over folds with their 95% intervals: as text to read, and as numbers to save."""
 
 import pandas as pd
 
-from fusionlib.evaluation.metrics import METRICS
+from fusionlib.evaluation.metrics import METRICS, Estimate
 from fusionlib.evaluation.results import Evaluation
+
+_COMPARED = ("auc", "balanced_accuracy")
 
 
 def score_table(evaluation: Evaluation) -> pd.DataFrame:
@@ -23,8 +25,32 @@ def difference_table(evaluation: Evaluation, method: str) -> pd.DataFrame:
         {"Compared with": evaluation.title(other)}
         | {
             METRICS[metric].title: f"{evaluation.difference(method, other, metric):+.3f}"
-            for metric in ("auc", "balanced_accuracy")
+            for metric in _COMPARED
         }
         for other in evaluation.methods
         if other != method
     )
+
+
+def score_numbers(evaluation: Evaluation) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"method": evaluation.title(method)}
+        | _numbers({metric: evaluation.estimate(method, metric) for metric in evaluation.metrics})
+        for method in evaluation.methods
+    )
+
+
+def difference_numbers(evaluation: Evaluation, method: str) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"method": evaluation.title(method), "compared_with": evaluation.title(other)}
+        | _numbers({metric: evaluation.difference(method, other, metric) for metric in _COMPARED})
+        for other in evaluation.methods
+        if other != method
+    )
+
+
+def _numbers(estimates: dict[str, Estimate]) -> dict[str, float]:
+    numbers: dict[str, float] = {}
+    for metric, estimate in estimates.items():
+        numbers |= {metric: estimate.value, f"{metric}_low": estimate.low, f"{metric}_high": estimate.high}
+    return numbers

@@ -1,3 +1,5 @@
+from .composed import main_figure as main_figure
+from .drawings import PrintFigure as PrintFigure
 from .folder import write_results as write_results
 from .saving import load_model as load_model
 from .saving import load_study as load_study

@@ -11,13 +11,18 @@ import pandas as pd
 
 from fusionlib.atlases.shapes import nifti_bytes, region_shapes, shapes_note
 from fusionlib.evaluation.results import Evaluation
+from fusionlib.evaluation.summaries import difference_numbers, score_numbers
 from fusionlib.export import networks
 from fusionlib.export.captions import CAPTIONS
-from fusionlib.export.print_figures import FORMATS, PrintFigure, main_figures, top_links
+from fusionlib.export.composed import MAIN_FIGURE
+from fusionlib.export.drawings import FORMATS, PrintFigure
+from fusionlib.export.print_figures import main_figures, top_links
 from fusionlib.export.repetition import python_script
 from fusionlib.export.report import report_html
 from fusionlib.export.saving import STUDY_CONTENTS, save_model, save_study
-from fusionlib.export.tables import csv_bytes
+from fusionlib.export.tables import csv_bytes, with_anatomy
+from fusionlib.export.workbook import workbook_bytes
+from fusionlib.figures.options import FigureOptions
 from fusionlib.study import region_maps
 from fusionlib.study.analysis import Analysis
 from fusionlib.study.external import metrics_table, table_with_groups
@@ -29,11 +34,17 @@ from fusionlib.wording import storable
 
 CONTENTS = "contents.csv"
 CONTENTS_COLUMNS = ["file", "holds"]
+WORKBOOK = "tables.xlsx"
+# The workbook is for sharing, so it has no table of individuals.
+_ID_COLUMN = "subject"
 NETWORKS = "networks/fused_without_labels"
 TEMPLATES = "networks/templates_label_fused_not_for_tests"
 # Every name that an analysis might write, so that a folder can be checked before there is an analysis.
 POSSIBLE_FILES = (
     "report.html",
+    WORKBOOK,
+    "scores.csv",
+    "differences.csv",
     "edges.csv",
     "regions.csv",
     "network_pairs.csv",
@@ -61,7 +72,7 @@ POSSIBLE_FILES = (
     "model.npz",
     STUDY_FILE,
     "analysis.py",
-    *(f"figures/{name}.{suffix}" for name in CAPTIONS for suffix in FORMATS),
+    *(f"figures/{name}.{suffix}" for name in (MAIN_FIGURE, *CAPTIONS) for suffix in FORMATS),
     "figures/captions.txt",
     CONTENTS,
 )
@@ -73,11 +84,12 @@ class Item:
 
     description: str
     make: Callable[[], bytes]
+    table: Callable[[], pd.DataFrame] | None = None
 
 
-def result_files(analysis: Analysis) -> dict[str, Item]:
+def result_files(analysis: Analysis, options: FigureOptions | None = None) -> dict[str, Item]:
     """Each file by its path in the bundle, ending with a list of them all."""
-    figures = main_figures(analysis)
+    figures = main_figures(analysis, options)
     files = {
         "report.html": Item(
             "The report. Its quality notes may name subjects.",
@@ -99,7 +111,12 @@ def result_files(analysis: Analysis) -> dict[str, Item]:
 def data_files(analysis: Analysis) -> dict[str, Item]:
     """The tables, the networks and the model."""
     model = Item(analysis.model.contents, partial(as_bytes, save_model, analysis.model))
-    return {**_tables(analysis), **_networks(analysis), **_maps(analysis), "model.npz": model}
+    tables = _tables(analysis)
+    workbook = Item(
+        "The tables of results as one Excel workbook, without those of individuals.",
+        partial(_workbook, analysis, tables),
+    )
+    return {WORKBOOK: workbook, **tables, **_networks(analysis), **_maps(analysis), "model.npz": model}
 
 
 def as_bytes(save: Callable[[Any, IO[bytes]], None], value: Any) -> bytes:
@@ -108,21 +125,31 @@ def as_bytes(save: Callable[[Any, IO[bytes]], None], value: Any) -> bytes:
     return stream.getvalue()
 
 
-def zip_bytes(analysis: Analysis) -> bytes:
+def zip_bytes(analysis: Analysis, options: FigureOptions | None = None) -> bytes:
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for name, item in result_files(analysis).items():
+        for name, item in result_files(analysis, options).items():
             # Measurements barely shrink, and they are most of the bytes.
             raw = name.endswith((".png", ".pdf", STUDY_FILE, "model.npz"))
             archive.writestr(name, item.make(), zipfile.ZIP_STORED if raw else None)
     return stream.getvalue()
 
 
+def _workbook(analysis: Analysis, files: dict[str, Item]) -> bytes:
+    tables = {
+        name.removesuffix(".csv"): (item.description, rows)
+        for name, item in files.items()
+        if item.table and _ID_COLUMN not in (rows := item.table())
+    }
+    return workbook_bytes(tables, [cohort_sentence(analysis.cohort), analysis.findings.lead])
+
+
 def _tables(analysis: Analysis) -> dict[str, Item]:
     cohort, evaluations = analysis.cohort, analysis.study.evaluations
 
     def table(description: str, make: Callable[[], pd.DataFrame]) -> Item:
-        return Item(description, lambda: csv_bytes(make()))
+        rows = cache(lambda: with_anatomy(make(), cohort.regions))
+        return Item(description, lambda: csv_bytes(rows()), rows)
 
     def of_every_run(rows: Callable[[Evaluation], pd.DataFrame]) -> pd.DataFrame:
         runs = {number: rows(evaluation) for number, evaluation in enumerate(evaluations, 1)}
@@ -156,6 +183,13 @@ def _tables(analysis: Analysis) -> dict[str, Item]:
         f"The classifier's edges. {used.warning}".strip(), lambda: used.edges
     )
     files["classifier_regions.csv"] = table("The regions that its selected edges join.", lambda: used.regions)
+    if run := analysis.run:
+        files["scores.csv"] = table(f"Run {run.number}. {run.design}", partial(score_numbers, run.evaluation))
+    if run and len(run.evaluation.methods) > 1:
+        files["differences.csv"] = table(
+            f"The lead of {run.title} over each other method, paired by fold, with 95% intervals.",
+            partial(difference_numbers, run.evaluation, run.method),
+        )
     if evaluations:
         files["fold_scores.csv"] = table(
             "Every metric of every fold. Runs are numbered as in the report.",

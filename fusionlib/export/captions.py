@@ -1,7 +1,10 @@
 """Draft captions, by the name of the figure."""
 
 _VIEWS = "Left, top and right views; L and R mark the hemispheres."
-_COLOURS = "Colour gives the direction of the Pearson values, and width the size of the effect."
+_COLOURS = (
+    "A line's colour gives the direction of the Pearson values, and its width the size of the effect. A node's size "
+    "is its number of edges, and its colour any network."
+)
 _DESCRIPTIVE = "Descriptive, not a test: fusion used the labels, so templates differ even when groups do not."
 
 CAPTIONS = {

@@ -15,6 +15,7 @@ from pathlib import Path, PurePath
 from fusionlib.errors import InputError
 from fusionlib.export.bundle import CONTENTS, CONTENTS_COLUMNS, POSSIBLE_FILES, Item, result_files
 from fusionlib.export.saving import save_study
+from fusionlib.figures.options import FigureOptions
 from fusionlib.study.analysis import Analysis
 from fusionlib.study.study import STUDY_FILE, Study
 from fusionlib.writing import explained, user_data_folder
@@ -23,7 +24,11 @@ _STAGING_PREFIX = ".fusionlib-writing-"
 
 
 def write_results(
-    study: Study | Analysis, folder: str | os.PathLike[str], *, overwrite: bool = False
+    study: Study | Analysis,
+    folder: str | os.PathLike[str],
+    *,
+    overwrite: bool = False,
+    figure: FigureOptions | None = None,
 ) -> list[Path]:
     """Write the report, figures, tables, networks, model and study.
 
@@ -39,6 +44,8 @@ def write_results(
     overwrite : bool, default=False
         Whether the folder may hold files already. Those that an earlier run listed in contents.csv are then
         replaced or removed. No other file is ever touched.
+    figure : FigureOptions, default=None
+        How the main figure is drawn. None takes the defaults.
 
     Returns
     -------
@@ -62,7 +69,7 @@ def write_results(
     path = Path(folder).expanduser()
     try:
         check_folder(path, overwrite)
-        files = result_files(study if isinstance(study, Analysis) else Analysis(study))
+        files = result_files(study if isinstance(study, Analysis) else Analysis(study), figure)
         with explained(path):
             _write_files(files, path, overwrite)
     except Exception as error:

@@ -1,16 +1,14 @@
 """The main figures of an analysis, each with a draft caption."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING
 
 from plotly.graph_objects import Figure
 
 from fusionlib.biomarkers.classifier_edges import template_table
 from fusionlib.export.captions import CAPTIONS
+from fusionlib.export.composed import compose
+from fusionlib.export.drawings import Drawing, PrintFigure, connectome_drawing, spheres_drawing
 from fusionlib.figures.biomarkers import edge_against_score, network_matrix, replication_curves
-from fusionlib.figures.brain import glass_brain, region_brain
 from fusionlib.figures.circuits import connectogram, lobe_summary
 from fusionlib.figures.evaluation import confusion_matrix, method_intervals, null_distribution, roc_curves
 from fusionlib.figures.fusion import (
@@ -22,40 +20,12 @@ from fusionlib.figures.fusion import (
 )
 from fusionlib.figures.groups import edge_by_group
 from fusionlib.figures.links import Links
+from fusionlib.figures.options import FigureOptions
 from fusionlib.figures.predictions import contribution_bars, contribution_links, score_parts
 from fusionlib.figures.subjects import called_by_quartile, score_against_column, scores_by_group
 from fusionlib.figures.validation import calibration_curve, edge_check_forest, site_effects, site_forest
 from fusionlib.study.analysis import Analysis
 from fusionlib.study.findings import TOP_EDGES, TOP_REGIONS
-
-if TYPE_CHECKING:
-    from fusionlib.figures.printing.sheet import Sheet
-
-FORMATS = ("svg", "pdf", "png")
-
-
-@dataclass(frozen=True, eq=False)
-class PrintFigure:
-    """A figure for print. `name` is fit for a file name, and `section` is its heading in the report."""
-
-    name: str
-    figure: Figure
-    caption: str
-    simulated: bool = False
-    section: str = ""
-
-    @cached_property
-    def sheet(self) -> "Sheet":
-        from fusionlib.figures.printing.sheet import Sheet
-
-        return Sheet(self.figure, "Simulated data." if self.simulated else "")
-
-    @cached_property
-    def svg(self) -> bytes:
-        return self.sheet.render("svg")
-
-    def render(self, suffix: str) -> bytes:
-        return self.svg if suffix == "svg" else self.sheet.render(suffix)
 
 
 def top_links(analysis: Analysis) -> Links:
@@ -65,7 +35,9 @@ def top_links(analysis: Analysis) -> Links:
     return Links.from_table(analysis.cohort, found.edges.head(TOP_EDGES), names=found.direction_names)
 
 
-def main_figures(analysis: Analysis) -> list[PrintFigure]:
+def main_figures(analysis: Analysis, options: FigureOptions | None = None) -> list[PrintFigure]:
+    """The report's figures in order. The `options` are those of the first, which is composed of the findings."""
+    first = [compose(analysis.findings, options or FigureOptions())] if analysis.findings.found else []
     sections = {
         "Findings": _findings,
         "Edges": _edges,
@@ -80,7 +52,7 @@ def main_figures(analysis: Analysis) -> list[PrintFigure]:
         "Templates": _templates,
         "Fusion": _fusion,
     }
-    return [
+    return first + [
         PrintFigure(name, figure, f"{CAPTIONS[name]} {detail}".strip(), analysis.cohort.simulated, section)
         for section, draw in sections.items()
         for name, figure, detail in draw(analysis)
@@ -88,7 +60,7 @@ def main_figures(analysis: Analysis) -> list[PrintFigure]:
 
 
 # Each function below yields names, figures, and what this analysis adds to their captions.
-Drawn = Iterator[tuple[str, Figure, str]]
+Drawn = Iterator[tuple[str, Figure | Drawing, str]]
 
 
 def _evaluation(analysis: Analysis) -> Drawn:
@@ -135,7 +107,7 @@ def _one_subject(analysis: Analysis) -> Drawn:
     yield "score_parts", score_parts(explanation), ""
     if len(top := explanation.top_edges()):
         if explanation.regions.coordinates is not None:
-            yield "contribution_brain", glass_brain(contribution_links(explanation, top)), ""
+            yield "contribution_brain", connectome_drawing(contribution_links(explanation, top)), ""
         yield "contributions", contribution_bars(explanation, top), "These edges moved the score most."
 
 
@@ -143,8 +115,6 @@ def _findings(analysis: Analysis) -> Drawn:
     findings = analysis.findings
     if (found := findings.found) is None:
         return
-    if analysis.cohort.regions.coordinates is not None:
-        yield "edge_brain", glass_brain(top_links(analysis), warning=findings.warning), _ranked(analysis)
     if len(found.replication):
         yield "replication", replication_curves(found), f"The classifier is {found.classifier}."
 
@@ -154,6 +124,8 @@ def _edges(analysis: Analysis) -> Drawn:
     if (found := analysis.findings.found) is None:
         return
     links = top_links(analysis)
+    if cohort.regions.coordinates is not None:
+        yield "edge_brain", connectome_drawing(links, warning), _ranked(analysis)
     yield "connectogram", connectogram(links, warning=warning), _ranked(analysis)
     if cohort.regions.lobes is not None:
         yield "lobe_summary", lobe_summary(links, warning=warning), _ranked(analysis)
@@ -171,7 +143,7 @@ def _regions(analysis: Analysis) -> Drawn:
     regions, top = analysis.cohort.regions, analysis.findings.regions.head(TOP_REGIONS)
     if len(top) and regions.coordinates is not None:
         sizes = top["mean_t_squared"].fillna(0).to_numpy()
-        figure = region_brain(regions, top["i"].to_numpy(), sizes, warning=analysis.findings.warning)
+        figure = spheres_drawing(regions, top["i"].to_numpy(), sizes, analysis.findings.warning)
         yield "region_brain", figure, f"The {len(top)} shown are ranked by their edges' mean t²."
 
 
@@ -185,7 +157,7 @@ def _classifier(analysis: Analysis) -> Drawn:
     if len(top := used.edges.head(TOP_EDGES)) and cohort.regions.coordinates is not None:
         yield (
             "classifier_brain",
-            glass_brain(Links.from_table(cohort, top), warning=used.warning),
+            connectome_drawing(Links.from_table(cohort, top), used.warning),
             used.description,
         )
 
@@ -197,7 +169,7 @@ def _templates(analysis: Analysis) -> Drawn:
     table = template_table(cohort, fusion, TOP_EDGES)
     if len(table) and cohort.regions.coordinates is not None:
         warning = "Descriptive: these differences may be noise."
-        yield "template_brain", glass_brain(Links.from_table(cohort, table), warning=warning), ""
+        yield "template_brain", connectome_drawing(Links.from_table(cohort, table), warning), ""
 
 
 def _fusion(analysis: Analysis) -> Drawn:

@@ -13,8 +13,8 @@ from fusionlib import __version__
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.connectivity.views import VIEWS
 from fusionlib.diagnosis.predictions import NOT_A_DEVICE
+from fusionlib.export.drawings import PrintFigure
 from fusionlib.export.methods_text import methods_section
-from fusionlib.export.print_figures import PrintFigure
 from fusionlib.export.repetition import repetition
 from fusionlib.study.analysis import Analysis
 from fusionlib.study.columns import as_text

@@ -1,12 +1,37 @@
-"""A table as a CSV file that is safe to open in a spreadsheet."""
+"""Tables for a paper: with the regions named and placed, and as CSV that is safe to open in a spreadsheet."""
 
 import re
 from typing import Any
 
 import pandas as pd
 
+from fusionlib.atlases.naming import describe_regions
+from fusionlib.cohort.regions import Regions
+
 # A spreadsheet would run such a cell as a formula. A signed number is harmless.
 _FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)\s*[=+\-@]")
+
+
+def with_anatomy(table: pd.DataFrame, regions: Regions) -> pd.DataFrame:
+    """A table of edges or regions with their full names and MNI coordinates, as far as known, after its own columns.
+
+    Any other table is returned as it is.
+    """
+    if {"region_a", "region_b"} <= set(table):
+        suffixes = {"region_a": "_a", "region_b": "_b"}
+    elif "region" in table:
+        suffixes = {"region": ""}
+    else:
+        return table
+    known = describe_regions(regions).set_index("region")
+    columns = ["full_name"] if regions.coordinates is None else ["full_name", "x", "y", "z"]
+    added = {
+        column + suffix: known[column].reindex(table[names]).to_numpy()
+        for names, suffix in suffixes.items()
+        for column in columns
+        if column + suffix not in table
+    }
+    return table.assign(**added)
 
 
 def csv_bytes(table: pd.DataFrame) -> bytes:

@@ -1,11 +1,11 @@
 from .biomarkers import edge_against_score as edge_against_score
 from .biomarkers import network_matrix as network_matrix
 from .biomarkers import replication_curves as replication_curves
-from .brain import connectome_3d as connectome_3d
 from .brain import glass_brain as glass_brain
 from .brain import region_brain as region_brain
 from .circuits import connectogram as connectogram
 from .circuits import lobe_summary as lobe_summary
+from .connectome import connectome_3d as connectome_3d
 from .fusion import connection_counts as connection_counts
 from .fusion import convergence as convergence
 from .fusion import subject_heatmaps as subject_heatmaps

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from plotly.graph_objects import Figure
 
 from fusionlib.biomarkers.covariates import find_variable
@@ -47,26 +48,17 @@ def replication_curves(found: Biomarkers) -> Figure:
             "marker": {"color": colour, "size": 7},
             "hovertemplate": f"{title}: %{{y:.2f}}<extra></extra>",
         }
-        bars = {
-            "type": "data",
-            "symmetric": False,
-            "array": (rows["ci_high"] - rows["held_out"]).to_numpy(),
-            "arrayminus": (rows["held_out"] - rows["ci_low"]).to_numpy(),
-            "color": colour,
-            "thickness": 1,
-            "width": 0,
-        }
         traces.append({**line, "y": rows["discovery"].to_numpy(), "showlegend": False})
         traces.append(
-            line | {"y": rows["held_out"].to_numpy(), "error_y": bars, "xaxis": "x2", "yaxis": "y2"}
+            line
+            | {
+                "y": rows["held_out"].to_numpy(),
+                "error_y": _intervals(rows, colour),
+                "xaxis": "x2",
+                "yaxis": "y2",
+            }
         )
-    across = {
-        "tickvals": list(range(len(sizes))),
-        "ticktext": [str(size) for size in sizes],
-        "title": {"text": "Number of top edges"},
-        "zeroline": False,
-    }
-    limits = [min(table["ci_low"].min(), 0) - 0.03, 1.05 * table[["discovery", "ci_high"]].max(axis=None)]
+    across, limits = _sizes_axis(sizes), _effect_range(table)
     left, right = theme.spans(2, 0.05)
     return theme.new_figure(
         traces,
@@ -80,6 +72,23 @@ def replication_curves(found: Biomarkers) -> Figure:
             theme.panel_title("In held-out people", 1),
         ],
         legend={"x": 1.01, "y": 1},
+    )
+
+
+def held_out_effect(found: Biomarkers) -> Figure:
+    """`replication_curves` for the ranking that is reported, in one panel."""
+    rows = found.replication[found.replication["ranking"] == "fusionlib"].sort_values("top")
+    line = {"type": "scatter", "x": np.arange(len(rows)), "mode": "lines+markers"}
+    chosen = {"y": rows["discovery"].to_numpy(), "name": "where they were found"}
+    chosen |= {"line": {"color": theme.NEUTRAL, "dash": "dash"}}
+    held_out = {"y": rows["held_out"].to_numpy(), "name": "in held-out people"}
+    held_out |= {"line": {"color": theme.ACCENT}, "error_y": _intervals(rows, theme.ACCENT)}
+    zero = {"type": "line", "xref": "x domain", "x0": 0, "x1": 1, "y0": 0, "y1": 0}
+    return theme.new_figure(
+        [line | chosen, line | held_out],
+        xaxis=_sizes_axis(rows["top"].to_numpy()),
+        yaxis={"title": {"text": f"Mean {effect_title(found)}"}, "range": _effect_range(rows)},
+        shapes=[zero | {"line": {"color": theme.NEUTRAL, "width": 1, "dash": "dot"}}],
     )
 
 
@@ -113,9 +122,9 @@ def network_matrix(found: Biomarkers) -> Figure:
             "title": {"text": effect_title(found)},
             "tickvals": [-limit, 0, limit],
             "ticktext": [
-                f"−{limit:g} {theme.shorten(lower, 30)}",
+                f"−{limit:g}<br>{theme.wrap(lower, 16)}",
                 "0",
-                f"{limit:g} {theme.shorten(higher, 30)}",
+                f"{limit:g}<br>{theme.wrap(higher, 16)}",
             ],
             "thickness": 12,
             "outlinewidth": 0,
@@ -189,3 +198,28 @@ def edge_against_score(cohort: Cohort, found: Biomarkers, first: int, second: in
 
 def effect_title(found: Biomarkers) -> str:
     return "Cohen's d" if found.against is None else "partial r"
+
+
+def _intervals(rows: pd.DataFrame, colour: str) -> dict[str, Any]:
+    return {
+        "type": "data",
+        "symmetric": False,
+        "array": (rows["ci_high"] - rows["held_out"]).to_numpy(),
+        "arrayminus": (rows["held_out"] - rows["ci_low"]).to_numpy(),
+        "color": colour,
+        "thickness": 1,
+        "width": 0,
+    }
+
+
+def _sizes_axis(sizes: np.ndarray) -> dict[str, Any]:
+    return {
+        "tickvals": list(range(len(sizes))),
+        "ticktext": [str(size) for size in sizes],
+        "title": {"text": "Number of top edges"},
+        "zeroline": False,
+    }
+
+
+def _effect_range(rows: pd.DataFrame) -> list[float]:
+    return [min(rows["ci_low"].min(), 0) - 0.03, 1.05 * rows[["discovery", "ci_high"]].max(axis=None)]

@@ -1,34 +1,53 @@
 """Edges without anatomy: around a circle, and counted by lobe."""
 
-import html
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from plotly.graph_objects import Figure
 
 from fusionlib.array_types import FloatArray
+from fusionlib.atlases.naming import describe_regions
 from fusionlib.cohort.regions import Regions
 from fusionlib.figures import theme
 from fusionlib.figures.anatomy import bezier
-from fusionlib.figures.labels import region_label
-from fusionlib.figures.links import Links, link_traces, region_traces
-from fusionlib.figures.lobes import lobe_members, lobe_order, lobe_sums
+from fusionlib.figures.labels import short_names, text_width
+from fusionlib.figures.links import (
+    Links,
+    click_targets,
+    direction_keys,
+    key_traces,
+    lines_trace,
+    link_traces,
+    network_keys,
+    node_traces,
+    size_keys,
+)
+from fusionlib.figures.lobes import lobe_members, lobe_sums, network_members
 
 # The least angle between two labels, in radians.
-_LABEL_GAP = 0.065
+_LABEL_GAP = 0.07
+# In radii of the circle: where the labels start, and where the figure ends.
+_LABEL_RADIUS, _REACH = 1.1, 1.92
+_HEIGHT = 620
 
 
 def ring_angles(regions: Regions) -> FloatArray:
-    """Each region's angle, lobe by lobe from the top, with the left hemisphere on the left if known."""
-    order = lobe_order(regions)
-    if regions.coordinates is not None:
-        left = regions.coordinates[order, 0] < 0
-        order = np.concatenate([order[~left], order[left][::-1]])
+    """Each region's angle, network by network from the top, with the left hemisphere on the left if known."""
+    order = np.concatenate(list(network_members(regions).values()))
+    left = describe_regions(regions)["hemisphere"].to_numpy()[order] == "left"
+    order = np.concatenate([order[~left], order[left][::-1]])
     return np.pi / 2 - 2 * np.pi * (np.argsort(order) + 0.5) / len(order)
 
 
-def connectogram(links: Links, *, warning: str = "") -> Figure:
-    """Every region on a circle, and the edges as chords. The ends of the first edges are named first.
+def connectogram(
+    links: Links,
+    *,
+    warning: str = "",
+    colours: Mapping[int, str] = theme.DIRECTION_COLOURS,
+    named: bool = True,
+) -> Figure:
+    """Every region on a circle, and the edges as chords. Every end of an edge is named.
 
     Parameters
     ----------
@@ -36,6 +55,10 @@ def connectogram(links: Links, *, warning: str = "") -> Figure:
         The edges to draw.
     warning : str, default=""
         A caveat, which stays with the figure wherever it goes.
+    colours : dict of int to str, default=red, blue and grey
+        For edges whose value is above 0 (+1), below it (-1), or 0.
+    named : bool, default=True
+        Whether to print the names.
 
     Returns
     -------
@@ -44,24 +67,34 @@ def connectogram(links: Links, *, warning: str = "") -> Figure:
     regions = links.regions
     angles = ring_angles(regions)
     points = np.column_stack([np.cos(angles), np.sin(angles)])
-    chords = [bezier(np.array([a, (a + b) * 0.15, b]), 21) for a, b in points[links.ends]]
-    sizes = np.full(len(regions), np.clip(800 / len(regions), 4, 10))
-    traces = [
-        *link_traces(links, list(enumerate(chords))),
-        *region_traces(regions, np.arange(len(regions)), points, sizes, links.picked, by_lobe=True),
+    chords = list(enumerate(bezier(np.array([a, (a + b) * 0.15, b]), 21) for a, b in points[links.ends]))
+    everyone = np.arange(len(regions))
+    sizes = np.where(links.degrees > 0, links.diameters, np.clip(500 / len(regions), 2.5, 5))
+    ends = np.union1d(links.ends, links.picked).astype(np.intp) if named else everyone[:0]
+    gap = min(_LABEL_GAP, 2 * np.pi / (len(ends) + 1))
+    moved = _spread(angles[ends], gap)
+    leaders = [
+        np.array([points[region], _LABEL_RADIUS * np.array([np.cos(angle), np.sin(angle)])])
+        for region, angle in zip(ends, moved, strict=True)
     ]
-    named: list[int] = []
-    for region in dict.fromkeys([*links.picked, *links.ends.ravel().tolist()]):
-        if (np.linalg.norm(points[named] - points[region], axis=1) >= _LABEL_GAP).all():
-            named.append(region)
-    hidden = {"visible": False, "range": (-1.72, 1.72), "constrain": "domain"}
-    labels = [_radial_label(regions.names[region], angles[region]) for region in named]
+    traces = [
+        *([lines_trace(leaders, theme.NEUTRAL, 0.7)] if leaders else []),
+        *link_traces(links, chords, colours),
+        *click_targets(links, chords, 2 * _REACH / _HEIGHT),
+        *node_traces(regions, everyone, points, sizes, links.picked),
+        *key_traces([*direction_keys(links, colours), *size_keys(links), *network_keys(regions, everyone)]),
+    ]
+    labels = [
+        _radial_label(label, angle, 11 * gap / _LABEL_GAP)
+        for label, angle in zip(short_names(regions, ends, spelled_out=False), moved, strict=True)
+    ]
+    hidden = {"visible": False, "range": (-_REACH, _REACH), "constrain": "domain"}
     return theme.new_figure(
         traces,
-        height=580,
+        height=_HEIGHT,
         xaxis=hidden,
         yaxis=hidden | {"scaleanchor": "x"},
-        legend={"x": 1, "y": 0.5, "xanchor": "right", "tracegroupgap": 0, "itemsizing": "constant"},
+        legend=theme.KEY | {"x": 1, "y": 0.5, "xanchor": "right", "tracegroupgap": 0},
         annotations=[*labels, *theme.warning_notes(warning)],
     )
 
@@ -107,19 +140,31 @@ def lobe_summary(links: Links, *, warning: str = "") -> Figure:
     )
 
 
-def _radial_label(name: str, angle: float) -> dict[str, Any]:
+def _spread(angles: FloatArray, gap: float) -> FloatArray:
+    """The nearest angles, in the same order, that are at least `gap` apart."""
+    from scipy.optimize import isotonic_regression
+
+    if not len(angles):
+        return angles
+    order, steps = np.argsort(angles), gap * np.arange(len(angles))
+    first = isotonic_regression(angles[order] - steps).x
+    spread = np.empty(len(angles))
+    spread[order] = first.clip(gap / 2 - 1.5 * np.pi, np.pi / 2 - gap / 2 - steps[-1]) + steps
+    return spread
+
+
+def _radial_label(label: str, angle: float, size: float) -> dict[str, Any]:
     # plotly turns a label about its middle, so move it outward by about half its length in pixels.
-    label = region_label(name)
-    offset = 10 + 2.7 * len(html.unescape(label))
+    offset = 3 + text_width(label, size) / 2
     x, y = np.cos(angle), np.sin(angle)
     return theme.note(
         label,
-        x,
-        y,
+        _LABEL_RADIUS * x,
+        _LABEL_RADIUS * y,
         xshift=offset * x,
         yshift=offset * y,
         xanchor="center",
         yanchor="middle",
         textangle=(90 - np.degrees(angle)) % 180 - 90,
-        font={"size": 11},
+        font={"size": max(size, 1)},
     )

@@ -67,7 +67,14 @@ def view_heatmaps(views: Mapping[str, Matrix], regions: Regions) -> Figure:
 
 def _view_panels(views: Mapping[str, Matrix]) -> list[Panel]:
     return [
-        Panel(VIEWS[name].title, graph, VIEWS[name].unit, signed=True, limit=VIEWS[name].limit)
+        Panel(
+            VIEWS[name].title,
+            graph,
+            VIEWS[name].unit,
+            signed=True,
+            limit=VIEWS[name].limit,
+            sparse=int(np.count_nonzero(graph)) < graph.size / 2,
+        )
         for name, graph in views.items()
     ]
 

@@ -19,6 +19,8 @@ from fusionlib.settings import Settings
 def edge_by_group(cohort: Cohort, first: int, second: int) -> Figure:
     """The Pearson values of one edge. Fused values would not do: the labels are written into those.
 
+    A subject who lacks either region is left out.
+
     Parameters
     ----------
     cohort : Cohort
@@ -31,6 +33,8 @@ def edge_by_group(cohort: Cohort, first: int, second: int) -> Figure:
     plotly.graph_objects.Figure
     """
     values = cohort.correlations[:, first, second]
+    measured = ~cohort.dead_regions[:, [first, second]].any(axis=1)
+    groups = [(members & measured, name, colour) for members, name, colour in group_members(cohort)]
     traces = [
         {
             "type": "box", "x": values[members], "y0": row, "orientation": "h", "name": name,
@@ -39,9 +43,12 @@ def edge_by_group(cohort: Cohort, first: int, second: int) -> Figure:
             "fillcolor": "rgba(0,0,0,0)", "text": theme.escape_all(cohort.subjects[members]),
             "hovertemplate": "%{text}: r = %{x:.2f}<extra></extra>",
         }
-        for row, (members, name, colour) in enumerate(group_members(cohort))
+        for row, (members, name, colour) in enumerate(groups)
     ]  # fmt: skip
-    ticks = [f"{name}<br>mean {values[members].mean():.2f}" for members, name, _ in group_members(cohort)]
+    ticks = [
+        f"{name}<br>mean {values[members].mean():.2f}" if members.any() else f"{name}<br>not measured"
+        for members, name, _ in groups
+    ]
     title = " – ".join(region_label(cohort.regions.names[region], 22) for region in (first, second))
     return theme.new_figure(
         traces,
@@ -112,4 +119,4 @@ def group_members(cohort: Cohort, labels: Sequence[int] = (1, -1, 0)) -> Iterato
     for label in labels:
         members = cohort.labels == label
         if members.any():
-            yield members, theme.shorten(cohort.group_names[members][0]), theme.GROUP_COLOURS[label]
+            yield members, theme.wrap(cohort.group_names[members][0]), theme.GROUP_COLOURS[label]

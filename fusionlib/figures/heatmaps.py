@@ -22,13 +22,17 @@ _MOST_NAMED_REGIONS = 20
 
 @dataclass(frozen=True)
 class Panel:
-    """One (n_regions, n_regions) matrix. `limit` is the end of its colour scale; `quantity` names a cell."""
+    """One (n_regions, n_regions) matrix. `limit` is the end of its colour scale; `quantity` names a cell.
+
+    A `sparse` matrix has that quantity only in the cells that it keeps, and 0 in the others.
+    """
 
     title: str
     matrix: NDArray[np.floating]
     quantity: str
     signed: bool
     limit: float | None = None
+    sparse: bool = False
 
 
 def colour_limit(*matrices: NDArray[np.floating]) -> float:
@@ -47,14 +51,16 @@ def network_heatmaps(panels: Sequence[Panel], regions: Regions, *, side: int = 0
     n_rows = math.ceil(len(panels) / 4)
     columns = theme.spans(math.ceil(len(panels) / n_rows), 0.025)
     side = side or (270 if len(columns) < 4 else 205)
-    height = n_rows * (_ABOVE + side + _BELOW)
+    titles = [theme.wrap(panel.title, 36) for panel in panels]
+    above = _ABOVE + 16 * max(title.count("<br>") for title in titles)
+    height = n_rows * (above + side + _BELOW)
     outline, ticks = _lobe_blocks(regions, names, side)
     traces = []
     layout: dict[str, Any] = {"annotations": [], "shapes": []}
     for number, panel in enumerate(panels):
         row, column = divmod(number, len(columns))
         left, right = columns[column]
-        bottom = ((n_rows - 1 - row) * (_ABOVE + side + _BELOW) + _BELOW) / height
+        bottom = ((n_rows - 1 - row) * (above + side + _BELOW) + _BELOW) / height
         suffix = theme.axis_suffix(number)
         x, y = f"x{suffix}", f"y{suffix}"
         limit = panel.limit or colour_limit(panel.matrix)
@@ -64,7 +70,7 @@ def network_heatmaps(panels: Sequence[Panel], regions: Regions, *, side: int = 0
             "z": panel.matrix[np.ix_(order, order)].astype(np.float32),
             "zmin": lowest, "zmax": limit,
             "colorscale": theme.DIVERGING if panel.signed else theme.SEQUENTIAL,
-            "hovertemplate": f"%{{y}} → %{{x}}<br>{theme.escape(panel.quantity)} = %{{z:.3f}}<extra></extra>",
+            "hovertemplate": f"%{{y}} → %{{x}}<br>{_cell_text(panel)}<extra></extra>",
             "colorbar": _colour_bar(panel.quantity, lowest, limit, (left, right), bottom),
         })  # fmt: skip
         shared = {"type": "category", "showgrid": False, "constrain": "domain", "ticks": ""}
@@ -79,11 +85,43 @@ def network_heatmaps(panels: Sequence[Panel], regions: Regions, *, side: int = 0
         else:
             layout[f"xaxis{suffix}"]["matches"] = "x"
             layout[f"yaxis{suffix}"]["matches"] = "y"
-        layout["annotations"].append(theme.panel_title(theme.shorten(panel.title, 36), number))
+        layout["annotations"].append(theme.panel_title(titles[number], number))
         line = {"color": theme.NEUTRAL, "width": 0.8}
         layout["shapes"].append({"type": "path", "path": outline, "xref": x, "yref": y, "line": line})
     label_pixels = 10 + 6 * max(len(html.unescape(label)) for label in ticks["ticktext"])
     return theme.new_figure(traces, height=height, margin=theme.fixed_margin(label_pixels, 4, 0, 0), **layout)
+
+
+def mark_edge(figure: Figure, regions: Regions, edge: Sequence[int]) -> None:
+    """Frame an edge's two cells in each panel of `network_heatmaps`."""
+    first, second = np.argsort(lobe_order(regions))[list(edge)]
+    low, high = figure.layout.xaxis.range
+    # A cell can be smaller than a pixel.
+    reach = max(0.5, (high - low) / 70)
+    path = "".join(_square(x - reach, y - reach, 2 * reach) for x, y in ((first, second), (second, first)))
+    line = {"color": theme.HIGHLIGHT, "width": 2}
+    figure.layout.shapes += tuple(
+        {
+            "type": "path",
+            "name": "picked",
+            "path": path,
+            "xref": trace.xaxis,
+            "yref": trace.yaxis,
+            "line": line,
+        }
+        for trace in figure.data
+    )
+
+
+def _square(x: float, y: float, side: float) -> str:
+    return f"M{x:g},{y:g}L{x + side:g},{y:g}L{x + side:g},{y + side:g}L{x:g},{y + side:g}Z"
+
+
+def _cell_text(panel: Panel) -> str:
+    quantity = theme.escape(panel.quantity)
+    if panel.sparse:
+        return f"weight = %{{z:.3f}}<br>0 means dropped. A kept edge has its {quantity}."
+    return f"{quantity} = %{{z:.3f}}"
 
 
 def _colour_bar(
@@ -103,7 +141,7 @@ def _lobe_blocks(regions: Regions, names: list[str], side: int) -> tuple[str, di
     members = lobe_members(regions)
     bounds = np.cumsum([0, *map(len, members.values())]) - 0.5
     squares = [(bounds[0], bounds[-1]), *pairwise(bounds)]
-    path = "".join(f"M{a},{a}L{b},{a}L{b},{b}L{a},{b}Z" for a, b in squares)
+    path = "".join(_square(start, start, end - start) for start, end in squares)
     if regions.lobes is None or len(regions) <= _MOST_NAMED_REGIONS:
         candidates = dict(enumerate(regions.names[lobe_order(regions)]))
     else:

@@ -5,17 +5,20 @@ A point that can be clicked carries its regions as `customdata`: two for an edge
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fusionlib.array_types import FloatArray, Indices, Mask
+from fusionlib.atlases.naming import region_networks
 from fusionlib.biomarkers.sentences import direction_names
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.cohort.regions import Regions
 from fusionlib.figures import theme
-from fusionlib.figures.lobes import lobe_colours, lobe_members
+from fusionlib.figures.labels import long_names
+from fusionlib.figures.lobes import network_colours
+from fusionlib.wording import pluralise
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,7 +27,20 @@ Trace = dict[str, Any]
 # The position of an edge among the links, and the points of a line that draws it.
 Stroke = tuple[int, FloatArray]
 
-_WIDTHS = (1.2, 2.0, 3.0, 4.2)
+# In pixels. Edges of one width share a trace, since many traces are slow to draw.
+_WIDTHS = np.linspace(1, 5, 9)
+_SMALLEST_NODE, _LARGEST_NODE = 7, 16
+_EFFECTS = {"cohens_d": "d", "partial_r": "partial r"}
+
+
+class Key(NamedTuple):
+    """An entry of a legend: a line of this `width`, or a dot of this `diameter`. The text is escaped."""
+
+    text: str
+    colour: str
+    width: float = 0
+    diameter: float = 0
+    symbol: str = "circle"
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +63,8 @@ class Links:
         The positions of the edges that were selected more often than by chance.
     names : dict of int to str, default=None
         What the signs +1 and -1 mean otherwise, such as `Biomarkers.direction_names`.
+    effect : str, default=""
+        What the values are, such as "d". With it, the legend explains the widths.
     """
 
     regions: Regions
@@ -57,6 +75,7 @@ class Links:
     picked: tuple[int, ...] = ()
     marked: tuple[int, ...] = ()
     names: Mapping[int, str] | None = None
+    effect: str = ""
 
     @classmethod
     def from_table(
@@ -79,10 +98,21 @@ class Links:
         -------
         Links
         """
-        values = table["cohens_d" if "cohens_d" in table else "partial_r"].fillna(0).to_numpy()
+        effect = "cohens_d" if "cohens_d" in table else "partial_r"
+        values = table[effect].fillna(0).to_numpy()
         marked = tuple(np.flatnonzero(table.get("above_chance", ())).tolist())
         ends = table[["i", "j"]].to_numpy()
-        return cls(cohort.regions, ends, values, cohort.positive, cohort.negative, picked, marked, names)
+        return cls(
+            cohort.regions,
+            ends,
+            values,
+            cohort.positive,
+            cohort.negative,
+            picked,
+            marked,
+            names,
+            _EFFECTS[effect],
+        )
 
     def sign_name(self, sign: int) -> str:
         """What a value of this sign means, such as "lower in SCZ".
@@ -95,9 +125,33 @@ class Links:
         -------
         str
         """
-        if self.names is not None and sign:
-            return theme.escape(self.names[sign])
-        return direction_names(theme.shorten(self.positive)).get(sign, "no difference")
+        names = self.names or direction_names(self.positive)
+        return theme.wrap(names.get(sign, "no difference"), 44)
+
+    @property
+    def widths(self) -> FloatArray:
+        """In pixels, from the weakest edge to the strongest: top edges differ too little for a scale from 0."""
+        sizes = np.abs(self.values)
+        if not len(sizes) or not np.ptp(sizes):
+            return np.full(len(sizes), np.median(_WIDTHS))
+        return _WIDTHS[np.rint((sizes - sizes.min()) / np.ptp(sizes) * (len(_WIDTHS) - 1)).astype(int)]
+
+    @property
+    def degrees(self) -> Indices:
+        """How many of the edges end in each region."""
+        return np.bincount(self.ends.ravel().astype(np.intp), minlength=len(self.regions))
+
+    @property
+    def diameters(self) -> FloatArray:
+        """Of each region's node, in pixels. Its area grows with its degree."""
+        return _diameter(self.degrees, self.degrees.max())
+
+    @property
+    def tooltips(self) -> list[str]:
+        """Each edge in plain text, for a tooltip."""
+        names = long_names(self.regions)
+        effects = [f": {self.effect} = {value:.2f}" if self.effect else "" for value in self.values]
+        return [f"{names[a]} – {names[b]}{effect}" for (a, b), effect in zip(self.ends, effects, strict=True)]
 
     @property
     def highlighted(self) -> Mask:
@@ -108,92 +162,152 @@ class Links:
 
 
 def points_trace(points: NDArray[np.floating], **style: Any) -> Trace:
-    """A scatter trace in two dimensions or three."""
-    axes = dict(zip("xyz", np.ascontiguousarray(points.T, dtype=np.float32), strict=False))
-    return {"type": "scatter3d" if "z" in axes else "scatter", "showlegend": False, **axes, **style}
+    x, y = np.ascontiguousarray(points.T, dtype=np.float32)
+    return {"type": "scatter", "showlegend": False, "x": x, "y": y, **style}
 
 
 def lines_trace(lines: Sequence[FloatArray], colour: str, width: float, **style: Any) -> Trace:
-    gap = np.full((1, lines[0].shape[1]), np.nan)
-    points = np.vstack([part for line in lines for part in (line, gap)])
     return points_trace(
-        points, mode="lines", hoverinfo="skip", line={"color": colour, "width": width}, **style
+        _joined(lines), mode="lines", hoverinfo="skip", line={"color": colour, "width": width}, **style
     )
 
 
-def link_traces(links: Links, strokes: Sequence[Stroke], scale: float = 1.0) -> list[Trace]:
-    """The strokes in their direction's colour, with a legend, a halo if picked, and a point to click at each middle."""
-    if not strokes:
-        return []
-    sizes = np.abs(links.values)
-    widths = np.minimum(sizes / (sizes.max() or 1) * len(_WIDTHS), len(_WIDTHS) - 1).astype(int)
-    highlighted = links.highlighted
+def link_traces(
+    links: Links, strokes: Sequence[Stroke], colours: Mapping[int, str] = theme.DIRECTION_COLOURS
+) -> list[Trace]:
+    """The strokes in their direction's colour, with a halo if picked and a diamond if marked."""
+    widths, signs, highlighted = links.widths, np.sign(links.values), links.highlighted
     traces = []
     if halo := [line for edge, line in strokes if highlighted[edge]]:
-        traces.append(lines_trace(halo, theme.HIGHLIGHT, 10 * scale, opacity=0.6, name="picked"))
-    for sign in (1, -1, 0):
-        colour, in_legend = theme.DIRECTION_COLOURS[sign], False
-        signed = np.sign(links.values) == sign
-        for level, width in reversed(list(enumerate(_WIDTHS))):
-            if lines := [line for edge, line in strokes if signed[edge] and widths[edge] == level]:
-                legend = {"name": links.sign_name(sign), "legendgroup": colour}
-                traces.append(
-                    lines_trace(
-                        lines, colour, width * scale, opacity=0.85, showlegend=not in_legend, **legend
-                    )
-                )
-                in_legend = True
-    ends = links.ends[[edge for edge, _ in strokes]]
-    middles = np.array([(line[(len(line) - 1) // 2] + line[len(line) // 2]) / 2 for _, line in strokes])
-    click_targets = points_trace(
-        middles,
-        mode="markers",
-        marker={"size": 9, "opacity": 0.01, "color": theme.NEUTRAL},
-        customdata=ends.tolist(),
-        hovertext=[" – ".join(theme.escape_all(pair)) for pair in links.regions.names[ends]],
-        hoverinfo="text",
-    )
-    if (marked := np.isin([edge for edge, _ in strokes], links.marked)).any():
+        traces.append(lines_trace(halo, theme.HIGHLIGHT, 11, opacity=0.6, name="picked"))
+    for width in _WIDTHS[::-1]:
+        for sign, colour in colours.items():
+            if lines := [line for edge, line in strokes if signs[edge] == sign and widths[edge] == width]:
+                traces.append(lines_trace(lines, colour, width, opacity=0.85, name=links.sign_name(sign)))
+    if middles := [_along(line, np.array([0.5])) for edge, line in strokes if edge in links.marked]:
         diamond = {"symbol": "diamond", "size": 8, "color": "white", "line": {"color": "black", "width": 1.2}}
-        diamonds = {"name": "above chance", "showlegend": True, "hoverinfo": "skip"}
-        traces.append(points_trace(middles[marked], mode="markers", marker=diamond, **diamonds))
-    return [*traces, click_targets]
+        traces.append(points_trace(np.vstack(middles), mode="markers", marker=diamond, hoverinfo="skip"))
+    return traces
 
 
-def region_traces(
-    regions: Regions,
-    shown: Indices,
-    points: FloatArray,
-    sizes: NDArray[np.floating],
-    picked: tuple[int, ...],
-    *,
-    by_lobe: bool,
-) -> list[Trace]:
-    """A dot at each point, for the region `shown` there: grey, or in its lobe's colour with a legend."""
-    groups = lobe_members(regions) if by_lobe else {"": np.arange(len(regions))}
-    colours = lobe_colours(regions) if by_lobe else {"": theme.NEUTRAL}
-    traces = [
+def click_targets(links: Links, strokes: Sequence[Stroke], pixel: float) -> list[Trace]:
+    """Unseen points all along each stroke, since plotly hovers and clicks on points, and not between them.
+
+    `pixel` is the size of one in the strokes' units. The points stop short of the nodes, which would lose to them.
+    """
+    if not strokes:
+        return []
+    radii = links.diameters[links.ends] / 2 + 3
+    lines, edges = [], []
+    for edge, line in strokes:
+        length = max(np.linalg.norm(np.diff(line, axis=0), axis=1).sum() / pixel, 1)
+        shares = np.arange(radii[edge, 0], length - radii[edge, 1], 4) / length
+        lines.append(_along(line, shares if len(shares) else np.array([0.5])))
+        edges += [edge] * len(lines[-1])
+    tooltips = np.array(theme.escape_all(links.tooltips))
+    return [
         points_trace(
-            points[members],
-            mode="markers",
-            name=theme.shorten(lobe),
-            showlegend=bool(lobe),
-            marker={"size": sizes[members], "color": colours[lobe], "opacity": 0.9, "line": {"width": 0}},
-            customdata=shown[members, None].tolist(),
-            hovertext=theme.escape_all(regions.names[shown[members]]),
+            np.vstack(lines),
+            mode="lines",
+            line={"width": 0, "color": theme.NEUTRAL},
+            opacity=0,
+            customdata=links.ends[edges].tolist(),
+            hovertext=tooltips[edges],
             hoverinfo="text",
         )
-        for lobe, inside in groups.items()
-        if (members := np.isin(shown, inside)).any()
     ]
-    if (members := np.isin(shown, picked)).any():
-        ring = {
-            "size": sizes[members] + 8,
-            "symbol": "circle-open",
-            "color": theme.HIGHLIGHT,
-            "line": {"width": 3},
-        }
+
+
+def node_colours(regions: Regions) -> NDArray[np.str_]:
+    colours = network_colours(regions)
+    return np.array([colours[network] for network in region_networks(regions).names])
+
+
+def direction_keys(links: Links, colours: Mapping[int, str] = theme.DIRECTION_COLOURS) -> list[Key]:
+    signs = [sign for sign in (1, -1, 0) if sign in np.sign(links.values)]
+    keys = [Key(links.sign_name(sign), colours[sign], width=3) for sign in signs]
+    if links.marked:
+        keys.append(Key("above chance", "white", diameter=8, symbol="diamond"))
+    return keys
+
+
+def size_keys(links: Links) -> list[Key]:
+    """What the lines' widths and the nodes' sizes stand for."""
+    keys, sizes, most = [], np.abs(links.values), links.degrees.max()
+    if links.effect and len(sizes) and np.ptp(sizes):
+        digits = 2 if np.ptp(sizes) >= 0.04 else 3
+        samples = zip(np.linspace(sizes.min(), sizes.max(), 3), _WIDTHS[::4], strict=True)
+        keys += [Key(f"|{links.effect}| {size:.{digits}f}", theme.NEUTRAL, width) for size, width in samples]
+    if most > 1:
+        keys += [
+            Key(pluralise(count, "edge"), theme.NEUTRAL, diameter=float(_diameter(count, most)))
+            for count in (1, most)
+        ]
+    return keys
+
+
+def network_keys(regions: Regions, shown: Indices) -> list[Key]:
+    """The colours of the networks to which these regions belong."""
+    networks, approximate = region_networks(regions)
+    keys = [
+        Key(theme.shorten(network, 30), colour, diameter=9)
+        for network, colour in network_colours(regions).items()
+        if network and network in networks[shown]
+    ]
+    return [*keys, Key("(approximate networks)", theme.NEUTRAL)] if approximate and keys else keys
+
+
+def node_traces(
+    regions: Regions, shown: Indices, points: FloatArray, sizes: NDArray[np.floating], picked: tuple[int, ...]
+) -> list[Trace]:
+    """A dot at each point in the colour of the region `shown` there, and a ring if that is picked."""
+    names = long_names(regions)
+    dots = points_trace(
+        points,
+        mode="markers",
+        marker={"size": sizes, "color": node_colours(regions)[shown], "opacity": 0.95, "line": {"width": 0}},
+        customdata=shown[:, None].tolist(),
+        hovertext=[theme.escape(names[region]) for region in shown],
+        hoverinfo="text",
+    )
+    if not (ringed := np.isin(shown, picked)).any():
+        return [dots]
+    ring = {
+        "size": sizes[ringed] + 8,
+        "symbol": "circle-open",
+        "color": theme.HIGHLIGHT,
+        "line": {"width": 3},
+    }
+    return [dots, points_trace(points[ringed], mode="markers", marker=ring, hoverinfo="skip", name="picked")]
+
+
+def key_traces(keys: Sequence[Key]) -> list[Trace]:
+    """Traces that show in the legend alone."""
+    traces = []
+    for key in keys:
+        rim = {"color": "black", "width": 1.2 if key.symbol == "diamond" else 0}
+        marker = {"size": key.diameter, "color": key.colour, "symbol": key.symbol, "line": rim}
+        style = {"mode": "markers", "marker": marker}
+        if not key.diameter:
+            style = {"mode": "lines", "line": {"color": key.colour, "width": key.width}}
         traces.append(
-            points_trace(points[members], mode="markers", marker=ring, hoverinfo="skip", name="picked")
+            {"type": "scatter", "x": [None], "y": [None], "name": key.text, "showlegend": True} | style
         )
     return traces
+
+
+def _diameter(degree: Any, most: int) -> FloatArray:
+    largest = min(_SMALLEST_NODE * np.sqrt(most), _LARGEST_NODE)
+    share = (np.maximum(degree, 1) - 1) / max(most - 1, 1)
+    return np.sqrt(_SMALLEST_NODE**2 + share * (largest**2 - _SMALLEST_NODE**2))
+
+
+def _joined(lines: Sequence[FloatArray]) -> FloatArray:
+    gap = np.full((1, lines[0].shape[1]), np.nan)
+    return np.vstack([part for line in lines for part in (line, gap)])
+
+
+def _along(line: FloatArray, shares: FloatArray) -> FloatArray:
+    """The points at these shares of a line's length."""
+    reached = np.concatenate([[0], np.linalg.norm(np.diff(line, axis=0), axis=1).cumsum()])
+    return np.column_stack([np.interp(shares * reached[-1], reached, axis) for axis in line.T])

@@ -4,8 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fusionlib.array_types import FloatArray, Indices
+from fusionlib.atlases.naming import region_networks
 from fusionlib.cohort.regions import Regions
-from fusionlib.figures.theme import PALETTE
+from fusionlib.figures.theme import NEUTRAL, PALETTE
 
 
 def lobe_members(regions: Regions) -> dict[str, Indices]:
@@ -21,6 +22,19 @@ def lobe_order(regions: Regions) -> Indices:
 
 def lobe_colours(regions: Regions) -> dict[str, str]:
     return {lobe: PALETTE[number % len(PALETTE)] for number, lobe in enumerate(lobe_members(regions))}
+
+
+def network_members(regions: Regions) -> dict[str, Indices]:
+    """The regions of each network that `find_biomarkers` tests. Those with none are under the name ""."""
+    networks = region_networks(regions).names
+    return {network: np.flatnonzero(networks == network) for network in dict.fromkeys(networks.tolist())}
+
+
+def network_colours(regions: Regions) -> dict[str, str]:
+    return {
+        network: PALETTE[number % len(PALETTE)] if network else NEUTRAL
+        for number, network in enumerate(network_members(regions))
+    }
 
 
 def lobe_sums(regions: Regions, ends: Indices, values: NDArray[np.floating]) -> FloatArray:

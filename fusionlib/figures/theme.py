@@ -1,6 +1,8 @@
 """Colours and layout that every figure shares. They read on both a light and a dark page."""
 
 import html
+import textwrap
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -42,6 +44,13 @@ CAVEAT, PANEL_TITLE = "caveat", "panel title"
 FRAME: dict[str, Any] = {"showgrid": False, "showline": True, "mirror": True, "linecolor": FAINT}
 LEGEND: dict[str, Any] = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"}
 LEGEND_BELOW = LEGEND | {"x": 0.5, "xanchor": "center", "y": 0, "yanchor": "top", "itemsizing": "constant"}
+# For a legend that explains sizes and colours, and switches nothing off.
+KEY: dict[str, Any] = {
+    "itemsizing": "trace",
+    "itemclick": False,
+    "itemdoubleclick": False,
+    "font": {"size": 11},
+}
 
 
 def escape(text: object) -> str:
@@ -72,6 +81,21 @@ def shorten(text: object, length: int = 22) -> str:
     """A user's text, escaped, and cut in the middle if it would crowd a figure."""
     text = str(text)
     return escape(text if len(text) <= length else f"{text[: length - 7]}…{text[-6:]}")
+
+
+def text_columns(text: str) -> int:
+    """How many Latin letters would take the same room. A Chinese character takes two."""
+    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
+
+
+def wrapped_lines(text: str, length: int) -> list[str]:
+    """Lines about as wide as `length` Latin letters."""
+    return textwrap.wrap(text, max(length * len(text) // max(text_columns(text), 1), 1))
+
+
+def wrap(text: object, length: int = 22) -> str:
+    """A user's text, escaped, whole, and on as many lines as it needs."""
+    return "<br>".join(escape_all(wrapped_lines(str(text), length)))
 
 
 def note(text: str, x: float, y: float, **placement: Any) -> dict[str, Any]:

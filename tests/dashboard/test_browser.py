@@ -69,6 +69,7 @@ def click_point(tab, figure, x, y):
     tab.mouse.move(left, top, steps=3)
     tab.wait_for_selector(".hovertext")
     tab.mouse.click(left, top, delay=100)
+    tab.wait_for_timeout(400)  # it may yet become a double-click
     tab.settle()
 
 
@@ -170,8 +171,6 @@ def test_picking_highlights_the_brain(tab):
     best = fl.find_biomarkers(fl.demo_cohort(), permutations=0).edges.iloc[0]
     assert f"{best.region_a} – {best.region_b}" in tab.text()
 
-    choose(tab, "3-D")
-    assert '"picked"' in tab.figure("edge_brain_3d")
     choose(tab, "Regions")
     before = tab.figure("region_brain")
     tag = tab.locator(".st-key-figure_region_brain .js-plotly-plot").evaluate(

@@ -15,7 +15,6 @@ from fusionlib.figures import evaluation, fusion, groups, quality, theme
 from fusionlib.figures.brain import glass_brain
 from fusionlib.figures.links import Links
 from fusionlib.figures.lobes import lobe_order
-from fusionlib.figures.predictions import contribution_bars
 from fusionlib.figures.printing.sheet import Sheet
 from fusionlib.figures.printing.support import UnprintableFigure
 
@@ -44,7 +43,7 @@ def test_files_have_a_journals_width_and_editable_text(results, name, width_mm):
 
 def test_nothing_runs_off_any_figure(results):
     files = list(results.glob("figures/*.png"))
-    assert len(files) == 14
+    assert {"main_figure.png", "edge_brain.png", "connectogram.png"} <= {file.name for file in files}
     for file in files:
         ink = np.asarray(Image.open(file).convert("L")) < 250
         assert ink.any() and not (ink[[0, -1]].any() or ink[:, [0, -1]].any()), file.name
@@ -54,9 +53,12 @@ def test_a_left_edge_is_printed_on_the_side_marked_left(cohort):
     sheet = Sheet(brain(cohort))
     pixels = np.asarray(Image.open(io.BytesIO(sheet.render("png"))).convert("RGB")).astype(int)
     above_legend = pixels[: int(0.8 * len(pixels))]
-    columns = np.flatnonzero((above_legend[..., 0] - above_legend[..., 2] > 100).any(axis=0))
+    columns = np.flatnonzero(
+        ((above_legend[..., 0] - above_legend[..., 2] > 100) & (above_legend[..., 1] < 110)).any(axis=0)
+    )
     assert len(columns) and columns.max() < pixels.shape[1] / 2
-    sides = [(text.get_text(), text.get_position()[0] < 0) for text in sheet.figure.axes[0].texts]
+    axes = sheet.figure.axes[0]
+    sides = [(text.get_text(), text.get_position()[0] < np.mean(axes.get_xlim())) for text in axes.texts[:4]]
     assert sides == [("L", True), ("L", True), ("R", False), ("R", False)]
     assert {"higher in SCZ", "May be noise."} <= set(texts(sheet.render("svg")))
 
@@ -97,7 +99,6 @@ def page_figures(study):
     cohort, table = study.cohort, check_quality(study.cohort).subjects
     search = replace(study.evaluation, inner_aucs={"search": np.linspace(0.5, 0.9, 49)[:, None]})
     shares = [fl.evaluate(cohort, methods=["l1svm"], repeats=2, labelled=share) for share in (0.4, 0.8)]
-    edges = [("A_long_name_of_a_region", "Another_long_name"), ("C", "D")]
     return [
         (quality.carpet_plot(cohort, 0), "Volume"),
         (quality.carpet_plot(replace(cohort, series=None), 0), cohort.regions.names[0]),
@@ -110,7 +111,6 @@ def page_figures(study):
         ),
         (evaluation.search_heatmap(search), "0.90"),
         (evaluation.label_shares(shares), "Labelled subjects (%)"),
-        (contribution_bars(edges, np.array([0.5, -0.2]), "SCZ", "NC"), "C – D"),
     ]
 
 

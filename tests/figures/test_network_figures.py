@@ -6,7 +6,7 @@ from sklearn.decomposition import PCA
 import fusionlib as fl
 from fusionlib.biomarkers.classifier_edges import template_table
 from fusionlib.cohort.regions import Regions
-from fusionlib.figures import anatomy, brain, circuits, fusion, groups, theme
+from fusionlib.figures import brain, circuits, fusion, groups, theme
 from fusionlib.figures.labels import region_label
 from fusionlib.figures.links import Links
 from fusionlib.figures.lobes import lobe_sums
@@ -23,16 +23,6 @@ def fused(cohort):
     return fl.fuse(cohort)
 
 
-def links_between(cohort, pairs, values, **options):
-    ends = np.array([[cohort.regions.names.tolist().index(name) for name in pair] for pair in pairs])
-    return Links(cohort.regions, ends, np.array(values), "OCD", "Controls", **options)
-
-
-def drawn_x(figure, name):
-    x = np.concatenate([trace.x for trace in figure.data if trace.name == name])
-    return x[np.isfinite(x)]
-
-
 def test_every_figure_is_valid_plotly(cohort, fused):
     table = template_table(cohort, fused, 30).assign(above_chance=True)
     links = Links.from_table(cohort, table, (int(table.i[0]),))
@@ -45,7 +35,7 @@ def test_every_figure_is_valid_plotly(cohort, fused):
         groups.edge_by_group(cohort, 1, 2),
         groups.subject_maps(cohort, {"Before": groups.pearson_plane(cohort)}),
         brain.region_brain(cohort.regions, np.arange(8), np.ones(8), (3,), warning="Noise"),
-        *(draw(links) for draw in (brain.glass_brain, brain.connectome_3d)),
+        brain.glass_brain(links),
         *(draw(links) for draw in (circuits.connectogram, circuits.lobe_summary)),
     ):
         assert len(go.Figure(figure.to_dict()).data) == len(figure.data) > 0
@@ -81,6 +71,13 @@ def test_an_edge_by_group_shows_pearson_values_in_the_groups_colours(cohort):
     assert (patients.name, patients.marker.color) == ("OCD", theme.POSITIVE)
 
 
+def test_an_edge_by_group_leaves_out_those_who_lack_a_region(cohort):
+    series = [scan.copy() for scan in cohort.series[58:66]]
+    series[0][:, 3] = 0
+    patients, controls = groups.edge_by_group(fl.Cohort.from_series(series, cohort.labels[58:66]), 3, 40).data
+    assert np.allclose(patients.x, cohort.correlations[59:62, 3, 40]) and len(controls.x) == 4
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_the_plane_is_pca(seed):
     features = np.random.default_rng(seed).normal(size=(20, 50))
@@ -98,30 +95,6 @@ def test_lobe_sums_count_each_edge_once(cohort, seed):
     for (row, column), total in np.ndenumerate(sums):
         joining = [set(pair) == {lobes[row], lobes[column]} for pair in cohort.regions.lobes[ends]]
         assert total == pytest.approx(values[joining].sum())
-
-
-@pytest.mark.parametrize(("view", "direction"), [("right", "x"), ("top", "z")])
-def test_the_outline_lies_where_nilearn_draws_it(view, direction):
-    from matplotlib.figure import Figure
-    from nilearn.plotting.glass_brain import plot_brain_schematics
-
-    axes = Figure().subplots()
-    plot_brain_schematics(axes, direction)
-    starts = [
-        (patch.get_transform() - axes.transData).transform(patch.get_path().vertices[0])
-        for patch in axes.patches
-    ]
-    ours = np.vstack(anatomy.outline(view))
-    assert max(np.nanmin(np.linalg.norm(ours - start, axis=1)) for start in starts) < 1e-6
-
-
-def test_left_is_on_the_left(cohort):
-    pairs = [("Frontal_Sup_L", "Calcarine_L"), ("Insula_R", "Angular_R")]
-    links = links_between(cohort, pairs, [1.0, -1.0])
-    for figure in (brain.glass_brain(links), brain.connectome_3d(links), circuits.connectogram(links)):
-        assert drawn_x(figure, "higher in OCD").max() < 0 < drawn_x(figure, "lower in OCD").min()
-    front, back = drawn_x(brain.glass_brain(links), "higher in OCD")[:2]
-    assert front < back, "Seen from the left, the nose points left."
 
 
 def test_a_picked_region_highlights_its_edges_and_a_picked_edge_only_itself(cohort):

@@ -14,6 +14,7 @@ from fusionlib.dashboard.widgets.display import show_figure, show_table
 from fusionlib.dashboard.widgets.known_groups import ask_known_groups
 from fusionlib.dashboard.widgets.panels import show_warnings
 from fusionlib.dashboard.widgets.text import escape
+from fusionlib.export.tables import with_anatomy
 from fusionlib.figures.validation import edge_check_forest, site_effects
 from fusionlib.study.external import edge_check_text
 from fusionlib.study.findings import TOP_EDGES, Findings
@@ -28,6 +29,7 @@ def sites_view(workspace: Workspace, found: Biomarkers) -> None:
         site_edges_text(by_site),
         "edges_at_each_site",
         "The last two columns are the fair test: those edges were chosen without the site. Half agree by chance.",
+        saved=by_site.sites,
         height="content",
     )
     show_figure(
@@ -59,7 +61,11 @@ def second_cohort_view(workspace: Workspace) -> None:
         "Edges that were picked for their effect overstate it, so expect less in the second cohort.",
     )
     show_table(
-        edge_check_text(check), "second_cohort_table", "q is corrected among these edges.", height="content"
+        edge_check_text(check),
+        "second_cohort_table",
+        "q is corrected among these edges.",
+        saved=with_anatomy(check.edges, workspace.cohort.regions),
+        height="content",
     )
 
 

@@ -38,6 +38,7 @@ def edges_view(findings: Findings, found: Biomarkers, picker: Picker) -> None:
     ranking = f"The top {len(top)}{among}, by {findings.ranking}. {planted_note(cohort, top)}"
     links = Links.from_table(cohort, top, picker.picked, found.direction_names)
     show_edges(links, picture, findings.warning, ranking)
+    picker.show()
     show_ranking(top, "top_edges_table", cohort, _PICK, picker)
     if len(picker.picked) == 2 and found.against is None:
         show_edge(cohort, picker.picked)
@@ -52,6 +53,7 @@ def regions_view(findings: Findings, found: Biomarkers, picker: Picker) -> None:
         top = found.regions.head(top_slider("regions", len(found.regions), TOP_REGIONS, 40))
     caption = "A sphere's size shows how much the region's edges differ: their mean t²."
     show_regions(findings.cohort, top, "mean_t_squared", picker.picked, findings.warning, caption)
+    picker.show()
     show_ranking(top, "top_regions_table", findings.cohort, _PICK, picker)
     if len(picker.picked) == 1 and st.button("Open it on Regions", icon=":material/location_on:"):
         picker.pick(picker.picked, page="regions")
@@ -96,6 +98,7 @@ def components_view(findings: Findings, found: Biomarkers, picker: Picker) -> No
     )
     ranking = f"{len(top)} of its {pluralise(len(members), 'edge')}."
     show_edges(Links.from_table(cohort, top, picker.picked, found.direction_names), picture, warning, ranking)
+    picker.show()
 
 
 def replication_view(workspace: Workspace, findings: Findings, found: Biomarkers) -> None:
@@ -167,6 +170,7 @@ def classifier_view(workspace: Workspace, picker: Picker) -> None:
     else:
         caption = "A sphere's size shows the summed importance of the region's selected edges."
         show_regions(cohort, top, "importance", picker.picked, used.warning, caption)
+    picker.show()
     show_ranking(top, "classifier_edges" if picture else "classifier_regions", cohort, _PICK, picker)
     show_warnings(filter(None, [coverage_note(cohort, top)]))
     if len(picker.picked) == 2:

@@ -1,26 +1,28 @@
 """Ranked edges and regions in the brain, for the findings and for the classifier alike."""
 
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
 import streamlit as st
 
 from fusionlib.cohort.cohort import Cohort
-from fusionlib.dashboard.widgets.display import show_figure
+from fusionlib.dashboard.widgets.display import show_figure, show_viewer
 from fusionlib.dashboard.widgets.inputs import remembered
 from fusionlib.dashboard.widgets.panels import ask_for_atlas
 from fusionlib.dashboard.widgets.text import escape
-from fusionlib.figures.brain import connectome_3d, glass_brain, region_brain
+from fusionlib.export.drawings import connectome_drawing, spheres_drawing
+from fusionlib.figures.brain import glass_brain, region_brain
 from fusionlib.figures.circuits import connectogram, lobe_summary
+from fusionlib.figures.connectome import connectome_3d
 from fusionlib.figures.links import Links
 
 CLICKABLE = ("edge_brain", "edge_brain_3d", "connectogram", "region_brain")
-# Title: the figure's name, its function, and what it shows.
-_PICTURES = {
-    "Glass brain": ("edge_brain", glass_brain, "An edge between the hemispheres shows only from the top."),
-    "3-D": ("edge_brain_3d", connectome_3d, "Drag to turn the brain."),
-    "Circle": ("connectogram", connectogram, "Every region lies on the circle."),
-    "Lobes": ("lobe_summary", lobe_summary, "How many of the edges shown join each pair of lobes."),
+_CAPTIONS = {
+    "Glass brain": "An edge between the hemispheres shows only from the top.",
+    "3-D": "Drag to turn the brain.",
+    "Circle": "Every region lies on the circle.",
+    "Lobes": "How many of the edges shown join each pair of lobes.",
 }
 
 
@@ -40,11 +42,27 @@ def pick_picture(cohort: Cohort) -> str:
 
 
 def show_edges(links: Links, picture: str, warning: str, ranking: str) -> None:
-    name, draw, caption = _PICTURES[picture]
-    still = partial(glass_brain, links, warning=warning) if picture == "3-D" else None
-    show_figure(draw(links, warning=warning), name, f"{escape(ranking)} {caption}", still=still)
+    caption = f"{escape(ranking)} {_CAPTIONS[picture]}"
+    if picture == "Glass brain":
+        show_brain(links, "edge_brain", warning, caption)
+    elif picture == "3-D":
+        # The viewer is told the pick later. In its page, a pick would load it afresh.
+        view = connectome_3d(replace(links, picked=()), warning=warning)
+        show_viewer(view.html, "edge_brain_3d", caption, connectome_drawing(links, warning), height=500)
+    elif picture == "Circle":
+        show_figure(connectogram(links, warning=warning), "connectogram", caption)
+    else:
+        show_figure(lobe_summary(links, warning=warning), "lobe_summary", caption)
     if links.regions.coordinates is None:
         ask_for_atlas()
+
+
+def show_brain(
+    links: Links, name: str, warning: str = "", caption: str = "", height: int | None = None
+) -> None:
+    """The glass brain that can be clicked. It is saved as nilearn's."""
+    figure = glass_brain(links, warning=warning, height=height)
+    show_figure(figure, name, caption, still=partial(connectome_drawing, links, warning))
 
 
 def show_regions(
@@ -60,4 +78,5 @@ def show_regions(
         region_brain(cohort.regions, top["i"].to_numpy(), sizes, picked, warning=warning),
         "region_brain",
         caption,
+        still=partial(spheres_drawing, cohort.regions, top["i"].to_numpy(), sizes, warning),
     )

@@ -15,7 +15,7 @@ from fusionlib.dashboard.widgets.text import escape
 from fusionlib.evaluation.metrics import METRICS
 from fusionlib.evaluation.permutation import PermutationTest
 from fusionlib.evaluation.results import Evaluation
-from fusionlib.evaluation.summaries import score_table
+from fusionlib.evaluation.summaries import difference_numbers, score_numbers, score_table
 from fusionlib.figures import evaluation as figures
 from fusionlib.settings import WEIGHT_GRID
 from fusionlib.study.runs import Run
@@ -75,7 +75,7 @@ def show_run(workspace: Workspace, run: Run) -> None:
         show_figure(
             figures.method_intervals(evaluation), "method_aucs", "A line that crosses 0.5 may be guessing."
         )
-        show_table(run.scores, "scores", height="content")
+        show_table(run.scores, "scores", saved=score_numbers(evaluation), height="content")
     with differences:
         _differences(run)
     with curves:
@@ -123,10 +123,12 @@ def _differences(run: Run) -> None:
     if len(run.evaluation.methods) == 1:
         st.info("Run two or more methods to compare them.", icon=":material/info:")
         return
+    method = _pick_method("Lead of", run)
     show_table(
-        replace(run, method=_pick_method("Lead of", run)).differences,
+        replace(run, method=method).differences,
         "differences",
         "Paired by fold. Where a range includes 0, this cohort cannot tell the two methods apart.",
+        saved=difference_numbers(run.evaluation, method),
         height="content",
     )
 

@@ -31,7 +31,9 @@ def show_sites(table: pd.DataFrame, cohort: Cohort, caption: str) -> None:
     if sentence := site_scores_sentence(table, cohort.positive, cohort.negative):
         st.markdown(escape(sentence))
     show_figure(site_forest(table), "site_scores", caption, cohort=cohort)
-    show_table(site_scores_text(table, cohort.positive, cohort.negative), "site_table", height="content")
+    show_table(
+        site_scores_text(table, cohort.positive, cohort.negative), "site_table", saved=table, height="content"
+    )
 
 
 def show_validation(validation: Validation, cohort: Cohort) -> None:

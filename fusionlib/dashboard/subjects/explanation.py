@@ -1,5 +1,7 @@
 """Why one person got their score, on the Subjects page and on Predict alike."""
 
+from functools import partial
+
 import streamlit as st
 
 from fusionlib.cohort.cohort import Cohort
@@ -9,6 +11,7 @@ from fusionlib.dashboard.widgets.rankings import column_options
 from fusionlib.dashboard.widgets.text import escape
 from fusionlib.diagnosis.explanation import Explanation
 from fusionlib.diagnosis.predictions import Predictions
+from fusionlib.export.drawings import connectome_drawing
 from fusionlib.figures.brain import glass_brain
 from fusionlib.figures.circuits import connectogram
 from fusionlib.figures.fusion import subject_views, view_heatmaps
@@ -48,7 +51,10 @@ def show_explanation(explanation: Explanation, cohort: Cohort) -> None:
             caption += " Brain pictures need the regions' coordinates."
             show_figure(connectogram(links), "contribution_circle", caption, cohort=cohort)
         else:
-            show_figure(glass_brain(links, height=260), "contribution_brain", caption, cohort=cohort)
+            still = partial(connectome_drawing, links)
+            show_figure(
+                glass_brain(links, height=260), "contribution_brain", caption, still=still, cohort=cohort
+            )
 
     shown = top["contribution"].sum()
     caption = f"These edges add {shown:+.3f}, and the others {explanation.contributions.sum() - shown:+.3f}."

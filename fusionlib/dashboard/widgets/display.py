@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     import pandas as pd
     from plotly.graph_objects import Figure
 
+    from fusionlib.export.drawings import Drawing
+
 # Nothing in the toolbar may lead to another site.
 _TOOLBAR = {"displaylogo": False, "modeBarButtons": [["zoom2d", "pan2d", "resetViews", "toImage"]]}
 
@@ -21,14 +23,14 @@ def show_figure(
     name: str,
     caption: str = "",
     *,
-    still: "Callable[[], Figure] | None" = None,
+    still: "Callable[[], Figure | Drawing] | None" = None,
     cohort: Cohort | None = None,
     **options: Any,
 ) -> Any:
     """Draw a figure, and return what `st.plotly_chart` does with these `options`.
 
     `name` is unique on the page and fit for a file name. `caption` is Markdown.
-    `still` draws what is downloaded instead of a figure that paper cannot show.
+    `still` draws what is downloaded instead, such as nilearn's brain.
     `cohort` is whose data the figure shows, if not the workspace's. A download's caption describes that cohort,
     and it is stamped "Simulated data" if that cohort is.
     """
@@ -40,11 +42,29 @@ def show_figure(
     return event
 
 
-def show_table(table: "pd.DataFrame", name: str, caption: str = "", **options: Any) -> Any:
-    """Draw a table, and return what `st.dataframe` does with these `options`. See `show_figure`."""
+def show_viewer(page: str, name: str, caption: str, still: "Drawing", height: int) -> None:
+    """Draw one of nilearn's HTML viewers. See `show_figure`."""
+    cohort = st.session_state["workspace"].cohort
+    with st.container(gap="xsmall", key=f"figure_{name}"):
+        st.iframe(page, height=height)
+        _footer(caption, lambda: figure_downloads(lambda: still, name, caption, cohort))
+
+
+def show_table(
+    table: "pd.DataFrame",
+    name: str,
+    caption: str = "",
+    *,
+    saved: "pd.DataFrame | None" = None,
+    **options: Any,
+) -> Any:
+    """Draw a table, and return what `st.dataframe` does with these `options`. See `show_figure`.
+
+    `saved` is downloaded instead, such as the numbers behind a table of text.
+    """
     with st.container(gap="xsmall", key=f"table_{name}"):
         event = st.dataframe(table, **{"key": name, "hide_index": True, **options})
-        _footer(caption, lambda: table_download(table, name))
+        _footer(caption, lambda: table_download(table if saved is None else saved, name))
     return event
 
 

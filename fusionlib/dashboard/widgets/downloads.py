@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     import pandas as pd
     from plotly.graph_objects import Figure
 
+    from fusionlib.export.drawings import Drawing
+
 _ICON = ":material/download:"
 _FORMATS = {"svg": "SVG, editable text", "pdf": "PDF, editable text", "png": "PNG, 300 dpi"}
 # A page's caption also tells how to use the figure, which means nothing on paper.
@@ -29,11 +31,13 @@ def download(label: str, path: str, make: Callable[[], bytes | str], **options: 
     st.download_button(label, make, PurePosixPath(path).name, **defaults | options)
 
 
-def figure_downloads(draw: Callable[[], "Figure"], name: str, page_caption: str, cohort: Cohort) -> None:
+def figure_downloads(
+    draw: Callable[[], "Figure | Drawing"], name: str, page_caption: str, cohort: Cohort
+) -> None:
     """The Save menu of a figure that shows this cohort's data."""
 
     def printed(suffix: str) -> bytes:
-        from fusionlib.export.print_figures import PrintFigure
+        from fusionlib.export.drawings import PrintFigure
 
         return PrintFigure(name, draw(), "", cohort.simulated).render(suffix)
 
@@ -45,9 +49,13 @@ def figure_downloads(draw: Callable[[], "Figure"], name: str, page_caption: str,
         return f"{text or name.replace('_', ' ').capitalize() + '.'} {cohort_sentence(cohort)}\n"
 
     with st.popover("Save", icon=_ICON, type="tertiary", key=f"save_{name}"), st.container(gap=None):
-        for suffix, label in _FORMATS.items():
-            download(label, f"{name}.{suffix}", partial(printed, suffix), type="tertiary")
+        format_buttons(name, printed)
         download("Draft caption", f"{name}_caption.txt", caption, type="tertiary")
+
+
+def format_buttons(name: str, render: Callable[[str], bytes]) -> None:
+    for suffix, label in _FORMATS.items():
+        download(label, f"{name}.{suffix}", partial(render, suffix), type="tertiary")
 
 
 def table_download(table: "pd.DataFrame", name: str) -> None:

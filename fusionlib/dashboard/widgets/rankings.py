@@ -10,6 +10,7 @@ from fusionlib.cohort.cohort import Cohort
 from fusionlib.dashboard.widgets.display import show_table
 from fusionlib.dashboard.widgets.inputs import remembered
 from fusionlib.dashboard.widgets.picking import Picker
+from fusionlib.export.tables import with_anatomy
 from fusionlib.study.columns import Column, shown_columns
 
 _ROW_PIXELS, _MOST_ROWS = 28, 10
@@ -23,6 +24,7 @@ def show_ranking(
         table,
         name,
         caption,
+        saved=with_anatomy(table, cohort.regions),
         height=35 + _ROW_PIXELS * min(len(table), _MOST_ROWS),
         **column_options(table, cohort),
         **(picker.table_options(table) if picker else {}),

@@ -108,6 +108,13 @@ class Panel:
         lines = axes.dataLim.transformed(axes.transData).padded(10)
         return Bbox.union([lines, *(text.get_window_extent() for text in axes.texts)])
 
+    def fix_titles(self) -> None:
+        """Keep the axes' titles where they are. Otherwise each drawing measures every tick label again."""
+        for axis in (self.axes.xaxis, self.axes.yaxis):
+            label = axis.label
+            pixels = label.get_transform().transform(label.get_position())
+            axis.set_label_coords(*self.axes.transAxes.inverted().transform(pixels))
+
     def _finish_axis(self, letter: str) -> None:
         spec, axis = self.specs[letter], getattr(self.axes, f"{letter}axis")
         set_limits = getattr(self.axes, f"set_{letter}lim")
@@ -153,7 +160,8 @@ class Panel:
         if labels is not None:
             labels = [plain(label) for label in labels]
             texts = axis.set_ticklabels(labels)
-            if letter == "x" and sum(len(label) + 2 for label in labels) > _MOST_LEVEL_CHARACTERS:
+            n_characters = sum(max(map(theme.text_columns, label.split("\n"))) + 2 for label in labels)
+            if letter == "x" and (spec.get("tickangle") or n_characters > _MOST_LEVEL_CHARACTERS):
                 for text in texts:
                     text.set(rotation=45, rotation_mode="anchor", horizontalalignment="right")
 

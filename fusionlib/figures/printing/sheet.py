@@ -1,36 +1,25 @@
-"""A whole figure at a journal's width, as SVG, PDF or PNG."""
+"""A plotly figure on paper: alone as a `Sheet`, or as one part of a larger figure."""
 
-import io
-import math
-import textwrap
-import threading
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import matplotlib
 import numpy as np
 import plotly.graph_objects as go
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.collections import PathCollection
-from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.transforms import Bbox
 
 from fusionlib.figures import theme
+from fusionlib.figures.printing.page import Page
 from fusionlib.figures.printing.panels import Panel
-from fusionlib.figures.printing.style import HOUSE_STYLE, POINTS, Spec, colour, plain
+from fusionlib.figures.printing.style import POINTS, Spec, colour, plain
 from fusionlib.figures.printing.support import UnprintableFigure, check_printable
 from fusionlib.figures.printing.traces import PAINTERS
 
 COLUMN_MM, PAGE_MM = 85, 180
-DPI = 300
-_CHARACTERS_PER_INCH = 19
-
-# matplotlib's settings and font cache belong to the whole process, and each browser tab is a thread.
-_lock = threading.Lock()
 
 
-class Sheet:
+class Sheet(Page):
     """A plotly figure laid out for print.
 
     A plain single chart is one column wide (85 mm), and any other a page wide (180 mm).
@@ -55,58 +44,10 @@ class Sheet:
     """
 
     def __init__(self, figure: go.Figure, footnote: str = "") -> None:
-        traces = [trace.to_plotly_json() for trace in figure.data]
-        layout = figure.layout.to_plotly_json()
-        check_printable(traces, layout)
-        pairs = dict.fromkeys(map(_axes_of, traces))
-        specs = {pair: {ref[0]: layout.get(f"{ref[0]}axis{ref[1:]}", {}) for ref in pair} for pair in pairs}
+        traces, layout, specs = _parts(figure)
         is_picture = layout.get("xaxis", {}).get("visible") is False
         long_names = any(len(plain(name)) > 30 for name in layout.get("yaxis", {}).get("ticktext", ()))
-        self.width_mm = PAGE_MM if len(pairs) > 1 or is_picture or long_names else COLUMN_MM
-        notes = list(layout.get("annotations", ()))
-        if title := layout.get("title", {}).get("text"):
-            notes.append(theme.panel_title(title, 0))
-        caveats = [note for note in notes if note.get("name") == theme.CAVEAT]
-        notes = [note for note in notes if note.get("name") != theme.CAVEAT]
-        with _lock, matplotlib.rc_context(HOUSE_STYLE):
-            panels = self._arrange(specs, layout.get("height", 320) * POINTS / 72)
-            legend = self._paint(panels, traces, layout)
-            for shape in layout.get("shapes", ()):
-                _panel_of(panels, shape).add_shape(shape)
-            for note in notes:
-                _panel_of(panels, note).add_note(note)
-            for panel in panels.values():
-                panel.finish()
-            _match_ranges(panels)
-            # Fix the layout now, so that each format only has to draw.
-            self.figure.get_layout_engine().execute(self.figure)  # type: ignore[union-attr]
-            self.figure.set_layout_engine(None)
-            self._drawn = Bbox.union([panel.extent() for panel in panels.values()])
-            if legend and layout.get("showlegend", True):
-                self._add_legend(legend)
-            self._add_footnote(" ".join([*(plain(note["text"]) for note in caveats), footnote]).strip())
-        low, high = self._drawn.intervaly / self.figure.dpi
-        self._crop = Bbox([[0, low - 0.04], [self.figure.get_figwidth(), high + 0.04]])
-
-    def render(self, suffix: str) -> bytes:
-        """Draw the figure as a file.
-
-        Parameters
-        ----------
-        suffix : {"svg", "pdf", "png"}
-            Text stays editable in the first two. A PNG has 300 dpi.
-
-        Returns
-        -------
-        bytes
-        """
-        stream = io.BytesIO()
-        with _lock, matplotlib.rc_context(HOUSE_STYLE):
-            self.figure.savefig(stream, format=suffix, dpi=DPI, bbox_inches=self._crop, facecolor="white")
-        return stream.getvalue()
-
-    def _arrange(self, specs: Mapping[Any, Mapping[str, Spec]], height: float) -> dict[Any, Panel]:
-        """A grid with a column and a row for each of the axes' domains."""
+        width_mm = PAGE_MM if len(specs) > 1 or is_picture or long_names else COLUMN_MM
         domains = {
             pair: [tuple(spec[letter].get("domain", (0, 1))) for letter in "xy"]
             for pair, spec in specs.items()
@@ -115,64 +56,113 @@ class Sheet:
             raise UnprintableFigure("Cannot print axes that lie on top of each other.")
         columns = sorted({x for x, _ in domains.values()})
         rows = sorted({y for _, y in domains.values()}, reverse=True)
-        anchored = {
-            pair: any("scaleanchor" in axis for axis in spec.values()) for pair, spec in specs.items()
-        }
-        square = {
-            pair: anchored[pair] or ("matches" in specs[pair]["y"] and any(anchored.values()))
-            for pair in specs
-        }
-        width = self.width_mm / 25.4
-        # Panels of a fixed shape get all the height that they can use, and the rest is cropped.
-        height = 1.25 * width * len(rows) / len(columns) if all(square.values()) else height
-        self.figure = Figure((width, height), layout="compressed" if all(square.values()) else "constrained")
-        FigureCanvasAgg(self.figure)
-        grid = self.figure.add_gridspec(len(rows), len(columns), width_ratios=[b - a for a, b in columns])
-        panels = {}
-        for pair, (x, y) in domains.items():
-            panels[pair] = Panel(self.figure.add_subplot(grid[rows.index(y), columns.index(x)]), specs[pair])
-            panels[pair].axes.set_aspect("equal" if square[pair] else "auto")
-        return panels
+        square = _square_panels(specs)
+        height = layout.get("height", 320) * POINTS / 72
+        if all(square.values()):
+            # Panels of a fixed shape get all the height that they can use, and the rest is cropped.
+            height = 1.25 * width_mm / 25.4 * len(rows) / len(columns)
+        super().__init__(width_mm, "".join(_strings([traces, layout, footnote])), height)
 
-    def _paint(self, panels: Mapping[Any, Panel], traces: Sequence[Spec], layout: Spec) -> dict[str, Any]:
-        """Draw the traces, and return the legend's entries."""
-        legend: dict[str, Any] = {}
-        owners = [panels[_axes_of(trace)] for trace in traces]
-        for panel, trace in zip(owners, traces, strict=True):
-            panel.axes.set_facecolor(colour(layout.get("plot_bgcolor", "white")))
-            if trace["type"] == "bar" and layout.get("barmode", "group") == "group":
-                panel.grouped_bars.append(id(trace))
-        for number, (panel, trace) in enumerate(zip(owners, traces, strict=True)):
-            handle = PAINTERS[trace["type"]](panel, trace, theme.PALETTE[number % len(theme.PALETTE)])
-            if handle is not None and trace.get("name") and trace.get("showlegend", True):
-                legend.setdefault(plain(trace["name"]), handle)
-        return legend
+        with self.styled():
+            engine = ConstrainedLayoutEngine(compress=all(square.values()))
+            self.figure.set_layout_engine(engine)
+            grid = self.figure.add_gridspec(len(rows), len(columns), width_ratios=[b - a for a, b in columns])
+            panels = {}
+            for pair, (x, y) in domains.items():
+                panels[pair] = Panel(
+                    self.figure.add_subplot(grid[rows.index(y), columns.index(x)]), specs[pair]
+                )
+                panels[pair].axes.set_aspect("equal" if square[pair] else "auto")
+            legend = _paint(panels, traces, layout)
+            # Fix the layout now, so that each format only has to draw.
+            engine.execute(self.figure)
+            self.figure.set_layout_engine(None)
+            self.bottom, self.top = self.inches(
+                Bbox.union([panel.extent() for panel in panels.values()])
+            ).intervaly
+            for panel in panels.values():
+                panel.fix_titles()
+            self.add_legend(legend, even_dots=layout.get("legend", {}).get("itemsizing") != "trace")
+            notes = layout.get("annotations", ())
+            self.add_footnote(
+                *(plain(note["text"]) for note in notes if note.get("name") == theme.CAVEAT), footnote
+            )
 
-    def _add_legend(self, entries: Mapping[str, Any]) -> None:
-        room = self.figure.get_figwidth() * _CHARACTERS_PER_INCH
-        most_in_a_row = max(room // (max(map(len, entries)) + 6), 1)
-        n_rows = math.ceil(len(entries) / most_in_a_row)
-        legend = self.figure.legend(
-            list(entries.values()), [""] * len(entries), ncols=math.ceil(len(entries) / n_rows), frameon=False,
-            loc="upper center", bbox_to_anchor=(0.5, self._bottom()), columnspacing=1.2, handlelength=1.4,
-        )  # fmt: skip
-        # Set afterwards, since matplotlib leaves out a name that starts with an underscore.
-        for text, name in zip(legend.get_texts(), entries, strict=True):
-            text.set_text(name)
-        for handle in legend.legend_handles:
-            if isinstance(handle, PathCollection):
-                handle.set_sizes([22])
-        self._drawn = Bbox.union([self._drawn, legend.get_window_extent()])
 
-    def _add_footnote(self, text: str) -> None:
-        if text:
-            lines = textwrap.fill(text, int(self.figure.get_figwidth() * _CHARACTERS_PER_INCH))
-            note = self.figure.text(0.5, self._bottom(), lines, ha="center", va="top", fontstyle="italic")
-            self._drawn = Bbox.union([self._drawn, note.get_window_extent()])
+def draw_chart(page: Page, figure: go.Figure, room: Bbox) -> dict[str, Any]:
+    """Fit a figure of one panel, labels and all, into this many inches of a page. Returns its legend's entries."""
+    traces, layout, specs = _parts(figure)
+    ((pair, spec),) = specs.items()
+    axes = page.figure.add_axes(page.rect(*room.bounds), anchor="N")
+    axes.set_aspect("equal" if _square_panels(specs)[pair] else "auto")
+    panel = Panel(axes, spec)
+    legend = _paint({pair: panel}, traces, layout)
+    if axes.axison:
+        outer, inner = page.inches(panel.extent()), page.inches(axes.bbox)
+        axes.set_position(
+            page.rect(*Bbox(room.get_points() + inner.get_points() - outer.get_points()).bounds)
+        )
+    axes.apply_aspect()
+    page.bottom = min(page.bottom, page.inches(panel.extent()).y0)
+    panel.fix_titles()
+    return legend
 
-    def _bottom(self) -> float:
-        """Just under all that is drawn, as a share of the figure's height."""
-        return (self._drawn.y0 / self.figure.dpi - 0.03) / self.figure.get_figheight()
+
+def _parts(figure: go.Figure) -> tuple[list[Spec], Spec, dict[Any, dict[str, Spec]]]:
+    """The traces, the layout, and the layouts of each pair of axes."""
+    traces = [trace.to_plotly_json() for trace in figure.data]
+    layout = figure.layout.to_plotly_json()
+    check_printable(traces, layout)
+    pairs = dict.fromkeys(map(_axes_of, traces))
+    return (
+        traces,
+        layout,
+        {pair: {ref[0]: layout.get(f"{ref[0]}axis{ref[1:]}", {}) for ref in pair} for pair in pairs},
+    )
+
+
+def _strings(value: Any) -> Iterator[str]:
+    """All the text that might be printed."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Mapping):
+        yield from _strings([item for name, item in value.items() if name not in ("hovertext", "customdata")])
+    elif isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.dtype.kind in "UO"):
+        for item in value:
+            yield from _strings(item)
+
+
+def _square_panels(specs: Mapping[Any, Mapping[str, Spec]]) -> dict[Any, bool]:
+    """Which panels have one scale on both axes."""
+    anchored = {pair: any("scaleanchor" in axis for axis in spec.values()) for pair, spec in specs.items()}
+    return {
+        pair: anchored[pair] or ("matches" in specs[pair]["y"] and any(anchored.values())) for pair in specs
+    }
+
+
+def _paint(panels: Mapping[Any, Panel], traces: Sequence[Spec], layout: Spec) -> dict[str, Any]:
+    """Draw all but the caveats, and return the legend's entries."""
+    legend: dict[str, Any] = {}
+    owners = [panels[_axes_of(trace)] for trace in traces]
+    for panel, trace in zip(owners, traces, strict=True):
+        panel.axes.set_facecolor(colour(layout.get("plot_bgcolor", "white")))
+        if trace["type"] == "bar" and layout.get("barmode", "group") == "group":
+            panel.grouped_bars.append(id(trace))
+    for number, (panel, trace) in enumerate(zip(owners, traces, strict=True)):
+        handle = PAINTERS[trace["type"]](panel, trace, theme.PALETTE[number % len(theme.PALETTE)])
+        if handle is not None and trace.get("name") and trace.get("showlegend", True):
+            legend.setdefault(plain(trace["name"]), handle)
+    for shape in layout.get("shapes", ()):
+        _panel_of(panels, shape).add_shape(shape)
+    notes = [note for note in layout.get("annotations", ()) if note.get("name") != theme.CAVEAT]
+    if title := layout.get("title", {}).get("text"):
+        notes.append(theme.panel_title(title, 0))
+    for note in notes:
+        _panel_of(panels, note).add_note(note)
+    for panel in panels.values():
+        panel.finish()
+    _match_ranges(panels)
+    return legend if layout.get("showlegend", True) else {}
 
 
 def _axes_of(trace: Spec) -> tuple[str, str]:

@@ -20,8 +20,6 @@ INK = "#1f2933"
 _NOT_IN_XML = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 HOUSE_STYLE: dict[Any, Any] = {
-    "font.family": ["sans-serif", "DejaVu Sans"],
-    "font.sans-serif": ["Arial", "Liberation Sans", "DejaVu Sans"],
     "font.size": 7,
     "text.color": INK,
     "text.parse_math": False,  # a user's "$" is not mathematics
@@ -29,6 +27,7 @@ HOUSE_STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",  # text stays text, in both formats
     "pdf.fonttype": 42,
     "svg.hashsalt": "fusionlib",
+    "axes.titley": 1.0,  # searching for a title's place, at every drawing, is slow
     "axes.linewidth": 0.5,
     "axes.axisbelow": True,
     "axes.formatter.useoffset": False,

@@ -25,7 +25,7 @@ from fusionlib.figures.printing.style import (
 )
 from fusionlib.figures.printing.support import UnprintableFigure
 
-# Markers as faint as this are only there to be clicked.
+# Traces as faint as this are only there to be clicked.
 _INVISIBLE = 0.02
 
 
@@ -41,7 +41,7 @@ def scatter(panel: Panel, trace: Spec, default: str) -> Any:
         (handle,) = panel.axes.fill(x, y, color=fill, linewidth=0)
     if trace.get("fill") == "tozeroy":
         handle = panel.axes.fill_between(x, y, color=fill, linewidth=0, step="post" if steps else None)
-    if "lines" in mode:
+    if "lines" in mode and opacity > _INVISIBLE:
         drawstyle = "steps-post" if steps else "default"
         (handle,) = panel.axes.plot(x, y, drawstyle=drawstyle, **stroke(line, default, opacity))
     marker_opacity = opacity * marker.get("opacity", 1.0)
@@ -141,7 +141,12 @@ def _colour_bar(panel: Panel, scale: ScalarMappable, spec: Spec) -> None:
         colour_bar = panel.axes.figure.colorbar(scale, below, orientation="horizontal")
     else:
         colour_bar = panel.axes.figure.colorbar(scale, panel.axes.inset_axes((1.04, 0.1, 0.04, 0.8)))
-    colour_bar.set_label(plain(spec.get("title", {}).get("text", "")))
+    title = plain(spec.get("title", {}).get("text", ""))
+    if "ticktext" in spec and spec.get("orientation") != "h":
+        # Beside ticks in words, it would stand far from the bar.
+        colour_bar.ax.set_title(title, loc="left", fontsize="medium", pad=12)
+    else:
+        colour_bar.set_label(title)
     if "ticktext" in spec:
         colour_bar.set_ticks(spec["tickvals"], labels=[plain(text) for text in spec["ticktext"]])
 

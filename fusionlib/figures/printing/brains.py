@@ -1,0 +1,213 @@
+"""Brains for print, drawn by nilearn's plotting functions."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
+from matplotlib.lines import Line2D
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
+from nilearn.plotting import plot_glass_brain, plot_stat_map
+
+from fusionlib.array_types import FloatArray, Indices
+from fusionlib.atlases.shapes import paint_regions
+from fusionlib.cohort.regions import Regions
+from fusionlib.figures import theme
+from fusionlib.figures.glass import TAG_SIZE, GlassLayout, coordinates_of
+from fusionlib.figures.labels import long_names, short_names
+from fusionlib.figures.links import Key, Links, direction_keys, network_keys, node_colours, size_keys
+from fusionlib.figures.options import FigureOptions
+from fusionlib.figures.printing.page import MARGIN, Page
+from fusionlib.figures.printing.style import HOUSE_STYLE, INK, MARKERS, POINTS, plain
+
+_INCHES = POINTS / 72  # to a pixel
+# nilearn's own "l" and "r" would hide the midline from one side, so both sides are its whole sagittal view.
+_DISPLAY_MODES = {"left": "x", "top": "z", "back": "y", "right": "x"}
+_SLICE_INCHES, _SLICE_GAP_MM, _COLOUR_BAR_INCHES = 1.05, 8, 0.55
+
+
+def page_text(regions: Regions, *others: str) -> str:
+    """All that a brain might print."""
+    return "".join(
+        [*regions.names, *long_names(regions), *(() if regions.lobes is None else regions.lobes), *others]
+    )
+
+
+def draw_connectome(page: Page, links: Links, options: FigureOptions) -> None:
+    """The edges on glass brains, with names and a legend, under what the page already holds."""
+    nodes = np.union1d(links.ends, links.picked).astype(np.intp)
+    width = (page.width - 2 * MARGIN) / _INCHES
+    # Nodes and lines shrink with the brains, though less.
+    size = min(math.sqrt(page.width_mm / 60 / len(options.views)), 1)
+    layout = GlassLayout(links.regions, nodes, size * links.diameters, links.ends, options.views, width)
+    named = np.array(list(dict.fromkeys(links.ends.ravel().tolist())), dtype=np.intp)
+    if options.labels == "numbers":
+        layout.add_tags(named, [str(number) for number in range(1, len(named) + 1)], in_every_view=True)
+    elif options.labels != "none":
+        layout.add_tags(named, short_names(links.regions, named, spelled_out=options.labels == "names"))
+
+    displays, overlay = _glass_brains(page, layout)
+    signs, widths = np.sign(links.values), size * links.widths
+    for view, display in displays.items():
+        edges = layout.edges_in(view)
+        for width, sign in sorted(set(zip(widths[edges], signs[edges], strict=True)), reverse=True):
+            ends = links.ends[edges[(widths[edges] == width) & (signs[edges] == sign)]]
+            adjacency = np.kron(np.eye(len(ends)), [[0, 1], [1, 0]])
+            style = {"color": options.colours[sign], "linewidth": width * POINTS, "alpha": 0.85, "zorder": 10}
+            display.add_graph(adjacency, layout.coordinates[ends.ravel()], "none", 0, edge_kwargs=style)
+    _finish_brains(page, layout, displays, overlay)
+    for edge, line in layout.strokes:
+        if links.highlighted[edge]:
+            overlay.plot(*line.T, color=theme.HIGHLIGHT, linewidth=11 * POINTS, alpha=0.35)
+        if edge in links.marked:
+            overlay.plot(*line.mean(axis=0), marker="D", markersize=4, color="white", markeredgecolor="black")
+
+    sizes = [key._replace(width=size * key.width, diameter=size * key.diameter) for key in size_keys(links)]
+    add_keys(page, direction_keys(links, options.colours))
+    add_keys(page, sizes)
+    add_keys(page, network_keys(links.regions, nodes))
+    if options.labels == "numbers":
+        names = long_names(links.regions)
+        _add_numbered_names(page, [plain(theme.escape(names[region])) for region in named])
+
+
+def draw_spheres(page: Page, layout: GlassLayout) -> None:
+    """The layout's regions on glass brains, with a legend."""
+    _finish_brains(page, layout, *_glass_brains(page, layout))
+    add_keys(page, network_keys(layout.regions, layout.nodes))
+
+
+def draw_region_map(
+    page: Page, regions: Regions, ranked: Indices, values: FloatArray, quantity: str, colour_map: str
+) -> None:
+    """The `ranked` regions, painted by their values on slices that pass through the first of them."""
+    painted = np.zeros(len(regions))
+    painted[ranked] = values
+    width = page.width - _COLOUR_BAR_INCHES - 2 * MARGIN
+    n_slices = max(round(width / _SLICE_INCHES), 3)
+    height = 1.3 * width / n_slices
+    limits = Normalize(np.floor(values.min()), np.floor(values.max()) + 1)
+    page.bottom -= height
+    image = paint_regions(regions, painted)
+    display = plot_stat_map(
+        image,
+        cut_coords=slice_heights(coordinates_of(regions)[ranked, 2], n_slices),
+        display_mode="z",
+        axes=page.figure.add_axes(page.rect(MARGIN, page.bottom, width, height)),
+        cmap=colour_map,
+        vmin=limits.vmin,
+        vmax=limits.vmax,
+        symmetric_cbar=False,
+        resampling_interpolation="nearest",
+        colorbar=False,
+        annotate=False,
+        black_bg=False,
+    )
+    display.annotate(size=HOUSE_STYLE["font.size"])
+    bar = page.figure.add_axes(
+        page.rect(MARGIN + width + 0.06, page.bottom + 0.15 * height, 0.07, 0.7 * height)
+    )
+    page.figure.colorbar(ScalarMappable(limits, colour_map), bar, label=quantity)
+
+
+def slice_heights(heights: FloatArray, n_slices: int) -> list[int]:
+    """Slices through as many of these heights as lie well apart, the first ones first, and then between them."""
+    chosen: list[int] = []
+    for height in [*np.rint(heights).astype(int).tolist(), *range(0, 64, 4), *range(-4, -48, -4)]:
+        if len(chosen) < n_slices and all(abs(height - other) >= _SLICE_GAP_MM for other in chosen):
+            chosen.append(height)
+    return sorted(chosen)
+
+
+def add_keys(page: Page, keys: Sequence[Key]) -> None:
+    page.add_legend({
+        plain(key.text): Line2D(
+            [], [], color=key.colour, linewidth=key.width * POINTS, marker=MARKERS[key.symbol],
+            markersize=key.diameter * POINTS, markeredgecolor=INK, markeredgewidth=0.3,
+        )
+        for key in keys
+    })  # fmt: skip
+
+
+def _glass_brains(page: Page, layout: GlassLayout) -> tuple[dict[str, Any], Axes]:
+    """nilearn's display of each view, and axes over them all in the layout's pixels."""
+    low, high = layout.y_range
+    page.bottom -= (high - low) * _INCHES
+    rect = page.rect(MARGIN, page.bottom, layout.width * _INCHES, (high - low) * _INCHES)
+    overlay = page.figure.add_axes(rect, xlim=(0, layout.width), ylim=(low, high))
+    displays = {}
+    for view in layout.views:
+        displays[view] = plot_glass_brain(
+            None, display_mode=_DISPLAY_MODES[view], axes=overlay, annotate=False
+        )
+        _join_outline(_axes_of(displays[view]))
+    overlay.set_zorder(2)
+    return displays, overlay
+
+
+def _finish_brains(page: Page, layout: GlassLayout, displays: dict[str, Any], overlay: Axes) -> None:
+    """Add the nodes and names, and lay each view exactly where the layout has it."""
+    colours = node_colours(layout.regions)
+    for view, display in displays.items():
+        if len(shown := layout.nodes_in(view)):
+            areas = (layout.diameters[shown] * POINTS) ** 2
+            rim = {"edgecolors": INK, "linewidths": 0.3}
+            display.add_markers(layout.coordinates[shown], colours[shown].tolist(), areas, **rim)
+        axes = _axes_of(display)
+        axes.set_axes_locator(None)  # type: ignore[arg-type]
+        x, y = (
+            np.array([overlay.get_xlim(), overlay.get_ylim()]) - layout.boxes[view].origin[:, None]
+        ) / layout.scale
+        axes.set(position=overlay.get_position(), aspect="auto", xlim=-x if view == "left" else x, ylim=y)
+    centred: dict[str, Any] = {"ha": "center", "va": "center"}
+    for letter, position in layout.sides:
+        overlay.text(position[0], position[1], letter, fontweight="bold", **centred)
+    backing = {"facecolor": "white", "linewidth": 0, "pad": 0.3}
+    for tag in layout.tags:
+        overlay.plot(*tag.leader.T, color=INK, linewidth=0.25)
+        overlay.text(
+            tag.position[0],
+            tag.position[1],
+            plain(tag.text),
+            fontsize=TAG_SIZE * POINTS,
+            bbox=backing,
+            **centred,
+        )
+
+
+def _axes_of(display: Any) -> Axes:
+    (view,) = display.axes.values()
+    return view.ax
+
+
+def _join_outline(axes: Axes) -> None:
+    """Two thin paths in place of hundreds of heavy ones: quicker to save, and one object to edit."""
+    paths = defaultdict(list)
+    for patch in list(axes.patches):
+        is_main = patch.get_edgecolor()[:3] == (0, 0, 0)
+        paths[is_main].append(patch.get_path())
+        transform = patch.get_transform()
+        patch.remove()
+    for is_main, pieces in paths.items():
+        style = (
+            {"edgecolor": "#7b848e", "linewidth": 0.6}
+            if is_main
+            else {"edgecolor": "#d5d9dd", "linewidth": 0.5}
+        )
+        axes.add_artist(PathPatch(Path.make_compound_path(*pieces), fill=False, transform=transform, **style))
+
+
+def _add_numbered_names(page: Page, names: Sequence[str]) -> None:
+    lines = [f"{number}  {name}" for number, name in enumerate(names, 1)]
+    room = page.width - 2 * MARGIN
+    n_columns = max(int(room / (max(map(page.text_width, lines), default=1) + 0.1)), 1)
+    n_rows, top = math.ceil(len(lines) / n_columns), page.bottom - 2 * MARGIN
+    for column in range(n_columns):
+        entries = lines[column * n_rows : (column + 1) * n_rows]
+        wrapped = [part for line in entries for part in theme.wrapped_lines(line, int(20 * room))]
+        page.write(MARGIN + column * room / n_columns, top, "\n".join(wrapped), linespacing=1.3)

@@ -1,0 +1,47 @@
+"""Lettered panels, one row after another down a page."""
+
+from collections.abc import Sequence
+
+from matplotlib.transforms import Bbox
+from plotly.graph_objects import Figure
+
+from fusionlib.figures.printing.page import MARGIN, Page
+from fusionlib.figures.printing.sheet import draw_chart
+
+# In inches.
+_ROW_GAP, _COLUMN_GAP, _HEADING = 0.1, 0.25, 0.17
+_NARROWEST_CHART, _CHART_HEIGHT = 2.7, 2.3
+_LARGEST_SQUARE = 5.2
+
+
+def draw_heading(page: Page, letter: str, title: str, left: float = MARGIN) -> None:
+    """A panel's letter and title, under what the page already holds."""
+    top = page.bottom if page.bottom == page.top else page.bottom - _ROW_GAP
+    page.write(left, top, letter, fontsize=10, fontweight="bold")
+    page.write(left + 0.17, top - 0.025, title, fontsize=8)
+    page.bottom = top - _HEADING
+
+
+def draw_square(page: Page, figure: Figure) -> None:
+    """A square picture across the page, with its legend."""
+    side = min(page.width - 2 * MARGIN, _LARGEST_SQUARE)
+    page.add_legend(
+        draw_chart(page, figure, Bbox.from_bounds((page.width - side) / 2, page.bottom - side, side, side))
+    )
+
+
+def draw_charts(page: Page, charts: Sequence[tuple[str, str, Figure]]) -> None:
+    """Figures with their letters and titles: two abreast if the page is wide enough."""
+    n_columns = 2 if page.width >= 2 * _NARROWEST_CHART + _COLUMN_GAP else 1
+    width = (page.width - 2 * MARGIN - (n_columns - 1) * _COLUMN_GAP) / n_columns
+    for first in range(0, len(charts), n_columns):
+        top, bottoms = page.bottom, []
+        for column, (letter, title, figure) in enumerate(charts[first : first + n_columns]):
+            left, page.bottom = MARGIN + column * (width + _COLUMN_GAP), top
+            draw_heading(page, letter, title, left)
+            legend = draw_chart(
+                page, figure, Bbox.from_bounds(left, page.bottom - _CHART_HEIGHT, width, _CHART_HEIGHT)
+            )
+            page.add_legend(legend, middle=left + width / 2)
+            bottoms.append(page.bottom)
+        page.bottom = min(bottoms)

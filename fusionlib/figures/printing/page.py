@@ -1,0 +1,149 @@
+"""Paper of a journal's width, filled from the top down and saved as SVG, PDF or PNG."""
+
+import io
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.collections import PathCollection
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.patches import Patch
+from matplotlib.transforms import Bbox
+
+from fusionlib.figures import theme
+from fusionlib.figures.printing.fonts import font_families
+from fusionlib.figures.printing.style import HOUSE_STYLE
+
+DPI = 300
+# In inches. What is drawn may reach below the paper, which is cut to fit, with a white margin, when it is saved.
+_UNCROPPED_HEIGHT, MARGIN = 4, 0.04
+_CHARACTERS_PER_INCH = 19
+# What a legend's entry takes beside its text, in font sizes.
+_HANDLE, _HANDLE_GAP, _ENTRY_GAP = 1.4, 0.5, 1.2
+
+# matplotlib's settings and font cache belong to the whole process, and each browser tab is a thread.
+_lock = threading.RLock()
+
+
+class Page:
+    """`text` is all that users named on it, for which fonts are found. `top` and `bottom` are in inches."""
+
+    def __init__(self, width_mm: float, text: str, height: float = _UNCROPPED_HEIGHT) -> None:
+        self.width_mm, self.width = width_mm, width_mm / 25.4
+        self.top = self.bottom = height
+        with _lock:
+            self._style: dict[Any, Any] = HOUSE_STYLE | {"font.family": font_families(text)}
+        with self.styled():
+            self.figure = _Figure((self.width, height))
+            self._canvas = FigureCanvasAgg(self.figure)
+
+    @contextmanager
+    def styled(self) -> Iterator[None]:
+        """Draw only inside this."""
+        with _lock, matplotlib.rc_context(self._style):
+            yield
+
+    def render(self, suffix: str) -> bytes:
+        """Draw the figure as a file.
+
+        Parameters
+        ----------
+        suffix : {"svg", "pdf", "png"}
+            Text stays editable in the first two. A PNG has 300 dpi.
+
+        Returns
+        -------
+        bytes
+        """
+        stream = io.BytesIO()
+        crop = Bbox([[0, self.bottom - MARGIN], [self.width, self.top + MARGIN]])
+        # Harder compression takes three times as long, to save a tenth.
+        options: dict[str, Any] = {"pil_kwargs": {"compress_level": 2}} if suffix == "png" else {}
+        with self.styled():
+            self.figure.savefig(
+                stream, format=suffix, dpi=DPI, bbox_inches=crop, facecolor="white", **options
+            )
+        return stream.getvalue()
+
+    def rect(
+        self, left: float, bottom: float, width: float, height: float
+    ) -> tuple[float, float, float, float]:
+        """Inches as matplotlib places axes."""
+        full_height = self.figure.get_figheight()
+        return left / self.width, bottom / full_height, width / self.width, height / full_height
+
+    def inches(self, box: Bbox) -> Bbox:
+        return box.transformed(self.figure.dpi_scale_trans.inverted())
+
+    def write(self, x: float, y: float, text: str, **style: Any) -> None:
+        """Text that hangs from a point, in inches."""
+        self._reach_below(self.figure.text(*self.rect(x, y, 0, 0)[:2], text, va="top", **style))
+
+    def add_legend(
+        self, entries: Mapping[str, Any], *, middle: float | None = None, even_dots: bool = False
+    ) -> None:
+        """Under all else, on as many lines as it needs. With `even_dots`, all dots get one size."""
+        for names in self._rows(list(entries)):
+            legend = self.figure.legend(
+                [entries[name] for name in names], [""] * len(names), ncols=len(names), frameon=False,
+                loc="upper center", bbox_to_anchor=self.rect(middle or self.width / 2, self.bottom - MARGIN, 0, 0)[:2],
+                handlelength=_HANDLE, handletextpad=_HANDLE_GAP, columnspacing=_ENTRY_GAP,
+                borderpad=0, borderaxespad=0,
+            )  # fmt: skip
+            # Set afterwards, since matplotlib leaves out a name that starts with an underscore.
+            for text, name in zip(legend.get_texts(), names, strict=True):
+                text.set_text(name)
+            for handle in legend.legend_handles:
+                if even_dots and isinstance(handle, PathCollection):
+                    handle.set_sizes([22])
+            self._reach_below(legend)
+
+    def add_footnote(self, *sentences: str) -> None:
+        if text := " ".join(filter(None, sentences)):
+            lines = theme.wrapped_lines(text, int(self.width * _CHARACTERS_PER_INCH))
+            self.write(
+                self.width / 2, self.bottom - 1.5 * MARGIN, "\n".join(lines), ha="center", fontstyle="italic"
+            )
+
+    def text_width(self, text: str) -> float:
+        """In inches, at the house size."""
+        measure = self._canvas.get_renderer().get_text_width_height_descent
+        return max(measure(line, FontProperties(), False)[0] for line in text.split("\n")) / self.figure.dpi
+
+    def _rows(self, names: list[str]) -> list[list[str]]:
+        beside = (_HANDLE + _HANDLE_GAP + _ENTRY_GAP) * HOUSE_STYLE["font.size"] / 72
+        rows: list[list[str]] = []
+        room = 0.0
+        for name in names:
+            needed = self.text_width(name) + beside
+            if needed > room:
+                rows.append([])
+                room = self.width
+            rows[-1].append(name)
+            room -= needed
+        return rows
+
+    def _reach_below(self, artist: Artist) -> None:
+        self.bottom = min(self.bottom, self.inches(artist.get_window_extent()).y0)
+
+
+class _Axes(Axes):
+    def add_patch(self, p: Patch) -> Patch:
+        """Measuring each of a glass brain's 700 curves, to widen limits that are then set, takes half a second."""
+        if self.get_aspect() == 1 and p.get_gid():
+            self.add_artist(p)
+            return p
+        return super().add_patch(p)
+
+
+class _Figure(Figure):
+    def add_axes(self, *args: Any, **kwargs: Any) -> Axes:  # type: ignore[override]
+        """nilearn makes its axes through this."""
+        kwargs.setdefault("axes_class", _Axes)
+        return super().add_axes(*args, **kwargs)

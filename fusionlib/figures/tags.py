@@ -1,0 +1,57 @@
+"""Room for names beside points, so that none covers another name, a point or a line. Units are pixels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from fusionlib.array_types import FloatArray, Indices
+
+LINE_HEIGHT = 14
+_CELL = np.array([4, LINE_HEIGHT])
+# What a place costs, in pixels of leader line: for each pixel of a name that lies on a brain, and for each cell
+# of another name that its leader crosses.
+_ON_A_BRAIN, _CROSSING = 1.3, 60
+_PLACES_COMPARED = 120
+
+
+class TagPlacer:
+    """A grid of lines of text, `width` wide, that reaches far enough above and below 0 for `n_tags` names."""
+
+    def __init__(self, width: float, height: float, n_tags: int) -> None:
+        n_rows = int(height / LINE_HEIGHT) + n_tags + 4
+        self._corner = np.array([0, -n_rows * LINE_HEIGHT / 2])
+        shape = (int(width / _CELL[0]), n_rows)
+        self._centres = self._corner + (np.moveaxis(np.indices(shape), 0, -1) + 0.5) * _CELL
+        self._taken, self._named, self._on_brain = np.zeros((3, *shape), dtype=bool)
+
+    def avoid_ellipse(self, centre: FloatArray, radii: FloatArray) -> None:
+        """Prefer places outside it."""
+        self._on_brain |= np.linalg.norm((self._centres - centre) / radii, axis=-1) < 1
+
+    def block_point(self, centre: FloatArray, radius: float) -> None:
+        self._taken |= (np.abs(self._centres - centre) < radius + _CELL / 2).all(axis=-1)
+
+    def block_line(self, start: FloatArray, end: FloatArray) -> None:
+        self._taken[self._cells(np.linspace(start, end, 200))] = True
+
+    def place(self, width: float, points: Sequence[FloatArray]) -> tuple[int, FloatArray]:
+        """Take the best free place for a name. Returns which of the points it belongs to, and its middle."""
+        n_cells = min(int(width / _CELL[0]) + 2, len(self._taken))
+        is_free = ~sliding_window_view(self._taken, n_cells, axis=0).any(axis=-1)
+        on_brain = sliding_window_view(self._on_brain, n_cells, axis=0)[is_free].sum(axis=-1) * _CELL[0]
+        middles = self._centres[: len(self._taken) - n_cells + 1][is_free] + [(n_cells - 1) * _CELL[0] / 2, 0]
+        anchors = np.array(points)
+        gaps = np.abs(middles - anchors[:, None]) - [0.8 * width / 2, 0]
+        costs = np.linalg.norm(gaps.clip(min=0), axis=-1) + _ON_A_BRAIN * on_brain
+        which, places = np.unravel_index(np.argsort(costs, axis=None)[:_PLACES_COMPARED], costs.shape)
+        crossings = self._named[self._cells(np.linspace(anchors[which], middles[places], 40))].sum(axis=0)
+        best = np.argmin(costs[which, places] + _CROSSING * crossings)
+        column, row = np.argwhere(is_free)[places[best]]
+        self._taken[column : column + n_cells, row] = self._named[column : column + n_cells, row] = True
+        self.block_line(anchors[which[best]], middles[places[best]])
+        return int(which[best]), middles[places[best]]
+
+    def _cells(self, points: FloatArray) -> tuple[Indices, Indices]:
+        cells = ((points - self._corner) // _CELL).astype(np.intp).clip(0, np.array(self._taken.shape) - 1)
+        return cells[..., 0], cells[..., 1]
