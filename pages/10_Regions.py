@@ -29,6 +29,7 @@ else:
     panels.show_facts(cohort.regions, found, seed)
 panels.show_anatomy(cohort.regions, painted, seed, warning)
 if seed is None:
-    show_ranking(found.regions, "all_regions", cohort, "Tick a row to show that region.", picker)
+    ranked = panels.ranked_regions(cohort.regions, found)
+    show_ranking(ranked, "all_regions", cohort, "Tick a row to show that region.", picker)
 else:
     panels.show_seed_edges(findings, found, seed, picker)

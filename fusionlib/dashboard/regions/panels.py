@@ -134,9 +134,15 @@ def show_seed_edges(findings: Findings, found: Biomarkers, seed: int, picker: Pi
         figure = edge_against_score(cohort, found, *ends_in_order)
         show_figure(figure, "edge_against_score", "Each dot is one subject, before any adjustment.")
     if (mirror_region := int(describe_regions(cohort.regions)["mirror"][seed])) >= 0:
-        pair: pd.DataFrame = found.regions.set_index("i", drop=False).loc[[seed, mirror_region]]
+        pair = ranked_regions(cohort.regions, found).set_index("i", drop=False).loc[[seed, mirror_region]]
         caption = "Beside its mirror region. Tick a row to show that region."
         show_ranking(pair.reset_index(drop=True), "mirror_region", cohort, caption, picker)
+
+
+def ranked_regions(regions: Regions, found: Biomarkers) -> pd.DataFrame:
+    """`found.regions`, with approximate networks marked as such."""
+    networks = describe_regions(regions)["network_name"].to_numpy()
+    return found.regions.assign(network=networks[found.regions["i"]])
 
 
 def _choice(name: str, titles: dict[str, str]) -> str:
