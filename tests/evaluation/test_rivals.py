@@ -9,7 +9,6 @@ from scipy.stats import zscore
 from sklearn.neighbors import kneighbors_graph
 
 import fusionlib as fl
-from fusionlib.evaluation.experiments import RIVALS
 from fusionlib.evaluation.rivals import hofc, scp, sgc, tangent
 
 
@@ -86,6 +85,10 @@ def test_every_rival_finds_a_strong_effect_despite_a_dead_region(as_matrices):
     cohort = fl.Cohort.from_series(series, cohort.labels)
     if as_matrices:
         cohort = fl.Cohort.from_matrices(cohort.correlations, cohort.labels)
-    aucs = fl.evaluate(cohort, methods=RIVALS, repeats=1, folds=3).summary().auc
+    aucs = (
+        fl.evaluate(cohort, methods=("l1svm", "hofc", "scp", "sgc", "tangent"), repeats=1, folds=3)
+        .summary()
+        .auc
+    )
     assert aucs.drop("scp").min() > 0.85
     assert aucs["scp"] > 0.5  # ten broad patterns barely see single edges
