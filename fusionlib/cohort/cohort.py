@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fusionlib.array_types import FloatArray, Indices, Labels, Mask, Names
 from fusionlib.cohort.cleaning import CleanSeries, clean_series, correlate, zero_dead_regions
+from fusionlib.cohort.image_options import ImageOptions
 from fusionlib.cohort.lengths import equalise_lengths
 from fusionlib.cohort.regions import Regions
 from fusionlib.errors import InputError, warn
@@ -46,6 +47,8 @@ class Cohort:
         False if volumes were deleted, which rules out frequency bands.
     max_volumes : int or None
         The length that longer scans were trimmed to, if the groups' lengths differed.
+    image_options : ImageOptions
+        The denoising, band and sphere radius, if the series were extracted from images.
     name, positive, negative : str
         What to call the cohort, the patient group and the control group.
     covariates : mapping of str to ndarray
@@ -83,6 +86,7 @@ class Cohort:
     tr: FloatArray | None = None
     evenly_sampled: bool = True
     max_volumes: int | None = None
+    image_options: ImageOptions = field(default_factory=ImageOptions)
     name: str = "Cohort"
     positive: str = "Patients"
     negative: str = "Controls"

@@ -9,7 +9,7 @@ from fusionlib.errors import InputError, Question
 
 if TYPE_CHECKING:
     from fusionlib.cohort.cohort import Cohort
-    from fusionlib.cohort.regions import Regions
+    from fusionlib.diagnosis.model import Model
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -29,11 +29,12 @@ def add_new_subject_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def new_subjects(args: argparse.Namespace, regions: "Regions", groups: tuple[str, str]) -> "Cohort":
+def new_subjects(args: argparse.Namespace, like: "Model | Cohort") -> "Cohort":
     """Load DATA, with its groups if the flags point them out or they bear the first cohort's names."""
     from fusionlib.io.participants.known_groups import with_known_groups
 
-    cohort = cohort_from_options(args, labelled=False, like=regions)
+    cohort = cohort_from_options(args, labelled=False, like=like)
+    groups = like.positive, like.negative
     try:
         return with_known_groups(cohort, groups, args.label, args.positive, args.negative)
     except Question as question:
@@ -51,7 +52,7 @@ def run(args: argparse.Namespace) -> None:
     if args.out:
         check_predictions_file(args.out, args.overwrite)
     model = load_model(args.model)
-    cohort = new_subjects(args, model.regions, (model.positive, model.negative))
+    cohort = new_subjects(args, model)
     predictions = model.predict(cohort, centre_new_sites=args.centre_new_sites)
     table = table_with_groups(predictions, cohort)
     if args.out:

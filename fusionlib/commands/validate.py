@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> None:
         check_folder(args.out, args.overwrite, "--overwrite")
     study = load_study(args.study)
     cohort = study.cohort
-    second = new_subjects(args, cohort.regions, (cohort.positive, cohort.negative))
+    second = new_subjects(args, cohort)
     if not second.labels.any() and study.biomarker_options.against is None:
         raise InputError(
             f"No folder or column names the groups {cohort.positive} and {cohort.negative}. "

@@ -76,7 +76,7 @@ def choose_subjects(workspace: Workspace, model: Model) -> Cohort:
         return cached(_unlabelled, cohort, doing="Finding the unlabelled subjects…")
     if source == SIMULATED:
         return cached(_newcomers, cohort, doing="Simulating new subjects…")
-    loaded = cohort_loader("predict", labelled=False, like=model.regions)
+    loaded = cohort_loader("predict", labelled=False, like=model)
     if loaded or current_draft("predict") or st.session_state.get("predict_loaded"):
         workspace.held["subjects"], st.session_state["predict_loaded"] = loaded, True
     if (subjects := workspace.held.get("subjects")) is None:

@@ -7,6 +7,7 @@ import numpy as np
 from fusionlib.array_types import Float32Array, FloatArray, Mask
 from fusionlib.classifiers.classifier import balanced_weights
 from fusionlib.cohort.cohort import Cohort
+from fusionlib.cohort.image_options import ImageOptions
 from fusionlib.cohort.lengths import trim
 from fusionlib.cohort.regions import Regions
 from fusionlib.connectivity.edges import edge_features
@@ -49,6 +50,9 @@ class Model:
         Whether it was trained on a simulation.
     max_volumes : int or None
         The length that the training scans were trimmed to. Longer new scans are trimmed likewise.
+    image_options : ImageOptions
+        The denoising, band and sphere radius, if the training series were extracted from images.
+        `load_cohort(..., like=model)` extracts new images with them.
     weights : ndarray of shape (n_edges,)
     intercept : float
         The score is `weights @ edges + intercept`, with the threshold already subtracted.
@@ -86,6 +90,7 @@ class Model:
     negative: str
     simulated: bool
     max_volumes: int | None
+    image_options: ImageOptions
     weights: FloatArray
     intercept: float
     importance: FloatArray
@@ -143,7 +148,7 @@ class Model:
         """Diagnose each subject on its own.
 
         A label is withheld if the subject's missing regions could change it. That, any trimming of the
-        scans, and a site that the model never saw each give a `FusionlibWarning`.
+        scans, other denoising, and a site that the model never saw each give a `FusionlibWarning`.
 
         Parameters
         ----------
@@ -215,7 +220,7 @@ class Model:
     def _adapt(self, cohort: Cohort) -> tuple[Cohort, tuple[str, ...]]:
         """The new scans as the training scans were, with a note on each difference."""
         cohort = match_regions(cohort, self.regions)
-        notes = []
+        notes = self.image_options.cautions(cohort.image_options)
         if self.uses_bands:
             if reason := why_no_bands(replace(cohort, evenly_sampled=True)):
                 raise InputError(f"This model uses frequency bands, which the new subjects lack: {reason}.")
@@ -303,6 +308,7 @@ def train(cohort: Cohort, settings: Settings | None = None, *, seed: int = 0) ->
         negative=cohort.negative,
         simulated=cohort.simulated,
         max_volumes=cohort.max_volumes,
+        image_options=cohort.image_options,
         weights=weights,
         intercept=float(intercept - tuning.threshold),
         importance=recipe.classifier.importance(edges, weights),

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.cohort.regions import Regions
@@ -13,6 +13,9 @@ from fusionlib.io.options import LoadOptions
 from fusionlib.io.participants.joining import join_participants
 from fusionlib.io.scans.networks import read_scans
 from fusionlib.io.scans.reading import Progress
+
+if TYPE_CHECKING:
+    from fusionlib.diagnosis.model import Model
 
 
 def load_cohort(
@@ -49,7 +52,7 @@ def load_cohort(
     radius: float | None = None,
     no_cache: bool = False,
     labelled: bool = True,
-    like: Regions | None = None,
+    like: "Model | Cohort | Regions | None" = None,
     progress: Progress | None = None,
 ) -> Cohort:
     """Read region series, connectivity matrices or preprocessed 4-D images, with their groups.
@@ -126,9 +129,10 @@ def load_cohort(
         For images: do not keep the series in the user's private data folder, or take them from there.
     labelled : bool, default=True
         False for new subjects, which need no groups.
-    like : Regions, default=None
-        The regions of the model that new subjects are for. They settle the orientation, and are adopted
-        unless the files have another number of regions or name other ones.
+    like : Model, Cohort or Regions, default=None
+        The model or first cohort that new subjects are for. Its regions settle the orientation, and are adopted
+        unless the files have another number of regions or name other ones. Images get its `denoise`, `band`
+        and `radius`, unless you give others.
     progress : callable, default=None
         Called with the number of files read and the number in all.
 
@@ -165,7 +169,10 @@ def load_cohort(
     """
     arguments = locals()
     options = LoadOptions(**{option.name: arguments[option.name] for option in fields(LoadOptions)})
-    extraction = extract_if_images(data, options, like, progress)
+    like_options = None
+    if like is not None and not isinstance(like, Regions):
+        like, like_options = like.regions, like.image_options
+    extraction = extract_if_images(data, options, like, progress, like_options)
     scans = read_scans(data, options, like, progress, extraction.files if extraction else None)
     subject_table = join_participants(scans, options, labelled)
     cohort, warnings = build_cohort(scans, subject_table, options, labelled=labelled, like=like)

@@ -1,6 +1,7 @@
 """Images are painted from known series, with known confounds added. No real image is at hand."""
 
 import gzip
+import json
 import shutil
 import stat
 from pathlib import Path
@@ -16,7 +17,18 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.io import savemat
 
 from devtools.painting import BASELINE, MOTION, aal_on_grid, make_confounds, paint, save, write_fmriprep_run
-from fusionlib import InputError, Question, load_cohort
+from fusionlib import (
+    InputError,
+    Question,
+    Settings,
+    Study,
+    load_cohort,
+    load_model,
+    load_study,
+    save_model,
+    save_study,
+    train,
+)
 from fusionlib.cli import main
 from fusionlib.figures.overlay import overlay_plot
 from fusionlib.io import BadFiles, extract_series, forget_series, load_atlas
@@ -377,3 +389,27 @@ def test_schaefer_waits_for_its_image_and_is_never_extracted_as_spheres(tmp_path
     assert_array_equal(
         new_scans(tmp_path, atlas="schaefer200-7").series, new_scans(tmp_path, atlas=image).series
     )
+
+
+def test_new_images_are_extracted_as_the_models_were(study, tmp_path, capsys):
+    root, used = study[0], {"denoise": "simple_gsr", "band": "0.02-0.2", "radius": 9.0}
+    centres = load_atlas("aal90")
+    atlas = tmp_path / "centres.csv"
+    pd.DataFrame(centres.coordinates[:20], centres.names[:20], list("xyz")).to_csv(atlas, index_label="name")
+    extract_series(root, tmp_path / "series.zip", atlas, **used)
+    training = load_cohort(tmp_path / "series.zip", positive="SCZ")
+    save_study(Study(training), tmp_path / "first.study")
+    save_model(train(load_study(tmp_path / "first.study").cohort, Settings(C=1)), tmp_path / "model.npz")
+    model = load_model(tmp_path / "model.npz")
+    assert model.image_options.known() == used
+
+    alike = new_scans(root, atlas=atlas, like=model)
+    assert_allclose(alike.correlations, training.correlations)
+    assert not model.predict(alike).notes
+    (caution,) = model.predict(new_scans(root, atlas=atlas, like=model, band="none")).notes
+    assert "extracted with band none, and the training series with band 0.02-0.2" in caution
+
+    capsys.readouterr()
+    main(["predict", str(tmp_path / "model.npz"), str(root), "--atlas", str(atlas), "--json"])
+    scores = [row["score"] for row in json.loads(capsys.readouterr().out)["predictions"]]
+    assert_allclose(scores, model.predict(training).scores, atol=1e-3)

@@ -359,3 +359,13 @@ LETTERS = ["01a", "02a", "03b", "04AB", "05CD", "06"]
 )
 def test_ids_that_go_on_after_a_number(tmp_path, template, ids):
     read(write_each(tmp_path, template, map(text, SERIES), ids), ages=True)
+
+
+def test_numbered_edges_follow_their_numbers_in_a_table_sorted_by_name(tmp_path):
+    edges = np.random.default_rng(0).uniform(-0.5, 0.5, (6, 15)).round(3)
+    table = pd.DataFrame(edges, columns=[f"edge_{number}" for number in range(1, 16)])
+    table = table.assign(subject=[f"s{number}" for number in range(6)], group=["PAT", "CON"] * 3)
+    table.sort_index(axis=1).to_csv(tmp_path / "edges.csv", index=False)
+    cohort = load_cohort(tmp_path / "edges.csv", positive="PAT", triangle="upper")
+    rows, columns = np.triu_indices(6, 1)
+    assert_allclose(cohort.correlations[:, rows, columns], edges)

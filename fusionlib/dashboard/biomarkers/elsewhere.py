@@ -72,7 +72,7 @@ def second_cohort_view(workspace: Workspace) -> None:
 def _ask_for_cohort(workspace: Workspace) -> None:
     cohort = workspace.cohort
     st.markdown(f"Do the top {TOP_EDGES} edges hold in other people? Give a cohort with the same regions.")
-    loaded = cohort_loader("second", labelled=False, like=cohort.regions)
+    loaded = cohort_loader("second", labelled=False, like=cohort)
     if loaded is None:
         return
     second = ask_known_groups(loaded, (cohort.positive, cohort.negative))

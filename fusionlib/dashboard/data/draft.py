@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from fusionlib.cohort.cohort import Cohort
+from fusionlib.cohort.image_options import ImageOptions
 from fusionlib.cohort.regions import Regions
 from fusionlib.dashboard.state.jobs import Job
 from fusionlib.dashboard.state.recent import array_bytes
@@ -63,7 +64,7 @@ class ImageWork:
 class Draft:
     """`answers` are fields of `LoadOptions`, and `asked` holds the questions that the files have raised.
 
-    `offered` is the last cohort that it put into use.
+    `offered` is the last cohort that it put into use. `like_options` are the training cohort's, for new subjects.
     """
 
     def __init__(self, data: Any, **answers: Any) -> None:
@@ -71,6 +72,7 @@ class Draft:
         self.id = secrets.token_hex(4)
         self.asked: dict[str, Question] = {}
         self.offered: Cohort | None = None
+        self.like_options = ImageOptions()
         self.extraction: Extraction | None = None
         self.image_work: ImageWork | None = None
         self._done: dict[str, tuple[Any, Any]] = {}
@@ -114,8 +116,10 @@ class Draft:
     def images(self) -> ImageSet | None:
         """The 4-D images to extract, if that is what the data is."""
         options = self.options
-        key = options.pattern, options.task, options.session, options.denoise
-        return self.once("images", key, lambda: find_images(self.data, options))
+        key = options.pattern, options.task, options.session, options.denoise, self.like_options
+        return self.once(
+            "images", key, lambda: find_images(self.data, options, like_denoise=self.like_options.denoise)
+        )
 
     def scans(self, like: Regions | None, progress: Progress) -> UnlabelledCohort:
         options = self.options

@@ -22,10 +22,11 @@ from fusionlib.figures.overlay import coverage_plot, overlay_plot
 from fusionlib.io.images.atlas import SPHERE_ATLASES
 from fusionlib.io.images.averaging import LEAST_COVERAGE
 from fusionlib.io.images.cache import SeriesCache
+from fusionlib.io.images.denoising import denoising_in_force
 from fusionlib.io.images.extraction import Extraction, Extractor
 from fusionlib.io.images.finding import ImageSet
 from fusionlib.io.images.pipelines import FMRIPREP
-from fusionlib.io.images.strategies import DEFAULT_BAND, DEFAULT_RADIUS, DEFAULT_STRATEGY, NONE, STRATEGIES
+from fusionlib.io.images.strategies import DEFAULT_RADIUS, NONE, STRATEGIES
 from fusionlib.io.options import plain
 from fusionlib.wording import pluralise
 
@@ -68,7 +69,7 @@ def extraction_step(draft: Draft, like: Regions | None) -> bool:
         _offer_download(options.atlas)
         return False
     try:
-        extractor = Extractor(images, options, like, work.cache)
+        extractor = Extractor(images, options, like, work.cache, draft.like_options)
     except Question:  # the atlas, whose menu is above
         extractor = None
     stopped = work.job is not None and work.job.state == "cancelled"
@@ -130,7 +131,7 @@ def _ask_options(draft: Draft, images: ImageSet, like: Regions | None) -> None:
                 st.number_input,
                 "Radius in mm",
                 f"answer_radius_{draft.id}",
-                draft.answers.get("radius", DEFAULT_RADIUS),
+                draft.answers.get("radius", draft.like_options.radius or DEFAULT_RADIUS),
                 lambda radius: draft.answer("radius", radius),
                 min_value=1.0,
                 max_value=20.0,
@@ -139,12 +140,12 @@ def _ask_options(draft: Draft, images: ImageSet, like: Regions | None) -> None:
                 width=140,
             )
         if pipeline is FMRIPREP:
-            chosen = _ask_strategy(draft)
+            _ask_strategy(draft)
             mirror(
                 st.text_input,
                 "Band in Hz",
                 f"answer_band_{draft.id}",
-                draft.answers.get("band", NONE if chosen == NONE else DEFAULT_BAND),
+                denoising_in_force(draft.options, draft.like_options)[1],
                 lambda text: draft.answer("band", text.strip() or None),
                 help="Two frequencies, or none for no filter.",
                 width=140,
@@ -152,11 +153,10 @@ def _ask_options(draft: Draft, images: ImageSet, like: Regions | None) -> None:
     questions.ask_own_atlas(draft)
 
 
-def _ask_strategy(draft: Draft) -> str:
+def _ask_strategy(draft: Draft) -> None:
     titles = {key: strategy.title for key, strategy in STRATEGIES.items()} | {NONE: "None"}
-    chosen = draft.answers.get("denoise", DEFAULT_STRATEGY)
+    chosen, _ = denoising_in_force(draft.options, draft.like_options)
     _choose(draft, "denoise", "Confounds to remove", titles, chosen)
-    return chosen
 
 
 def _choose(draft: Draft, option: str, label: str, titles: dict[str, str], current: str | None) -> None:

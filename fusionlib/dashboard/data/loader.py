@@ -27,6 +27,7 @@ from fusionlib.dashboard.state.policy import policy
 from fusionlib.dashboard.widgets.display import show_table
 from fusionlib.dashboard.widgets.inputs import remembered
 from fusionlib.dashboard.widgets.text import escape, plain_errors
+from fusionlib.diagnosis.model import Model
 from fusionlib.errors import InputError, Question
 from fusionlib.io.files import title_of
 from fusionlib.io.participants.joining import SubjectTable
@@ -38,7 +39,7 @@ def cohort_loader(
     key: str,
     *,
     labelled: bool = True,
-    like: Regions | None = None,
+    like: Model | Cohort | None = None,
     extras: Mapping[str, Callable[[], None]] | None = None,
     adopt: Callable[[Draft, Cohort | None], None] | None = None,
 ) -> Cohort | None:
@@ -85,7 +86,9 @@ def cohort_loader(
     if (draft := current_draft(key)) is None:
         return None
     with st.container(border=True, key=f"{key}_form"):
-        cohort = _complete(draft, labelled, like)
+        if like is not None:
+            draft.like_options = like.image_options
+        cohort = _complete(draft, labelled, None if like is None else like.regions)
         if adopt:
             adopt(draft, cohort)
     return cohort

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fusionlib.cohort.image_options import ImageOptions
 from fusionlib.cohort.regions import LabelImage, Regions
 from fusionlib.export.saved.schema import FLAG, INTEGER, NUMBER, TEXT, Array, OrNone, Record, TupleOf
 from fusionlib.settings import Settings
@@ -20,6 +21,10 @@ SETTINGS = Record(
         "classifier": TEXT,
         "centre_by_site": FLAG,
     },
+)
+
+IMAGE_OPTIONS = Record(
+    ImageOptions, {"denoise": OrNone(TEXT), "band": OrNone(TEXT), "radius": OrNone(NUMBER)}
 )
 
 LABEL_IMAGE = Record(

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from fusionlib.cohort.image_options import ImageOptions
 from fusionlib.connectivity.views import VIEWS
 from fusionlib.diagnosis.control_range import ControlRange
 from fusionlib.diagnosis.model import Model
 from fusionlib.diagnosis.reference import Reference, summarise
 from fusionlib.diagnosis.site_offsets import SiteOffsets
 from fusionlib.export.saved.archive import FileFormat, without_tags
-from fusionlib.export.saved.common import REGIONS, SETTINGS
+from fusionlib.export.saved.common import IMAGE_OPTIONS, REGIONS, SETTINGS
 from fusionlib.export.saved.schema import (
     FLAG,
     INTEGER,
@@ -74,6 +75,7 @@ MODEL = Record(
         "negative": TEXT,
         "simulated": FLAG,
         "max_volumes": OrNone(INTEGER),
+        "image_options": IMAGE_OPTIONS,
         "weights": _EDGES,
         "intercept": NUMBER,
         "importance": _EDGES,
@@ -98,6 +100,7 @@ def _model_from_version_1(content: dict[str, Any]) -> dict[str, Any]:
     mean_views, networks = (_NETWORKS.load(model[key], key, contents) for key in ("mean_views", "networks"))
     reference = summarise(mean_views, networks, hashes=np.empty(0, np.uint64))
     sites = {"seen": [], "centred": [], "offsets": np.empty((0, *networks.shape[1:]), np.float32)}
+    model["image_options"] = asdict(ImageOptions())
     model["settings"]["centre_by_site"] = False
     return model | {"max_volumes": None, "reference": asdict(reference), "controls": None, "sites": sites}
 

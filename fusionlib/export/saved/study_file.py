@@ -6,7 +6,7 @@ how fingerprints are computed needs no migration.
 
 import hashlib
 import json
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
@@ -14,13 +14,14 @@ from typing import Any
 import numpy as np
 
 from fusionlib.cohort.cohort import Cohort
+from fusionlib.cohort.image_options import ImageOptions
 from fusionlib.cohort.nuisance import nuisance_variables
 from fusionlib.evaluation.methods import METHODS
 from fusionlib.evaluation.permutation import PermutationTest, unshuffled_differences
 from fusionlib.evaluation.results import Evaluation
 from fusionlib.evaluation.splits import Design
 from fusionlib.export.saved.archive import FileFormat, without_tags
-from fusionlib.export.saved.common import REGIONS, SETTINGS
+from fusionlib.export.saved.common import IMAGE_OPTIONS, REGIONS, SETTINGS
 from fusionlib.export.saved.schema import (
     FLAG,
     INTEGER,
@@ -81,6 +82,7 @@ COHORT = Record(
         "tr": OrNone(Array(np.float64, "subjects")),
         "evenly_sampled": FLAG,
         "max_volumes": OrNone(INTEGER),
+        "image_options": IMAGE_OPTIONS,
         "name": TEXT,
         "positive": TEXT,
         "negative": TEXT,
@@ -209,7 +211,7 @@ def _study_from_version_1(content: dict[str, Any]) -> dict[str, Any]:
     study: dict[str, Any] = without_tags(content)
     cohort = study["cohort"]
     cohort.update(max_volumes=None, columns={}, families=None, task="", cautions=[], preparation=[])
-    cohort.update(note_topics={}, left_out={})
+    cohort.update(note_topics={}, left_out={}, image_options=asdict(ImageOptions()))
     cohort["regions"]["image"] = None
     cohort["source"] = json.dumps(cohort["source"])
     fingerprint = hashlib.sha256(cohort["labels"].tobytes())

@@ -101,7 +101,9 @@ def _read_table(rows: list[Row], columns: list[int], pairs: Pairs) -> Variables:
     values = records.numbers(np.arange(len(records)), columns)
     variables: Variables = {name: column.tolist() for name, column in table.items()}
     if not pairs:
-        return variables | {"edges": values.view(EdgeVectors)}
+        # A table that was sorted by name has edge_10 before edge_2.
+        order = np.argsort([int(re.sub(r"\D", "", header[column])) for column in columns], kind="stable")
+        return variables | {"edges": values[:, order].view(EdgeVectors)}
     regions = _regions(list(pairs.values()))
     matrices = _as_matrices(values, list(pairs.values()), regions)
     return variables | {"edges": list(matrices), "roi_names": list(informative(tuple(regions)) or ())}

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fusionlib.array_types import FloatArray
+from fusionlib.cohort.image_options import ImageOptions
 from fusionlib.cohort.regions import Regions
 from fusionlib.errors import InputError
 from fusionlib.io.cells import parse_numbers, read_rows
@@ -57,13 +58,14 @@ def series_file(scan: ScanName, series: FloatArray, regions: Regions) -> SourceF
 
 
 def manifest_files(
-    regions: Regions, method: Sequence[str], runs: Mapping[str, RunFacts], log: LoadLog
+    regions: Regions, method: Sequence[str], options: ImageOptions, runs: Mapping[str, RunFacts], log: LoadLog
 ) -> list[SourceFile]:
     """`method` says how every series was made, for a paper. `runs` are by the names of their tables."""
     columns = {name: getattr(regions, name) for name in ("names", "coordinates", "lobes", "codes")}
     manifest = {
         "version": 1,
         "method": list(method),
+        "options": options.known(),
         "log": {name: getattr(log, name) for name in _SENTENCES},
         "left_out": dict(log.left_out),
         "runs": {name: facts._asdict() for name, facts in runs.items()},
@@ -103,6 +105,7 @@ def _read_series(file: SourceFile) -> list[RegionArray]:
 @dataclass(frozen=True)
 class _Manifest:
     method: tuple[str, ...]
+    options: ImageOptions
     log: LoadLog
     runs: dict[str, RunFacts]
     regions: Regions
@@ -128,7 +131,11 @@ def _read_manifest(file: SourceFile, files: Sequence[SourceFile]) -> _Manifest:
         log = LoadLog(**{name: list(map(str, saved["log"][name])) for name in _SENTENCES})  # type: ignore[arg-type]
         for name, reason in saved["left_out"].items():
             log.leave_out([name], str(reason))
-        return _Manifest(tuple(map(str, saved["method"])), log, runs, regions)
+        types = {"denoise": str, "band": str, "radius": float}
+        options = ImageOptions(
+            **{name: types[name](value) for name, value in saved.get("options", {}).items()}
+        )
+        return _Manifest(tuple(map(str, saved["method"])), options, log, runs, regions)
     except (ValueError, TypeError, LookupError, AttributeError) as error:
         raise InputError(f"{file.name} is damaged or incomplete ({error}). Save the series again.") from None
 
@@ -173,6 +180,11 @@ class ExtractedSidecars(Sidecars):
                 "Keep the saved series as they were written."
             )
         return log
+
+    def image_options(self, scans: Sequence[ScanName]) -> ImageOptions | None:
+        names = {scan.file.name for scan in scans}
+        used = {manifest.options for manifest in self._manifests if names & manifest.runs.keys()}
+        return used.pop() if len(used) == 1 and names <= self._runs.keys() else None
 
     def _facts(self, scan: ScanName) -> RunFacts:
         return self._runs.get(scan.file.name, RunFacts(None, None, False))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fusionlib.array_types import Mask
+from fusionlib.cohort.image_options import ImageOptions
 from fusionlib.cohort.regions import Regions
 from fusionlib.errors import InputError
 from fusionlib.io.files import SourceFile
@@ -51,6 +52,10 @@ class Sidecars:
 
     def history(self, scans: Sequence[ScanName]) -> LoadLog | None:
         """What was done to make these scans."""
+        return None
+
+    def image_options(self, scans: Sequence[ScanName]) -> ImageOptions | None:
+        """The options with which all these scans were extracted from images."""
         return None
 
     def read_column(self, file: SourceFile, *patterns: str) -> list[str]:

@@ -19,8 +19,10 @@ SPHERE_ATLASES = ("dosenbach160", "power264", "seitzman300")
 LARGEST_RADIUS = 20
 
 
-def choose_masker(images: ImageSet, options: LoadOptions, like: Regions | None) -> Masker:
-    """The atlas of the options, or else that of the model which the scans are for."""
+def choose_masker(
+    images: ImageSet, options: LoadOptions, like: Regions | None, like_radius: float | None
+) -> Masker:
+    """The atlas of the options, or else that of the model which the scans are for. So too the radius."""
     if options.atlas is not None:
         regions = load_atlas(find_in_data(images.files, options.atlas))
     elif like is not None and (like.atlas in ATLASES or like.image is not None):
@@ -44,13 +46,15 @@ def choose_masker(images: ImageSet, options: LoadOptions, like: Regions | None) 
             f"{regions.atlas} does not say where its regions are. Give a label image, or a table with x, y and z."
         )
     if options.radius is None:
-        return Masker(regions, image, DEFAULT_RADIUS)
+        return Masker(regions, image, _checked_radius(like_radius or DEFAULT_RADIUS))
     if image is not None:
         raise InputError(
             f"A radius is for spheres, and the regions of {regions.atlas} have shapes of their own."
         )
-    if not (isinstance(options.radius, Real) and 0 < options.radius <= LARGEST_RADIUS):
-        raise InputError(
-            f"The radius is in millimetres, above 0 and up to {LARGEST_RADIUS}; got {options.radius!r}."
-        )
-    return Masker(regions, None, float(options.radius))
+    return Masker(regions, None, _checked_radius(options.radius))
+
+
+def _checked_radius(radius: float) -> float:
+    if not (isinstance(radius, Real) and 0 < radius <= LARGEST_RADIUS):
+        raise InputError(f"The radius is in millimetres, above 0 and up to {LARGEST_RADIUS}; got {radius!r}.")
+    return float(radius)

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fusionlib.array_types import FloatArray, Indices
+from fusionlib.cohort.image_options import ImageOptions
 from fusionlib.errors import InputError
 from fusionlib.io.files import SourceFile
 from fusionlib.io.images.strategies import DEFAULT_BAND, DEFAULT_STRATEGY, NONE, STRATEGIES, Strategy
@@ -42,9 +43,15 @@ class Denoising:
     band: tuple[float, float] | None
 
     @classmethod
-    def from_options(cls, options: LoadOptions) -> "Denoising":
-        strategy = STRATEGIES.get(options.denoise or DEFAULT_STRATEGY)
-        return cls(strategy, _parse_band(options.band or (DEFAULT_BAND if strategy else NONE)))
+    def from_options(cls, options: LoadOptions, like: ImageOptions) -> "Denoising":
+        denoise, band = denoising_in_force(options, like)
+        if denoise not in (*STRATEGIES, NONE):
+            raise InputError(f"The training images were denoised with {denoise!r}, which this release lacks.")
+        return cls(STRATEGIES.get(denoise), _parse_band(band))
+
+    def as_options(self) -> ImageOptions:
+        name = next((name for name, strategy in STRATEGIES.items() if strategy == self.strategy), NONE)
+        return ImageOptions(name, "{:g}-{:g}".format(*self.band) if self.band else NONE)
 
     def sentences(self) -> list[str]:
         """For a methods paragraph."""
@@ -124,6 +131,12 @@ class Denoising:
         if n_volumes <= FILTER_PADDING:
             raise InputError(f"It has {n_volumes} usable volumes, too few to filter. Give the band as none.")
         return (self.band[1] - self.band[0]) / nyquist
+
+
+def denoising_in_force(options: LoadOptions, like: ImageOptions) -> tuple[str, str]:
+    """The strategy and the band: the user's, or else the training images', or else the defaults."""
+    denoise = options.denoise or like.denoise or DEFAULT_STRATEGY
+    return denoise, options.band or like.band or (NONE if denoise == NONE else DEFAULT_BAND)
 
 
 def _parse_band(text: str) -> tuple[float, float] | None:

@@ -4,7 +4,7 @@ import math
 import threading
 import zipfile
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import psutil
 
+from fusionlib.cohort.image_options import ImageOptions
 from fusionlib.cohort.limits import TooLarge
 from fusionlib.cohort.regions import Regions
 from fusionlib.errors import InputError
@@ -79,23 +80,38 @@ class Extraction:
 
 
 def extract_if_images(
-    data: Any, options: LoadOptions, like: Regions | None, progress: Progress | None
+    data: Any,
+    options: LoadOptions,
+    like: Regions | None,
+    progress: Progress | None,
+    like_options: ImageOptions | None = None,
 ) -> Extraction | None:
     """For the user's own script or command, so the series are kept on disk unless the options say not."""
-    if (images := find_images(data, options)) is None:
+    like_denoise = like_options.denoise if like_options else None
+    if (images := find_images(data, options, like_denoise=like_denoise)) is None:
         return None
-    return Extractor(images, options, like, SeriesCache(on_disk=not options.no_cache)).run(progress)
+    cache = SeriesCache(on_disk=not options.no_cache)
+    return Extractor(images, options, like, cache, like_options).run(progress)
 
 
 class Extractor:
-    """Making one checks the options and reads no image. `run` does the work."""
+    """Making one checks the options and reads no image. `run` does the work.
+
+    `like` and `like_options` are the training cohort's, for new subjects. They fill in what `options` leave out.
+    """
 
     def __init__(
-        self, images: ImageSet, options: LoadOptions, like: Regions | None, cache: SeriesCache
+        self,
+        images: ImageSet,
+        options: LoadOptions,
+        like: Regions | None,
+        cache: SeriesCache,
+        like_options: ImageOptions | None = None,
     ) -> None:
+        like_options = like_options or ImageOptions()
         self.images, self.options, self.cache = images, options, cache
-        self.denoising = _choose_denoising(images, options)
-        self.masker = choose_masker(images, options, like)
+        self.denoising = _choose_denoising(images, options, like_options)
+        self.masker = choose_masker(images, options, like, like_options.radius)
         check_tr(options.tr)
         self._by_name = {file.name: file for file in images.files}
         self._unreadable: dict[str, str] = {}
@@ -121,7 +137,7 @@ class Extractor:
 
         regions, facts = self.masker.regions, {run.table.name: run.facts for run in runs}
         log = self._log(runs, problems)
-        files = manifest_files(regions, self._method(runs), facts, log)
+        files = manifest_files(regions, self._method(runs), self._options_used(), facts, log)
         given = [
             find_in_data(self.images.files, source)
             for source in (self.options.participants, self.options.atlas)
@@ -176,6 +192,10 @@ class Extractor:
         facts = RunFacts(tr, self._tool.motion(scan), bool(self._tool.was_cut(scan, header.n_volumes)))
         return ExtractedRun(scan, series_file(scan, series, self.masker.regions), facts, means, freedom)
 
+    def _options_used(self) -> ImageOptions:
+        used = self.denoising.as_options() if self.denoising else ImageOptions()
+        return replace(used, radius=self.masker.radius if self.masker.image is None else None)
+
     def _method(self, runs: Sequence[ExtractedRun]) -> list[str]:
         pipeline = self.images.pipeline
         sentences = []
@@ -228,9 +248,9 @@ def _scans_that_fit(headers: Sequence[Header]) -> int:
     return max(psutil.virtual_memory().available // largest, 1)
 
 
-def _choose_denoising(images: ImageSet, options: LoadOptions) -> Denoising | None:
+def _choose_denoising(images: ImageSet, options: LoadOptions, like: ImageOptions) -> Denoising | None:
     if images.pipeline is FMRIPREP:
-        return Denoising.from_options(options)
+        return Denoising.from_options(options, like)
     if {options.denoise, options.band} - {None, NONE}:
         cause = (
             f"{images.pipeline.title} has already denoised these"

@@ -59,8 +59,13 @@ class ImageSet:
     log: LoadLog
 
 
-def find_images(data: Any, options: LoadOptions, *, beside_series: bool = False) -> ImageSet | None:
-    """None if the data holds no images. Series go first, unless the pattern or `beside_series` says not."""
+def find_images(
+    data: Any, options: LoadOptions, *, beside_series: bool = False, like_denoise: str | None = None
+) -> ImageSet | None:
+    """None if the data holds no images. Series go first, unless the pattern or `beside_series` says not.
+
+    `like_denoise` is the training images' strategy, for new subjects.
+    """
     files = list_files(data)
     atlas = find_in_data(files, options.atlas)
     images = [file for file in files if IMAGE.search(file.name) and not CIFTI.search(file.name)]
@@ -81,7 +86,7 @@ def find_images(data: Any, options: LoadOptions, *, beside_series: bool = False)
     recognised = _recognise_all(images, files)
     scans = _usable_scans(recognised, options.pattern)
     kinds = {scan.kind for scan in scans}
-    scans = _choose_kind(scans, recognised, options, log)
+    scans = _choose_kind(scans, recognised, replace(options, denoise=options.denoise or like_denoise), log)
     if options.pattern is None or options.pattern in kinds:  # any other may leave people out on purpose
         _report_lacking(scans, recognised, log)
     scans = choose_entity(scans, "task", "task", options.task, log)

@@ -13,6 +13,7 @@ from fusionlib.array_types import Indices
 from fusionlib.atlases.bundled import accepted_sizes, bundled_key
 from fusionlib.cohort.cleaning import zero_dead_regions
 from fusionlib.cohort.cohort import Cohort
+from fusionlib.cohort.image_options import ImageOptions
 from fusionlib.cohort.regions import Regions
 from fusionlib.errors import InputError
 from fusionlib.io.files import SourceFile, as_source_file, find_in_data, list_files, title_of
@@ -142,6 +143,8 @@ def read_scans(
             cohort = replace(cohort, evenly_sampled=False)
     for name, cause in sidecars.unreadable.items():
         log.caution(f"Could not read {name}: {cause}")
+    image_options = sidecars.ask(lambda tool: tool.image_options([run.name for run in used]))
+    cohort = replace(cohort, image_options=image_options or ImageOptions())
     return UnlabelledCohort(
         cohort=replace(cohort, name=title_of(data), task=_task(used), source={"data": plain(data)}),
         scan_names=[own[0].name for own in networks],
