@@ -171,7 +171,7 @@ def load_cohort(
     options = LoadOptions(**{option.name: arguments[option.name] for option in fields(LoadOptions)})
     like_options = None
     if like is not None and not isinstance(like, Regions):
-        like, like_options = like.regions, like.image_options
+        like_options, like = like.image_options, like.regions
     extraction = extract_if_images(data, options, like, progress, like_options)
     scans = read_scans(data, options, like, progress, extraction.files if extraction else None)
     subject_table = join_participants(scans, options, labelled)
