@@ -18,18 +18,20 @@ picker = Picker("regions", cohort, panels.CLICKABLE)
 findings = findings_of(cohort, workspace.biomarker_options)
 if (found := findings.found) is None or found.inseparable:
     st.warning(escape(findings.lead), icon=":material/warning:")
+if found is None:
     st.stop()
 
 with st.container(horizontal=True, vertical_alignment="center"):
     seed = panels.choose_region(cohort.regions, picker)
     painted, warning = panels.choose_map(workspace, findings, found, seed)
-if seed is None:
-    st.markdown(escape(found.region_sentence))
-else:
+if seed is not None:
     panels.show_facts(cohort.regions, found, seed)
+elif not found.inseparable:
+    st.markdown(escape(found.region_sentence))
 panels.show_anatomy(cohort.regions, painted, seed, warning)
+if found.inseparable:
+    st.stop()  # as on Biomarkers, there are no statistics to quote
 if seed is None:
-    ranked = panels.ranked_regions(cohort.regions, found)
-    show_ranking(ranked, "all_regions", cohort, "Tick a row to show that region.", picker)
+    show_ranking(findings.regions, "all_regions", cohort, "Tick a row to show that region.", picker)
 else:
     panels.show_seed_edges(findings, found, seed, picker)

@@ -115,7 +115,7 @@ def _describe(regions: Regions) -> pd.DataFrame:
         "location": locations,
         "hemisphere": sides,
         "network": networks.names,
-        "network_name": [_network_name(name, networks.approximate) for name in networks.names.tolist()],
+        "network_name": [network_title(name, networks.approximate) for name in networks.names.tolist()],
         "x": x,
         "y": y,
         "z": z,
@@ -157,7 +157,8 @@ def _location(side: str, structure: str, is_exact: bool) -> str:
     return words if is_exact else words + APPROXIMATE
 
 
-def _network_name(network: str, approximate: bool) -> str:
+def network_title(network: str, approximate: bool) -> str:
+    """A network's name spelled out, and marked if it is an estimate."""
     if approximate:
         return network + APPROXIMATE if network in YEO_NETWORKS.values() else network
     # Schaefer's 17 networks add a letter or a word to the names of the seven.

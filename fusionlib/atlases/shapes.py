@@ -1,6 +1,7 @@
 """The voxels of each region: the atlas's own shapes where there is an image, and spheres otherwise."""
 
 import gzip
+import textwrap
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -93,9 +94,16 @@ def paint_regions(regions: Regions, values: ArrayLike) -> "Nifti1Image":
     return shapes.to_nifti(by_label[shapes.labels])
 
 
-def nifti_bytes(regions: Regions, values: ArrayLike) -> bytes:
-    """`paint_regions`, as the content of a .nii.gz file."""
-    return gzip.compress(paint_regions(regions, values).to_bytes(), compresslevel=1, mtime=0)
+def nifti_bytes(regions: Regions, values: ArrayLike, warning: str = "") -> bytes:
+    """`paint_regions`, as the content of a .nii.gz file that carries the `warning` in its header."""
+    from nibabel.nifti1 import Nifti1Extension
+
+    image = paint_regions(regions, values)
+    if warning:
+        # Viewers show the description, but it has room for only 80 bytes.
+        image.header["descrip"] = textwrap.shorten(warning, 79, placeholder="...").encode("ascii", "replace")
+        image.header.extensions.append(Nifti1Extension("comment", warning.encode(errors="replace")))
+    return gzip.compress(image.to_bytes(), compresslevel=1, mtime=0)
 
 
 def shapes_note(regions: Regions) -> str:

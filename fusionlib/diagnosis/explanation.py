@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fusionlib.array_types import FloatArray, Mask, Names
+from fusionlib.atlases.naming import region_networks
 from fusionlib.cohort.regions import Regions
 from fusionlib.connectivity.edges import as_matrix, edge_ends, edges_touching
 from fusionlib.diagnosis.control_range import ControlRange
@@ -163,16 +164,23 @@ class Explanation:
             pd.DataFrame({"region": self.regions.names, "i": np.arange(len(parts)), "contribution": parts})
         )
 
+    @property
+    def approximate_networks(self) -> bool:
+        """Whether the networks of `by_network` are estimated from the regions' places, and not the atlas's own."""
+        return region_networks(self.regions).approximate
+
     def by_network(self) -> pd.DataFrame:
-        """The part of the score that comes from each pair of networks or lobes.
+        """The part of the score that comes from each pair of networks, which are those of the network tests.
 
         Returns
         -------
         DataFrame
             Largest part first: `network_a`, `network_b` and `contribution`. Empty if the regions have no networks.
         """
-        if (networks := self.regions.lobes) is None:
+        networks = region_networks(self.regions).names
+        if not any(networks):
             return pd.DataFrame(columns=["network_a", "network_b", "contribution"])
+        networks = np.where(networks == "", "No network", networks)
         first, second = np.sort(networks[edge_ends(len(networks))], axis=1).T
         edges = pd.DataFrame({"network_a": first, "network_b": second, "contribution": self._measured})
         return _largest_first(edges.groupby(["network_a", "network_b"], as_index=False).sum())

@@ -26,7 +26,7 @@ from fusionlib.figures.options import FigureOptions
 from fusionlib.study import region_maps
 from fusionlib.study.analysis import Analysis
 from fusionlib.study.external import metrics_table, table_with_groups
-from fusionlib.study.findings import TOP_EDGES
+from fusionlib.study.findings import TOP_EDGES, with_direction_names
 from fusionlib.study.overview import cohort_sentence
 from fusionlib.study.sites import has_sites, site_effects_table, site_scores_table
 from fusionlib.study.study import STUDY_FILE
@@ -165,20 +165,25 @@ def _tables(analysis: Analysis) -> dict[str, Item]:
     }
     if found := findings.found:
         others = {
-            "network_pairs.csv": ("The mean connectivity of each pair of networks.", found.networks),
-            "lobe_pairs.csv": ("The mean connectivity of each pair of lobes.", found.lobes),
-            "components.csv": ("The components of the network-based statistic.", found.components),
+            "network_pairs.csv": (
+                "The mean connectivity of each pair of networks.",
+                findings.named(found.networks),
+            ),
+            "lobe_pairs.csv": (
+                "The mean connectivity of each pair of lobes.",
+                with_direction_names(found.lobes, found.direction_names),
+            ),
+            "components.csv": (
+                "The components of the network-based statistic.",
+                findings.named(found.components),
+            ),
             "replication.csv": (
                 "The top edges' effect where found, and in held-out people.",
                 found.replication,
             ),
             "left_out.csv": ("The IDs of those who were left out of the tests, and why.", found.left_out),
         }
-        files |= {
-            name: table(text, partial(findings.named, rows))
-            for name, (text, rows) in others.items()
-            if len(rows)
-        }
+        files |= {name: table(text, rows.copy) for name, (text, rows) in others.items() if len(rows)}
     files["classifier_edges.csv"] = table(
         f"The classifier's edges. {used.warning}".strip(), lambda: used.edges
     )
@@ -260,7 +265,7 @@ def _maps(analysis: Analysis) -> dict[str, Item]:
 
     def item(painted: region_maps.RegionMap, warning: str, start: str = "") -> Item:
         parts = start, painted.caption, shapes_note(regions), warning
-        return Item(" ".join(filter(None, parts)), partial(nifti_bytes, regions, painted.values))
+        return Item(" ".join(filter(None, parts)), partial(nifti_bytes, regions, painted.values, warning))
 
     used, findings = analysis.classifier, analysis.findings
     files = {"maps/importance.nii.gz": item(region_maps.importance_map(used), used.warning)}

@@ -63,7 +63,7 @@ def _tables(analysis: Analysis) -> dict[str, pd.DataFrame]:
     if found := findings.found:
         tables |= {
             "edges": findings.named(found.edges.head(TOP_EDGES)),
-            "regions": found.regions.head(TOP_REGIONS),
+            "regions": findings.regions.head(TOP_REGIONS),
             "networks": findings.named(found.networks.head(_TOP_ROWS)),
             "components": findings.named(found.components.head(_TOP_ROWS)),
             "replication": found.replication[found.replication["top"] <= TOP_EDGES],

@@ -143,10 +143,11 @@ def network_matrix(found: Biomarkers) -> Figure:
     }
     axis = {"tickvals": places, "ticktext": [theme.shorten(name) for name in names], "showgrid": False}
     axis |= {"zeroline": False, "constrain": "domain"}
+    title = "Approximate networks" if found.approximate_networks else ""
     return theme.new_figure(
         [cells, dots],
         height=300 + 12 * len(names),
-        xaxis=axis | {"range": [-0.5, len(names) - 0.5], "tickangle": -40},
+        xaxis=axis | {"range": [-0.5, len(names) - 0.5], "tickangle": -40, "title": {"text": title}},
         yaxis=axis | {"range": [len(names) - 0.5, -0.5], "scaleanchor": "x"},
         legend=theme.LEGEND | {"x": 0.5, "xanchor": "center"},
     )

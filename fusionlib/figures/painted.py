@@ -16,14 +16,24 @@ from fusionlib.study.region_maps import RegionMap
 
 _GAP = 8
 _TARGET_SPACING = 3
-_GREYS = [[0, "rgb(40,40,40)"], [1, "rgb(245,245,245)"]]
+_CLEAR = "rgba(0,0,0,0)"
+# Shades are sent as bytes, a quarter of the size of floats, with 0 for outside the brain.
+_GREYS = [[0, _CLEAR], [0.1, _CLEAR], [0.1, "rgb(60,60,60)"], [1, "rgb(245,245,245)"]]
 _HOT = [[0, "rgba(255,210,60,0)"], [0.4, "rgba(250,170,40,0.55)"], [1, "rgba(200,44,24,1)"]]
 
 
 def painted_brain(
-    regions: Regions, views: Sequence[BrainView], painted: RegionMap, picked: int | None, height: int
+    regions: Regions,
+    views: Sequence[BrainView],
+    painted: RegionMap,
+    picked: int | None,
+    height: int,
+    warning: str = "",
 ) -> Figure:
-    """The views side by side, coloured by the map, with the `picked` region in a colour of its own."""
+    """The views side by side, coloured by the map, with the `picked` region in a colour of its own.
+
+    The `warning` stays with the figure wherever it goes.
+    """
     shades, labels, notes = _side_by_side(regions, views)
     values = np.insert(painted.values, 0, np.nan)[labels]
     layer = {"type": "heatmap", "hoverinfo": "skip", "showscale": False, "zmin": 0, "zmax": 1}
@@ -35,18 +45,19 @@ def painted_brain(
         "colorbar": {"title": {"text": painted.unit}, "thickness": 12, "len": 0.9},
     }
     traces = [
-        layer | {"z": shades.astype(np.float32), "colorscale": _GREYS},
+        layer | {"z": np.nan_to_num(255 * shades).astype(np.uint8), "zmax": 255, "colorscale": _GREYS},
         layer | {"z": values.astype(np.float32)} | scale,
     ]
     if picked is not None:
-        shape = np.where(labels == picked + 1, 1, np.nan).astype(np.float32)
-        traces.append(layer | {"z": shape, "colorscale": [[0, theme.ACCENT], [1, theme.ACCENT]]})
+        shape = (labels == picked + 1).astype(np.uint8)
+        traces.append(layer | {"z": shape, "colorscale": [[0, _CLEAR], [1, theme.ACCENT]]})
+    top = 24 if warning else 4
     return theme.new_figure(
         [*traces, _targets(regions, labels, painted)],
-        height=height,
-        annotations=notes,
+        height=height + top,
+        annotations=[*notes, *theme.warning_notes(warning)],
         showlegend=False,
-        margin=theme.fixed_margin(4, 90, 4, 4),
+        margin=theme.fixed_margin(4, 90, top, 4),
         xaxis={"visible": False, "range": [0, labels.shape[1]]},
         yaxis={"visible": False, "range": [-14, labels.shape[0]], "scaleanchor": "x"},
     )
@@ -71,7 +82,10 @@ def _side_by_side(regions: Regions, views: Sequence[BrainView]) -> tuple[Any, In
 
 
 def _targets(regions: Regions, labels: Indices, painted: RegionMap) -> dict[str, Any]:
-    """Unseen markers that name the region under the pointer. Text for every pixel would be slow to send."""
+    """Unseen points that name the region under the pointer.
+
+    Text for every pixel would be slow to send, and markers are much slower to draw than one line.
+    """
     rows, columns = np.array(np.nonzero(labels[::_TARGET_SPACING, ::_TARGET_SPACING])) * _TARGET_SPACING
     under = labels[rows, columns] - 1
     texts = []
@@ -84,10 +98,11 @@ def _targets(regions: Regions, labels: Indices, painted: RegionMap) -> dict[str,
         texts.append("<br>".join(theme.escape_all(lines)))
     return {
         "type": "scatter",
-        "mode": "markers",
+        "mode": "lines",
         "x": columns,
         "y": rows,
-        "marker": {"size": 4, "color": "rgba(0,0,0,0)"},
+        "opacity": 0,
+        "line": {"width": 0},
         "customdata": under[:, None].tolist(),
         "hovertext": [texts[region] for region in under],
         "hoverinfo": "text",

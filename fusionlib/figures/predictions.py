@@ -46,11 +46,14 @@ def score_parts(explanation: Explanation, n_parts: int = 8) -> Figure:
     names, parts = [*names, "An average subject"], [*parts, explanation.baseline]
     total = _bars(np.array([explanation.score]), [len(parts)], theme.NEUTRAL)
     ticks = [f"{name}  {part:+.3f}" for name, part in zip(names, parts, strict=True)]
+    title = "Added to the score"
+    if explanation.approximate_networks:
+        title += "<br>(approximate networks)"
     return theme.new_figure(
         [*_signed_bars(explanation, np.array(parts)), total],
         height=100 + 22 * (len(parts) + 1),
         barmode="overlay",
-        xaxis={"title": {"text": "Added to the score"}, "nticks": 4},
+        xaxis={"title": {"text": title}, "nticks": 4},
         yaxis=_rows([*ticks, f"<b>Score  {explanation.score:+.3f}</b>"]),
         legend=theme.LEGEND | {"x": 1, "xanchor": "right"},
     )

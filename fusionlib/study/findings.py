@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, replace
 
 import pandas as pd
 
+from fusionlib.atlases.naming import network_title
 from fusionlib.biomarkers.finding import DEFAULT_THRESHOLD, edge_statistics, rank_edges
 from fusionlib.biomarkers.results import Biomarkers
 from fusionlib.biomarkers.shuffles import Progress
@@ -72,11 +73,14 @@ class Findings:
 
     @property
     def regions(self) -> pd.DataFrame:
-        return self.found.regions if self.found else pd.DataFrame(columns=["region", "i"])
+        return self.named(self.found.regions) if self.found else pd.DataFrame(columns=["region", "i"])
 
     def named(self, table: pd.DataFrame) -> pd.DataFrame:
-        """One of the biomarkers' tables, with each direction also in words."""
+        """One of the biomarkers' tables, with each direction also in words, and approximate networks marked."""
         assert self.found is not None
+        if self.found.approximate_networks:
+            networks = table.filter(["network", "network_a", "network_b"])
+            table = table.assign(**networks.map(network_title, approximate=True))
         return with_direction_names(table, self.found.direction_names)
 
     @property

@@ -80,6 +80,8 @@ def template_maps(negative: FloatArray, positive: FloatArray, seed: int) -> dict
 
 
 def seed_sentence(found: Biomarkers, seed: int) -> str:
+    if found.inseparable:
+        return "None of its edges can be put down to the diagnosis."
     edges = seed_edges(found, seed).dropna(subset="q")
     directions = edges.loc[edges["q"] < ALPHA, "direction"]
     counts = [f"{(directions == sign).sum()} {words}" for sign, words in found.direction_names.items()]

@@ -1,29 +1,40 @@
 """Names, shapes and painted maps, with left and right checked against the voxels' own coordinates."""
 
 import gzip
+import io
+import warnings
 from dataclasses import replace
 from types import SimpleNamespace
 
 import nibabel
 import numpy as np
 import pytest
+from matplotlib.image import imread
 
 import fusionlib as fl
 from fusionlib.atlases import describe_regions, fetch_shapes, label_image
 from fusionlib.atlases.shapes import AAL_IMAGE, labels_at, nifti_bytes, region_shapes, shapes_note
 from fusionlib.errors import InputError
+from fusionlib.export.bundle import data_files
+from fusionlib.export.drawings import PrintFigure
+from fusionlib.figures.biomarkers import network_matrix
+from fusionlib.figures.painted import painted_brain
 from fusionlib.figures.template import slice_views, surface_views
 from fusionlib.io import load_atlas
+from fusionlib.study import Analysis
+from fusionlib.study.region_maps import RegionMap
 
 LEFT_THALAMUS = 76
 
 
-def stored(folder, step=2, shift=0):
+def stored(folder, step=2, shift=0, scale=1, only=range(117)):
     """AAL at 2 mm as a user's own image. A negative step stores it from right to left."""
     image = nibabel.load(AAL_IMAGE).slicer[::step, ::2, ::2]
     affine = image.affine.copy()
     affine[1, 3] += shift
-    nibabel.Nifti1Image(np.asarray(image.dataobj), affine).to_filename(folder / "own.nii")
+    affine[:3] *= scale
+    labels = np.asarray(image.dataobj) * np.isin(image.dataobj, only)
+    nibabel.Nifti1Image(labels, affine).to_filename(folder / "own.nii")
     return load_atlas(folder / "own.nii")
 
 
@@ -48,9 +59,65 @@ def test_left_stays_left_in_the_file_and_in_every_view(regions):
     assert 81 in left - right and 82 in right - left  # the superior temporal gyri
 
 
-def test_an_image_in_another_space_is_named_and_not_placed(tmp_path):
-    regions = stored(tmp_path, shift=25)
+@pytest.mark.parametrize(
+    "change", [{"shift": 25}, {"scale": 0.85}, {"scale": 0.42}, {"scale": 0.15}], ids=str
+)
+def test_an_image_in_another_space_is_named_and_not_placed(tmp_path, change):
+    regions = stored(tmp_path, **change)
     assert regions.coordinates is None and "not in MNI space" in shapes_note(regions)
+
+
+@pytest.mark.parametrize("only", [range(71, 79), range(91, 117), range(1, 117, 2), range(43, 57)], ids=str)
+def test_an_atlas_of_part_of_the_mni_brain_is_placed(tmp_path, only):
+    assert shapes_note(stored(tmp_path, only=only)) == ""
+
+
+def test_names_that_disagree_with_their_coordinates_are_a_caution(tmp_path):
+    rng = np.random.default_rng(0)
+    (tmp_path / "data").mkdir()
+    for number in range(6):
+        np.savetxt(tmp_path / f"data/sub-{number}.txt", rng.normal(size=(60, 4)))
+    rows = [f"sub-{number},{'patient' if number % 2 else 'control'}" for number in range(6)]
+    (tmp_path / "data/participants.csv").write_text("\n".join(["participant_id,group", *rows]))
+
+    def cautions(x):
+        table = f"name,x,y,z\nInsula_L,{x},6,3\nInsula_R,39,6,2\nCuneus_L,2,-80,27\nVermis,0,-60,-20\n"
+        (tmp_path / "atlas.csv").write_text(table)
+        with warnings.catch_warnings(action="ignore"):
+            cohort = fl.load_cohort(tmp_path / "data", atlas=tmp_path / "atlas.csv", positive="patient")
+        return [caution for caution in cohort.cautions if "hemisphere" in caution]
+
+    assert cautions(-35) == []
+    (caution,) = cautions(35)
+    assert "Insula_L" in caution and "Insula_R" not in caution and "Cuneus_L" not in caution
+
+
+def test_a_saved_map_shows_the_anatomy_under_it_and_keeps_its_warning():
+    regions, warning = load_atlas("aal116"), "These edges may reflect Größe, and not the diagnosis."
+    nothing = RegionMap(np.zeros(116), "d", "", limit=1)
+    figure = painted_brain(regions, slice_views((-12, -18, 8)), nothing, None, 260, warning)
+    printed = PrintFigure("slices", figure, "", False)
+    painted = imread(io.BytesIO(printed.render("png")))
+    assert warning.encode() in printed.render("svg")
+    figure.data[1].z = np.full_like(figure.data[1].z, np.nan)
+    bare = imread(io.BytesIO(PrintFigure("slices", figure, "", False).render("png")))
+    assert bare.std() > 0.05 and np.abs(painted - bare).max() < 0.02
+
+    header = nibabel.Nifti1Image.from_bytes(
+        gzip.decompress(nifti_bytes(regions, nothing.values, warning))
+    ).header
+    assert header["descrip"].item().startswith(b"These edges may reflect")
+    assert header.extensions[0].get_content().decode() == warning
+
+
+def test_saved_tables_mark_approximate_networks_and_not_lobes():
+    cohort = fl.simulate_cohort(small=True)
+    analysis = Analysis(fl.Study(cohort))
+    files = data_files(analysis)
+    for name, column in (("edges", "network_b"), ("regions", "network"), ("network_pairs", "network_a")):
+        assert files[f"{name}.csv"].table()[column].str.endswith(" (approx.)").all()
+    assert b"approx" not in files["lobe_pairs.csv"].make()
+    assert network_matrix(analysis.findings.found).layout.xaxis.title.text == "Approximate networks"
 
 
 def test_a_study_keeps_the_image(tmp_path):

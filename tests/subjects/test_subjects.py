@@ -72,8 +72,10 @@ def test_the_parts_add_up_to_the_score_in_the_table(cohort, evaluation, method):
     *bars, total = figures.score_parts(why, 2).data
     assert sum(sum(bar.x) for bar in bars) == pytest.approx(total.x[0]) == why.score
     edges, pair = why.by_edge(), why.by_network().iloc[0]
-    lobes = [set(cohort.regions.lobes[[i, j]]) for i, j in zip(edges["i"], edges["j"], strict=True)]
-    inside = [ends == {pair["network_a"], pair["network_b"]} for ends in lobes]
+    networks = fl.edge_statistics(cohort, permutations=0).regions.sort_values("i")["network"].to_numpy()
+    assert why.approximate_networks and "approximate" in figures.score_parts(why).layout.xaxis.title.text
+    pairs = [set(networks[[i, j]]) for i, j in zip(edges["i"], edges["j"], strict=True)]
+    inside = [ends == {pair["network_a"], pair["network_b"]} for ends in pairs]
     assert edges["contribution"][inside].sum() == pytest.approx(pair["contribution"])
 
 

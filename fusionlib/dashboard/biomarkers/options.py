@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from fusionlib.atlases.naming import network_title
 from fusionlib.biomarkers.covariates import DEFAULT_COVARIATES, offered_variables
 from fusionlib.biomarkers.results import SIGNIFICANCE, Biomarkers, filter_edges
 from fusionlib.dashboard.state.workspace import Workspace
@@ -104,7 +105,12 @@ def filtered_edges(found: Biomarkers) -> pd.DataFrame:
         networks = []
         if names := [name for name in regions["network"].unique() if name]:
             networks = remembered(
-                st.multiselect, "With an end in", f"filter_networks_{own}", [], options=names
+                st.multiselect,
+                "With an end in",
+                f"filter_networks_{own}",
+                [],
+                options=names,
+                format_func=lambda name: network_title(name, found.approximate_networks),
             )
         ends = remembered(
             st.multiselect, "Of the regions", f"filter_regions_{own}", [], options=list(regions["region"])

@@ -50,7 +50,7 @@ def edges_view(findings: Findings, found: Biomarkers, picker: Picker) -> None:
 def regions_view(findings: Findings, found: Biomarkers, picker: Picker) -> None:
     with _controls():
         st.markdown(escape(found.region_sentence), width="stretch")
-        top = found.regions.head(top_slider("regions", len(found.regions), TOP_REGIONS, 40))
+        top = findings.regions.head(top_slider("regions", len(found.regions), TOP_REGIONS, 40))
     caption = "A sphere's size shows how much the region's edges differ: their mean t²."
     show_regions(findings.cohort, top, "mean_t_squared", picker.picked, findings.warning, caption)
     picker.show()

@@ -1,7 +1,6 @@
 """The page's parts: a region's facts, the map to paint, the anatomy, and the region's edges."""
 
 import numpy as np
-import pandas as pd
 import streamlit as st
 
 from fusionlib.atlases.fetching import can_fetch_shapes, fetch_shapes
@@ -63,11 +62,13 @@ def choose_map(
     chosen = _choice("seed_map", titles)
     if chosen == "effect":
         return region_maps.seed_map(found, seed), findings.warning
+    # These maps test nothing, but comparing the groups' maps is as confounded as the tests are.
+    warning = findings.warning if found.inseparable else ""
     if chosen in means:
-        return means[chosen], ""
+        return means[chosen], warning
     fusion = fusion_of(workspace.cohort, workspace.settings)
     templates = fusion.negative_template.astype(float), fusion.positive_template.astype(float)
-    return region_maps.template_maps(*templates, seed)[chosen], ""
+    return region_maps.template_maps(*templates, seed)[chosen], warning
 
 
 def show_facts(regions: Regions, found: Biomarkers, seed: int) -> None:
@@ -90,25 +91,29 @@ def show_facts(regions: Regions, found: Biomarkers, seed: int) -> None:
 
 
 def show_anatomy(regions: Regions, painted: RegionMap, seed: int | None, warning: str) -> None:
-    show_warnings(filter(None, [warning]))
     shapes, note = region_shapes(regions), escape(shapes_note(regions))
     if shapes is None or not shapes.in_mni or regions.coordinates is None:
+        show_warnings(filter(None, [warning]))
         st.info(note, icon=":material/info:")
     else:
         centre = regions.coordinates[np.nan_to_num(painted.values).argmax() if seed is None else seed]
         pictures, sliders = st.columns([6, 1], vertical_alignment="center")
         with sliders:
             cuts = tuple(_cut(axis, centre[axis]) for axis in range(3))
-        caption = f"{escape(painted.caption)} {note} {escape(warning)}"
+        caption = f"{escape(painted.caption)} {note}"
         with pictures:
             hint = "" if seed is None else "The region is green."
-            figure = painted_brain(regions, slice_views(cuts), painted, seed, height=260)
+            figure = painted_brain(regions, slice_views(cuts), painted, seed, height=260, warning=warning)
             show_figure(figure, "region_slices", f"{hint} {caption}")
-        figure = painted_brain(regions, surface_views(), painted, seed, height=180)
+        figure = painted_brain(regions, surface_views(), painted, seed, height=180, warning=warning)
         show_figure(figure, "region_surface", f"On the cortex. {caption}")
     with st.container(horizontal=True):
         if shapes is not None:
-            download("This map as NIfTI", "region_map.nii.gz", lambda: nifti_bytes(regions, painted.values))
+            download(
+                "This map as NIfTI",
+                "region_map.nii.gz",
+                lambda: nifti_bytes(regions, painted.values, warning),
+            )
         if can_fetch_shapes(regions) and policy().local_paths and st.button("Download the real shapes"):
             with plain_errors(stop=False), st.spinner("Downloading the atlas through nilearn…"):
                 fetch_shapes(regions.atlas)
@@ -134,15 +139,9 @@ def show_seed_edges(findings: Findings, found: Biomarkers, seed: int, picker: Pi
         figure = edge_against_score(cohort, found, *ends_in_order)
         show_figure(figure, "edge_against_score", "Each dot is one subject, before any adjustment.")
     if (mirror_region := int(describe_regions(cohort.regions)["mirror"][seed])) >= 0:
-        pair = ranked_regions(cohort.regions, found).set_index("i", drop=False).loc[[seed, mirror_region]]
+        pair = findings.regions.set_index("i", drop=False).loc[[seed, mirror_region]]
         caption = "Beside its mirror region. Tick a row to show that region."
         show_ranking(pair.reset_index(drop=True), "mirror_region", cohort, caption, picker)
-
-
-def ranked_regions(regions: Regions, found: Biomarkers) -> pd.DataFrame:
-    """`found.regions`, with approximate networks marked as such."""
-    networks = describe_regions(regions)["network_name"].to_numpy()
-    return found.regions.assign(network=networks[found.regions["i"]])
 
 
 def _choice(name: str, titles: dict[str, str]) -> str:

@@ -4,6 +4,7 @@ from functools import partial
 
 import streamlit as st
 
+from fusionlib.atlases.naming import region_networks
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.dashboard.widgets.display import show_figure, show_table
 from fusionlib.dashboard.widgets.inputs import remembered
@@ -30,7 +31,10 @@ def show_explanation(explanation: Explanation, cohort: Cohort) -> None:
         st.info(escape(" ".join(explanation.cautions)), icon=":material/info:")
     parts, brain = st.columns([9, 11], gap="medium")
     with parts:
-        kind = "region" if explanation.regions.lobes is None else "network or lobe"
+        networks = region_networks(explanation.regions)
+        kind = "network or lobe" if any(networks.names) else "region"
+        if networks.approximate:
+            kind = "approximate Yeo network"
         caption = f"By {kind}. The coloured bars add up to the score."
         show_figure(score_parts(explanation), "score_parts", caption, cohort=cohort)
     with brain:

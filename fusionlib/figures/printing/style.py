@@ -77,11 +77,14 @@ def stroke(line: Spec, default: str, opacity: float = 1.0) -> dict[str, Any]:
     }
 
 
-def colour_map(scale: Any) -> ListedColormap:
-    """A colour scale as it looks on white paper, since many journals refuse transparency."""
+def colour_map(scale: Any, see_through: bool = False) -> ListedColormap:
+    """A colour scale as it looks on white paper, since many journals refuse transparency.
+
+    One that is painted over a picture must stay `see_through`.
+    """
     stops, css_colours = zip(*(scale or SEQUENTIAL), strict=True)
     rgba = np.array([colour(css) for css in css_colours])
-    on_white = 1 - rgba[:, 3:] * (1 - rgba[:, :3])
+    shown = rgba if see_through else 1 - rgba[:, 3:] * (1 - rgba[:, :3])
     # Interpolated here, since not every matplotlib accepts two colours at one stop, as a diverging scale has.
     levels = np.linspace(0, 1, 255)
-    return ListedColormap(np.column_stack([np.interp(levels, stops, channel) for channel in on_white.T]))
+    return ListedColormap(np.column_stack([np.interp(levels, stops, channel) for channel in shown.T]))

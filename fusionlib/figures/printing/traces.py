@@ -116,7 +116,7 @@ def heatmap(panel: Panel, trace: Spec, _default: str) -> None:
         origin="lower",
         aspect=panel.axes.get_aspect(),
         interpolation="none",
-        cmap=colour_map(trace.get("colorscale")),
+        cmap=colour_map(trace.get("colorscale"), see_through=bool(panel.axes.images)),
         vmin=trace.get("zmin"),
         vmax=trace.get("zmax"),
     )
