@@ -109,6 +109,13 @@ def remove_covariates(measures: FloatArray, design: Design) -> FloatArray:
     return residuals
 
 
+def critical_t(design: Design) -> float:
+    """The standard errors on either side of a 95% interval."""
+    return float(
+        special.stdtrit(max(len(design.target) - column_basis(design.nuisance).shape[1] - 1, 1), 0.975)
+    )
+
+
 def fit_model(measures: FloatArray, design: Design) -> Fit:
     """Test the target in each column of (n_people, n_measures), where NaN was not measured."""
     values = np.full((7, measures.shape[1]), np.nan)

@@ -5,23 +5,26 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from fusionlib.array_types import FloatArray, Mask
+from fusionlib.array_types import Mask
 from fusionlib.biomarkers.covariates import find_variable
-from fusionlib.biomarkers.linear_model import Z_95, false_discovery_rate, fit_model
+from fusionlib.biomarkers.linear_model import critical_t, false_discovery_rate, fit_model
 from fusionlib.biomarkers.replication import HEADLINE_TOP, mean_effects
 from fusionlib.biomarkers.results import Biomarkers
 from fusionlib.biomarkers.sample import RELATIVES_TOGETHER, select_sample
 from fusionlib.biomarkers.sites import effect_name, top_edges
-from fusionlib.cohort.cleaning import correlate
 from fusionlib.cohort.cohort import Cohort
-from fusionlib.cohort.lengths import FEWEST_VOLUMES, equalise_lengths
+from fusionlib.cohort.lengths import equalise_lengths
 from fusionlib.cohort.nuisance import unbalanced_variables
+from fusionlib.connectivity.edges import edge_features
+from fusionlib.connectivity.relatedness import relatedness
 from fusionlib.diagnosis.model import match_regions
-from fusionlib.diagnosis.reference import is_among, scan_hashes
+from fusionlib.diagnosis.reference import cohort_hashes, is_among
 from fusionlib.errors import InputError, warn
 from fusionlib.evaluation.metrics import Estimate
 from fusionlib.evaluation.validation import check_group_order
 from fusionlib.wording import full_list, pluralise
+
+_LEAST_LIKENESS = 0.6
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -115,6 +118,7 @@ def check_edges(cohort: Cohort, found: Biomarkers, second: Cohort, top: int = HE
     edges, numbers = top_edges(cohort, found, top)
     check_group_order(second, cohort.positive, cohort.negative)
     second, changes = _new_people(cohort, match_regions(second, cohort.regions, "study"))
+    changes += _order_note(cohort, second)
     adjust = found.adjust
     if adjust is not None:
         lacking = [name for name in adjust if not _has_variable(second, name)]
@@ -130,6 +134,7 @@ def check_edges(cohort: Cohort, found: Biomarkers, second: Cohort, top: int = HE
     if np.isnan(fit.effect).all():
         raise InputError("None of the top edges is measured in enough people of the second cohort.")
     (mean,), (error,) = mean_effects(z * directions, sample.design, [np.arange(len(edges))])
+    margin = critical_t(sample.design) * error
     low, high = fit.interval()
     table = edges[["region_a", "region_b", "i", "j", "direction"]].assign(
         first=edges[found.effect],
@@ -145,7 +150,7 @@ def check_edges(cohort: Cohort, found: Biomarkers, second: Cohort, top: int = HE
     unbalanced = [name for name in differences if not name.startswith("missing region")]
     return EdgeCheck(
         edges=table,
-        effect=Estimate(float(mean), float(mean - Z_95 * error), float(mean + Z_95 * error)),
+        effect=Estimate(float(mean), float(mean - margin), float(mean + margin)),
         effect_name=effect_name(found),
         n_people=len(z),
         adjusted=sample.adjusted,
@@ -156,15 +161,25 @@ def check_edges(cohort: Cohort, found: Biomarkers, second: Cohort, top: int = HE
 
 def shared_people(cohort: Cohort, second: Cohort) -> Mask:
     """The second cohort's scans of anyone who has a scan in both."""
-    shared = is_among(second.correlations, scan_hashes(cohort.correlations))
-    if cohort.series is not None and second.series is not None:
-        shared |= is_among(_openings(second.series), scan_hashes(_openings(cohort.series)))
+    pooled = Cohort.from_matrices(
+        np.concatenate([cohort.correlations, second.correlations]),
+        np.zeros(cohort.n_subjects + second.n_subjects),
+    )
+    # Likeness also finds a scan that was preprocessed differently, and a person's other scans.
+    first, others = np.split(relatedness(pooled).persons, [cohort.n_subjects])
+    shared = is_among(second, cohort_hashes(cohort)) | np.isin(others, first)
     return np.isin(second.persons, second.persons[shared])
 
 
-def _openings(series: tuple[FloatArray, ...]) -> FloatArray:
-    """The correlations of the volumes that trimming always keeps, which tell a scan however it was trimmed."""
-    return correlate(tuple(scan[:FEWEST_VOLUMES] for scan in series))
+def _order_note(cohort: Cohort, second: Cohort) -> list[str]:
+    """Any two cohorts' mean networks are much alike, if their regions are the same and in one order."""
+    means = edge_features(np.array([one.correlations.mean(axis=0) for one in (cohort, second)]))
+    if cohort.n_regions < 10 or (likeness := np.corrcoef(means)[0, 1]) >= _LEAST_LIKENESS:
+        return []
+    return [
+        f"The two cohorts' mean networks are unlike (r = {likeness:.2f}). Check that the second has the same "
+        "atlas, region order and preprocessing."
+    ]
 
 
 def _new_people(cohort: Cohort, second: Cohort) -> tuple[Cohort, list[str]]:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fusionlib.array_types import Indices, Mask
-from fusionlib.biomarkers.linear_model import Z_95, fit_model
+from fusionlib.biomarkers.linear_model import critical_t, fit_model
 from fusionlib.biomarkers.ranking import Features, compute_features, rank
 from fusionlib.biomarkers.replication import HEADLINE_TOP, MIN_HALF_GROUP, mean_effects
 from fusionlib.biomarkers.results import Biomarkers
@@ -163,6 +163,6 @@ def _held_out(sample: Sample, features: Features, here: Mask, top: int) -> dict[
     return {
         "held_out_same_direction": int(np.sum(fit_model(signed, design).effect > 0)),
         "held_out": mean,
-        "ci_low": mean - Z_95 * error,
-        "ci_high": mean + Z_95 * error,
+        "ci_low": mean - critical_t(design) * error,
+        "ci_high": mean + critical_t(design) * error,
     }

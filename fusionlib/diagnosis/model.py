@@ -17,7 +17,7 @@ from fusionlib.diagnosis.folds import fold_units
 from fusionlib.diagnosis.fused import fuse_labelled, fused_recipe
 from fusionlib.diagnosis.missing_regions import missing_region_effects
 from fusionlib.diagnosis.predictions import Predictions
-from fusionlib.diagnosis.reference import Reference, scan_hashes, summarise
+from fusionlib.diagnosis.reference import Reference, cohort_hashes, summarise
 from fusionlib.diagnosis.site_offsets import SiteOffsets
 from fusionlib.diagnosis.tuning import probability, tune
 from fusionlib.errors import InputError, warn
@@ -206,7 +206,7 @@ class Model:
             probabilities=np.where(withheld, np.nan, probabilities),
             contributions=contributions,
             unusual=self.reference.is_unusual(by_subject(views.rows)),
-            in_training=is_stored | self.reference.has_seen(cohort.correlations),
+            in_training=is_stored | self.reference.has_seen(cohort),
             sites=cohort.sites,
             new_site=new_site,
             regions=self.regions,
@@ -315,7 +315,9 @@ def train(cohort: Cohort, settings: Settings | None = None, *, seed: int = 0) ->
         average_edges=balanced_weights(labels) @ edges / len(edges),
         C=tuning.C,
         slope=float(tuning.slope) if weights.any() else 0.0,
-        reference=summarise(mean_views, networks, scan_hashes(cohort.correlations)[members]),
+        reference=summarise(
+            mean_views, networks, cohort_hashes(cohort if cohort.labels.all() else cohort.take(members))
+        ),
         controls=control_range(cohort, members[labels < 0]),
         sites=SiteOffsets(
             seen=tuple(sorted(set(cohort.sites[members].tolist()) - {""})),

@@ -7,12 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fusionlib.array_types import Float32Array, FloatArray, Mask
+from fusionlib.cohort.cohort import Cohort
 from fusionlib.connectivity.edges import edge_features
 
 # A scan is known by many hashes, each of a few coarsely rounded correlations. Saving it as text changes some
 # of them, but hardly ever all. A stranger's correlation rounds alike one time in ten, so a whole hash never does.
 _N_HASHES, _EDGES_PER_HASH, _ROUNDING = 48, 24, 0.05
 _MATCHES_NEEDED = 2
+# A series is also known by whether each region rises or falls over a few volumes, whichever others were cut.
+_SIGNS_PER_HASH, _WINDOWS_KEPT = 192, 24
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -42,14 +45,41 @@ class Reference:
         """Who is far outside the training cohort, in distance from its mean or in pattern."""
         return np.any(_oddness(edge_features(mean_views), self.centre) > self.fences, axis=1)
 
-    def has_seen(self, correlations: FloatArray) -> Mask:
-        """Whose Pearson matrix is one of the training cohort's, allowing for rounding."""
-        return is_among(correlations, self.hashes)
+    def has_seen(self, cohort: Cohort) -> Mask:
+        """Whose scan is one of the training cohort's, allowing for rounding and for volumes that were cut."""
+        return is_among(cohort, self.hashes)
 
 
-def is_among(correlations: FloatArray, hashes: NDArray[np.uint64]) -> Mask:
-    """Which Pearson matrices are of the scans that gave these hashes."""
-    return np.asarray(np.isin(scan_hashes(correlations), hashes).sum(axis=1) >= _MATCHES_NEEDED)
+def cohort_hashes(cohort: Cohort) -> NDArray[np.uint64]:
+    """What `is_among` knows these scans by, pooled."""
+    parts = [scan_hashes(cohort.correlations).ravel()]
+    for scan in cohort.series or ():
+        windows = _window_hashes(scan)
+        parts.append(windows[:: max(len(windows) // _WINDOWS_KEPT, 1)])
+    return np.unique(np.concatenate(parts))
+
+
+def is_among(cohort: Cohort, hashes: NDArray[np.uint64]) -> Mask:
+    """Which of a cohort's scans are among those that gave these hashes."""
+    known = set(hashes.tolist())
+    matches = np.array([len(known.intersection(own)) for own in scan_hashes(cohort.correlations).tolist()])
+    for subject, scan in enumerate(cohort.series or ()):
+        matches[subject] += len(known.intersection(_window_hashes(scan).tolist()))
+    return np.asarray(matches >= _MATCHES_NEEDED)
+
+
+def _window_hashes(scan: FloatArray) -> NDArray[np.uint64]:
+    """A hash for each few volumes in a row. Saved models depend on every detail of this."""
+    rises = np.diff(scan, axis=0) > 0
+    length = -(-_SIGNS_PER_HASH // scan.shape[1])
+    windows = (rises[start : start + length] for start in range(len(rises) - length + 1))
+    # Where nearly all regions move together, as in a burst of motion, two strangers could agree.
+    digests = [
+        hashlib.sha256(np.packbits(window).tobytes()).digest()[:8]
+        for window in windows
+        if np.abs(window.mean(axis=1) - 0.5).mean() < 0.3
+    ]
+    return np.frombuffer(b"".join(digests), "<u8").astype(np.uint64)
 
 
 def summarise(mean_views: Float32Array, networks: Float32Array, hashes: NDArray[np.uint64]) -> Reference:

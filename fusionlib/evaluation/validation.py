@@ -7,13 +7,14 @@ import pandas as pd
 
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.cohort.nuisance import unbalanced_variables
+from fusionlib.connectivity.relatedness import relatedness
 from fusionlib.diagnosis.model import Model
 from fusionlib.diagnosis.predictions import Predictions
 from fusionlib.errors import InputError, warn
 from fusionlib.evaluation.calibration import calibration_estimates, calibration_table
 from fusionlib.evaluation.metrics import METRICS, Estimate, Metric
 from fusionlib.evaluation.single_set import SET_METRICS, group_sizes, person_means, set_estimates, site_table
-from fusionlib.wording import full_list, pluralise
+from fusionlib.wording import full_list, pluralise, short_list
 
 VALIDATION_METRICS = {name: METRICS[name] for name in SET_METRICS} | {
     "brier": Metric("Brier score", "The probabilities' mean squared error. Always saying 0.5 gives 0.25."),
@@ -123,8 +124,10 @@ def score_predictions(model: Model, cohort: Cohort, predictions: Predictions) ->
     """`validate`, given the model's predictions of this cohort."""
     check_group_order(cohort, model.positive, model.negative)
     labelled = cohort.labels != 0
-    seen = np.isin(cohort.persons, cohort.persons[predictions.in_training])
-    scored = labelled & ~seen
+    everyone = relatedness(cohort).persons
+    seen = np.isin(everyone, everyone[predictions.in_training])
+    in_both = np.isin(everyone, np.intersect1d(everyone[cohort.labels > 0], everyone[cohort.labels < 0]))
+    scored = labelled & ~seen & ~in_both
     if not labelled.any():
         raise InputError("No new subject has a group, so there is nothing to score.")
     if not scored.any():
@@ -133,6 +136,14 @@ def score_predictions(model: Model, cohort: Cohort, predictions: Predictions) ->
     notes = []
     if n_seen := int((labelled & seen).sum()):
         notes.append(f"Not scored, as the model was trained on them: {pluralise(n_seen, 'subject')}.")
+    if in_both.any():
+        notes.append(
+            f"Not scored, as they look like one person in both groups: {short_list(cohort.subjects[in_both])}."
+        )
+    if predictions.unusual.mean() > 0.5:
+        notes.append(
+            "Most of them are unlike the training cohort. Check the atlas, region order and preprocessing."
+        )
     warn(notes)
     if n_unlabelled := int((~labelled).sum()):
         notes.append(f"Not scored, for lack of a group: {pluralise(n_unlabelled, 'subject')}.")
@@ -141,7 +152,7 @@ def score_predictions(model: Model, cohort: Cohort, predictions: Predictions) ->
             f"Those whose label is withheld ({n_withheld:,}) count by their score, as in cross-validation. "
             "Leaving out the doubtful would flatter the model."
         )
-    labels, persons = cohort.labels[scored], cohort.persons[scored]
+    labels, persons = cohort.labels[scored], everyone[scored]
     sizes = group_sizes(labels, persons)
     unbalanced = unbalanced_variables(replace(cohort, labels=cohort.labels * scored)) if min(sizes) else {}
 

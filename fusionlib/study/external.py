@@ -60,7 +60,7 @@ class External:
 
 
 def validated(cohort: Cohort, model: Model, second: Cohort, predictions: Predictions) -> Validation:
-    """As `validate`. With the model's own cohort at hand, a shared scan is known even if it was trimmed."""
+    """As `validate`. With the model's own cohort at hand, a person is known even by another scan."""
     shared = shared_people(cohort.take(cohort.labels != 0), match_regions(second, cohort.regions))
     return score_predictions(model, second, replace(predictions, in_training=shared))
 

@@ -10,7 +10,7 @@ from fusionlib.evaluation.metrics import METRICS, Estimate
 from fusionlib.evaluation.results import Evaluation
 from fusionlib.evaluation.single_set import SET_METRICS, group_sizes, site_estimates
 from fusionlib.study.findings import TOP_EDGES, Findings
-from fusionlib.wording import short_list
+from fusionlib.wording import group_title, short_list
 
 # Among fewer people, most being misjudged is too often luck to point out.
 _ENOUGH_TO_NAME = 5
@@ -54,7 +54,8 @@ def site_scores_sentence(table: pd.DataFrame, positive: str, negative: str) -> s
         if len(poor):
             sites = short_list(f"{site} ({value:.2f})" for site, value in poor[["site", metric]].to_numpy())
             sentences.append(
-                f"{METRICS[metric].title} is below 0.5 at {sites}: most of {group} is misjudged there."
+                f"{METRICS[metric].title} is below 0.5 at {sites}: "
+                f"most people in {group_title(group)} are misjudged there."
             )
     return " ".join(sentences)
 
