@@ -174,12 +174,16 @@ class Associations:
         if self.adjusted:
             steps = f"adjusting for {full_list(self.adjusted)} where known, and {steps}"
         found = {
-            word: short_list(self._rows(label).query("q_adjusted < @ALPHA")["column"], 6)
+            word: list(self._rows(label).query("q_adjusted < @ALPHA")["column"])
             for label, word in _GROUP_WORDS.items()
         }
         if not any(found.values()):
             return f"{count} After {steps}, none was shown to go with it."
-        lists = ", and ".join(f"with {names} in {word}" for word, names in found.items() if names)
+        lists = ", and ".join(
+            f"with {full_list(names) if len(names) <= 6 else short_list(names, 6)} in {word}"
+            for word, names in found.items()
+            if names
+        )
         return f"{count} After {steps}, it goes {lists}."
 
     @property

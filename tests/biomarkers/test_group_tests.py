@@ -256,7 +256,8 @@ def test_filters_combine(cohort):
     assert len(chosen) and chosen.equals(
         edges.query("q < 0.05 and t < 0 and (region_a == @region or region_b == @region)")
     )
-    assert len(fl.filter_edges(found, networks=["Occipital"])) == 66 - 28
+    others = (found.regions["network"] != "Visual").sum()
+    assert 0 < len(fl.filter_edges(found, networks=["Visual"])) == 66 - others * (others - 1) // 2
     components = found.components.query("p_fwe < 0.6")
     assert len(fl.filter_edges(found, significance="component", alpha=0.6)) == components["size"].sum() > 0
     lower = fl.filter_edges(found, significance="fdr", direction=-1)

@@ -79,7 +79,7 @@ def test_the_order_of_subjects_changes_nothing_and_the_two_steps_equal_the_one(c
         pd.testing.assert_frame_equal(getattr(found, name), getattr(again, name))
     assert (3, 3, "Shuffling") in calls and calls[-1] == (16, 16, "Replicating")
     assert (
-        len(found.citations) == 5 and "600 Freedman-Lane permutations within site" in found.methods_paragraph
+        len(found.citations) == 6 and "600 Freedman-Lane permutations within site" in found.methods_paragraph
     )
     with pytest.raises(fl.InputError, match="another cohort"):
         fl.rank_edges(fl.simulate_cohort(small=True), found)

@@ -44,7 +44,7 @@ def write(analysis, tmp_path, monkeypatch):
         items = {
             name: bundle.Item("", text if callable(text) else text.encode) for name, text in files.items()
         }
-        monkeypatch.setattr("fusionlib.export.folder.result_files", lambda _: items)
+        monkeypatch.setattr("fusionlib.export.folder.result_files", lambda *_: items)
         fl.write_results(analysis, tmp_path, overwrite=overwrite)
 
     return write_files

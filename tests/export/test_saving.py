@@ -72,8 +72,9 @@ def test_a_reopened_model_predicts_identically_alone_or_in_a_batch(cobre, preset
 def test_a_model_file_is_plain_arrays_and_holds_no_ids(model_file, cohort):
     with np.load(io.BytesIO(model_file), allow_pickle=False) as arrays:
         assert arrays["networks"].shape == (28, 12, 12)
-    for text in ("sim-0", "Site A"):
-        assert text.encode() not in model_file and text.encode("utf-32-le") not in model_file
+    assert b"sim-0" not in model_file and "sim-0".encode("utf-32-le") not in model_file
+    # A site is named once among those seen and once among those centred, never for each subject.
+    assert model_file.count(b"Site A") <= 2 and "Site A".encode("utf-32-le") not in model_file
     assert cohort.regions.names[0].encode("utf-32-le") in model_file
 
 

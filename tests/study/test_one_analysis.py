@@ -25,7 +25,7 @@ QUICK = {"repeats": 1, "folds": 3}
 
 @pytest.fixture(autouse=True)
 def no_figures(monkeypatch):
-    monkeypatch.setattr(bundle, "main_figures", lambda _analysis: [])
+    monkeypatch.setattr(bundle, "main_figures", lambda *_: [])
 
 
 @pytest.fixture
