@@ -11,6 +11,8 @@ from fusionlib.cohort.regions import Regions
 from fusionlib.errors import InputError, Question
 from fusionlib.wording import short_list
 
+BY_NAME = "The columns were matched to {} by name."
+
 
 def in_code_order(regions: Regions) -> Regions:
     """The order in which series are extracted from a label image. Codes that are no numbers come last."""
@@ -47,7 +49,7 @@ def match_atlas(
         )
     dropped = " The 26 cerebellar regions were dropped." if len(own) > len(atlas) else ""
     if named and (order := order_by_name(own.names, atlas)) is not None:
-        return order, f"The columns were matched to {atlas.atlas} by name.{dropped}", False
+        return order, BY_NAME.format(atlas.atlas) + dropped, False
     if not bundled_key(atlas.atlas) and not np.array_equal(in_code_order(atlas).names, atlas.names):
         raise InputError(
             f"The rows of {atlas.atlas} are not in the order of their codes, and the data's columns could "

@@ -19,6 +19,7 @@ from fusionlib.cohort.regions import Regions
 from fusionlib.errors import InputError, Question
 from fusionlib.io.cells import to_numbers
 from fusionlib.io.files import find_in_data
+from fusionlib.io.images.strategies import NONE
 from fusionlib.io.log import LoadLog
 from fusionlib.io.options import LONGEST_TR, LoadOptions, check_tr
 from fusionlib.io.participants.columns import find_covariates, find_families, passes, typed_columns
@@ -34,7 +35,9 @@ from fusionlib.io.regions.loading import load_atlas
 from fusionlib.io.scans.naming import likeness
 from fusionlib.io.scans.networks import UnlabelledCohort
 from fusionlib.io.tables import find_column, make_unique
-from fusionlib.wording import full_list, pluralise, short_list
+from fusionlib.wording import full_list, pluralise, short_list, value_range
+
+TR_TOLERANCE = 0.01  # seconds, for a TR that was rounded
 
 
 def build_cohort(
@@ -221,10 +224,17 @@ def _tr(
     seconds = np.array(scans.tr)
     if given is not None:
         check_tr(given)
+        check_filtered_tr(scans.cohort, seconds[kept], given, log)
         return np.full(kept.sum(), float(given))
     if column := find_column(table, "(tr|repetitiontime)(s|sec|seconds|ms)?"):
         listed = to_numbers(table[column].tolist())[0]
         listed = np.where(listed >= 100, listed / 1000, listed)  # milliseconds
+        if (differs := kept & (listed > 0) & (np.abs(listed - seconds) > TR_TOLERANCE)).any():
+            log.caution(
+                f"The table's {column} column disagrees with the scans' own TR for "
+                f"{short_list(scans.cohort.subjects[differs])}. The table's is used: check which is right."
+            )
+            check_filtered_tr(scans.cohort, seconds[differs], listed[differs], log)
         seconds = np.where(listed > 0, listed, seconds)
     seconds = seconds[kept]
     if (known := (seconds > 0) & (seconds < LONGEST_TR)).all():
@@ -233,6 +243,15 @@ def _tr(
     if known.any():
         log.change(f"TR is not used, as it is missing for {short_list(scans.cohort.subjects[kept][~known])}.")
     return None
+
+
+def check_filtered_tr(cohort: Cohort, before: FloatArray, now: FloatArray | float, log: LoadLog) -> None:
+    """Series that were filtered as they were extracted keep the band of the TR that they had then."""
+    if cohort.image_options.band not in (None, NONE) and (np.abs(before - now) > TR_TOLERANCE).any():
+        log.caution(
+            f"These series were filtered with a TR of {value_range(before)} s, so under another TR their band "
+            f"is not {cohort.image_options.band} Hz. Give the TR, and extract them again from the images."
+        )
 
 
 def _with_namesakes_settled(

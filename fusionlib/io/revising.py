@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from fusionlib.atlases.matching import order_by_name
+from fusionlib.atlases.matching import BY_NAME, order_by_name
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.cohort.regions import Regions
 from fusionlib.io.building import (
+    check_filtered_tr,
     finish_cohort,
     passing_filters,
     with_atlas,
@@ -51,6 +52,8 @@ def revise_cohort(cohort: Cohort, options: LoadOptions, *, new_atlas: bool = Fal
         cohort = _with_other_atlas(cohort, atlas, by_name, options, log)
     if options.tr is not None:
         check_tr(options.tr)
+        if cohort.tr is not None:
+            check_filtered_tr(cohort, cohort.tr, options.tr, log)
         cohort = replace(cohort, tr=np.full(cohort.n_subjects, float(options.tr)))
     participants = subject_table(cohort)
     if same_groups:
@@ -73,6 +76,8 @@ def _with_other_atlas(
     named = not own.atlas and not np.array_equal(own.names, numbered.names)
     if atlas is None:
         return replace(cohort, regions=own if named else numbered)
-    named = named or by_name
+    # Columns that were matched to the last atlas by name are known to be its regions.
+    matchings = cohort.note_topics.get("atlas", ())
+    named = named or by_name or any(note.startswith(BY_NAME.format(own.atlas)) for note in matchings)
     own = Regions(own.names) if named else numbered
     return with_atlas(cohort, own, np.arange(len(own)), named, atlas, options.region_order, log)

@@ -43,6 +43,10 @@ def test_fmripreps_folder_becomes_a_cohort_whose_series_can_be_saved_and_forgott
     saved = load_cohort(tab.download("Save the series", tmp_path), positive="SCZ")
     assert saved.fingerprint == load_cohort(root, positive="SCZ", atlas="aal90").fingerprint
 
+    tab.locator(".st-key-recent_cohorts").get_by_role("button", name="fmriprep").click()
+    tab.settle().get_by_text("Check the atlas against the images").wait_for(timeout=45_000)
+    assert "Extract the series" not in tab.settle().text()
+
     kept = server_at(server).folder / "data/series"
     assert list(kept.iterdir())
     press(tab, "Extracted series kept")

@@ -1,13 +1,16 @@
 import gc
+import io
 import socket
 import stat
 import threading
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import fusionlib as fl
+from fusionlib.dashboard.data import recents
 from fusionlib.dashboard.data.draft import Draft
 from fusionlib.dashboard.launch import serve
 from fusionlib.dashboard.state import kept_runs
@@ -241,3 +244,10 @@ def test_the_reported_run_is_the_one_chosen_also_after_a_refresh_and_in_an_opene
     assert workspace.reported == 1 and Workspace(workspace).evaluation is runs[1]
     workspace.forget_runs()
     assert workspace.study.reported is None
+
+
+def test_a_recent_cohort_forgets_the_groups_of_an_uploaded_table(monkeypatch, tmp_path):
+    monkeypatch.setattr(recents, "policy", lambda: SimpleNamespace(owner=True))
+    monkeypatch.setattr(recents, "user_data_folder", lambda: tmp_path)
+    recents.remember_cohort(Draft("study.zip", participants=io.BytesIO(), label="dx", positive="1", tr=2.0))
+    assert list(recents.recent_cohorts().values()) == [{"tr": 2.0}]

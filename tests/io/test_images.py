@@ -34,6 +34,7 @@ from fusionlib.figures.overlay import overlay_plot
 from fusionlib.io import BadFiles, extract_series, forget_series, load_atlas
 from fusionlib.io.images import extraction
 from fusionlib.io.options import LoadOptions
+from fusionlib.io.revising import revise_cohort
 
 pytestmark = pytest.mark.filterwarnings("ignore::fusionlib.FusionlibWarning")
 
@@ -413,3 +414,21 @@ def test_new_images_are_extracted_as_the_models_were(study, tmp_path, capsys):
     main(["predict", str(tmp_path / "model.npz"), str(root), "--atlas", str(atlas), "--json"])
     scores = [row["score"] for row in json.loads(capsys.readouterr().out)["predictions"]]
     assert_allclose(scores, model.predict(training).scores, atol=1e-3)
+
+
+def test_filtered_series_under_another_tr_get_a_caution(study, tmp_path):
+    def cautions(cohort):
+        return " ".join(cohort.cautions)
+
+    saved, stale = tmp_path / "series.zip", "filtered with a TR of 2 s"
+    extract_series(study[0], saved, "aal90")
+    cohort = load_cohort(saved, positive="SCZ", tr=2)
+    assert stale not in cautions(cohort)
+    assert stale in cautions(load_cohort(saved, positive="SCZ", tr=3))
+    assert stale in cautions(revise_cohort(cohort, LoadOptions(tr=3)))
+    assert stale not in cautions(load_cohort(study[0], atlas="aal90", positive="SCZ", tr=3))
+
+    table = pd.read_csv(study[0] / "participants.tsv", sep="\t").assign(TR=[2, 2, 2, 2, 2, 3])
+    table.to_csv(tmp_path / "table.csv", index=False)
+    listed = cautions(load_cohort(saved, tmp_path / "table.csv", positive="SCZ"))
+    assert stale in listed and "disagrees with the scans' own TR for sub-5." in listed

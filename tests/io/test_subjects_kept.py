@@ -117,3 +117,16 @@ def test_the_one_shorter_scan_is_pointed_out():
 def test_a_cohort_zip_is_not_called_a_damaged_study(study, tmp_path):
     with pytest.raises(fl.InputError, match=r"data\.zip is a zip of other files .* load them as data"):
         fl.load_study(shutil.make_archive(tmp_path / "data", "zip", study))
+
+
+def test_another_atlas_for_named_columns_is_doubted_as_when_reading_the_files(tmp_path):
+    names, rng = load_atlas("schaefer100-7").names, np.random.default_rng(0)
+    for number, group in enumerate(["PAT", "CON"] * 3):
+        (tmp_path / group).mkdir(exist_ok=True)
+        series = rng.normal(size=(40, 100))
+        np.savetxt(
+            tmp_path / group / f"s{number}.csv", series, "%.3f", ",", header=",".join(names), comments=""
+        )
+    opened = fl.load_cohort(tmp_path, positive="PAT", atlas="schaefer100-7")
+    revised = revise_cohort(opened, LoadOptions(atlas="schaefer100-17"), new_atlas=True)
+    assert "the files call the first LH_Vis_1" in revised.cautions[0]

@@ -82,6 +82,7 @@ def extraction_step(draft: Draft, like: Regions | None) -> bool:
         )
         if policy().owner:
             st.caption("The series are kept in your private data folder, so that no image is read twice.")
+    clicked, draft.reopened = clicked or draft.reopened, False
     if clicked and extractor:
         work.asked_for, work.job = asked_for, _start(extractor)
         st.rerun()

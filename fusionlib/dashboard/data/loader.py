@@ -19,8 +19,8 @@ from fusionlib.dashboard.data.sources import (
     current_draft,
     held_draft,
     hold_draft,
+    reopen_draft,
     source_widget,
-    start_draft,
 )
 from fusionlib.dashboard.session import current_workspace
 from fusionlib.dashboard.state.policy import policy
@@ -72,7 +72,7 @@ def cohort_loader(
     def reopen(path: str, answers: dict[str, Any]) -> None:
         current_workspace().choices[f"{key}_source"] = PATH
         st.session_state[f"{key}_path"] = path
-        start_draft(key, path, **answers)
+        reopen_draft(key, path, answers)
 
     with st.container(key=f"{key}_source_widgets"):
         if source in extras:

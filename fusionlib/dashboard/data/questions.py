@@ -165,7 +165,7 @@ def ask_details(
         ask_tr(draft, "From the files")
         if names:
             ask_group_names(draft)
-        if "values" not in draft.asked:
+        if "values" not in draft.asked and draft.image_work is None:
             _select(draft, "values", "The files hold", VALUES, titles=True, placeholder="Automatic")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         if "pattern" not in draft.asked:
@@ -180,7 +180,7 @@ def ask_details(
             )
         if "columns" not in draft.asked:
             _text(draft, "columns", "Regions to keep", "All, or type 1-116")
-        if "regions_in" not in draft.asked:
+        if "regions_in" not in draft.asked and draft.image_work is None:
             _select(
                 draft, "regions_in", "Regions are in", {"columns": "", "rows": ""}, placeholder="Automatic"
             )

@@ -35,9 +35,13 @@ def remember_cohort(draft: Draft) -> None:
     """Put a cohort that was read from a path at the top of the list. An uploaded table or atlas is not kept."""
     if not policy().owner or not isinstance(draft.data, str | os.PathLike):
         return
+    kept = draft.copy()
+    if hasattr(draft.answers.get("participants"), "getvalue"):
+        # Its groups must not be taken, unasked, from another table that lies among the data.
+        kept.answer("participants", None)
     answers = {
         option: value.name if isinstance(value, SourceFile) else plain(value)
-        for option, value in draft.answers.items()
+        for option, value in kept.answers.items()
         if not hasattr(value, "getvalue")
     }
     path = os.path.abspath(os.path.expanduser(draft.data))

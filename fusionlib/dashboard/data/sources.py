@@ -35,6 +35,11 @@ def start_draft(key: str, data: Any, **answers: Any) -> None:
     st.session_state[f"{key}_draft"] = Draft(data, **answers) if data else None
 
 
+def reopen_draft(key: str, path: str, answers: dict[str, Any]) -> None:
+    draft = st.session_state[f"{key}_draft"] = Draft(path, **answers)
+    draft.reopened = True
+
+
 def held_draft(key: str) -> Draft | None:
     """As `current_draft`, but after a refresh it carries on from the draft that the workspace holds."""
     if f"{key}_draft" not in st.session_state:
