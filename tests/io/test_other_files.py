@@ -9,7 +9,7 @@ from nilearn.connectome import sym_matrix_to_vec
 from numpy.testing import assert_allclose
 from scipy.io import savemat
 
-from fusionlib import InputError, load_cohort
+from fusionlib import InputError, Settings, load_cohort, save_model, simulate_cohort, train
 from fusionlib.errors import Question
 from fusionlib.io import load_atlas
 from tests.io.writers import GROUPS, cell, fisher, pearsons, put, save_v73, scans, text
@@ -369,3 +369,9 @@ def test_numbered_edges_follow_their_numbers_in_a_table_sorted_by_name(tmp_path)
     cohort = load_cohort(tmp_path / "edges.csv", positive="PAT", triangle="upper")
     rows, columns = np.triu_indices(6, 1)
     assert_allclose(cohort.correlations[:, rows, columns], edges)
+
+
+def test_a_model_given_as_the_data_is_not_called_damaged(tmp_path):
+    save_model(train(simulate_cohort(small=True), Settings(C=1)), tmp_path / "model.npz")
+    with pytest.raises(InputError, match="saved fusionlib model"):
+        load_cohort(tmp_path / "model.npz", labelled=False)

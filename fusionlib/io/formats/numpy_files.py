@@ -34,6 +34,10 @@ def _read_npy(stream: IO[bytes]) -> Any:
 
 
 def _read_npz(archive: zipfile.ZipFile) -> dict[str, Any]:
+    if "manifest.json" in archive.namelist():
+        raise InputError(
+            "It is a saved fusionlib model, and not scans. Give it as the model, for a prediction."
+        )
     check_bytes(sum(member.file_size for member in archive.infolist()))
     return {name.removesuffix(".npy"): _read_npy(archive.open(name)) for name in archive.namelist()}
 
