@@ -4,7 +4,7 @@ import streamlit as st
 
 from fusionlib.dashboard.regions import panels
 from fusionlib.dashboard.shell import open_page
-from fusionlib.dashboard.state.results import findings_of
+from fusionlib.dashboard.state.results import classifier_findings_of, findings_of
 from fusionlib.dashboard.widgets.panels import require_groups
 from fusionlib.dashboard.widgets.picking import Picker
 from fusionlib.dashboard.widgets.rankings import show_ranking
@@ -24,14 +24,19 @@ if found is None:
 with st.container(horizontal=True, vertical_alignment="center"):
     seed = panels.choose_region(cohort.regions, picker)
     painted, warning = panels.choose_map(workspace, findings, found, seed)
+ranked = findings.regions
 if seed is not None:
     panels.show_facts(cohort.regions, found, seed)
+elif workspace.choices.get("whole_brain_map") == "importance":
+    used = classifier_findings_of(workspace.study)
+    ranked = used.regions
+    st.markdown(escape(used.description))
 elif not found.inseparable:
     st.markdown(escape(found.region_sentence))
 panels.show_anatomy(cohort.regions, painted, seed, warning)
 if found.inseparable:
     st.stop()  # as on Biomarkers, there are no statistics to quote
-if seed is None:
-    show_ranking(findings.regions, "all_regions", cohort, "Tick a row to show that region.", picker)
-else:
+if seed is not None:
     panels.show_seed_edges(findings, found, seed, picker)
+elif len(ranked):
+    show_ranking(ranked, "all_regions", cohort, "Tick a row to show that region.", picker)

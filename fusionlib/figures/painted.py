@@ -57,7 +57,7 @@ def painted_brain(
         height=height + top,
         annotations=[*notes, *theme.warning_notes(warning)],
         showlegend=False,
-        margin=theme.fixed_margin(4, 90, top, 4),
+        margin=theme.fixed_margin(4, 104, top, 4),
         xaxis={"visible": False, "range": [0, labels.shape[1]]},
         yaxis={"visible": False, "range": [-14, labels.shape[0]], "scaleanchor": "x"},
     )

@@ -9,7 +9,7 @@ from fusionlib.array_types import FloatArray
 from fusionlib.biomarkers.levels import ALPHA
 from fusionlib.biomarkers.results import Biomarkers
 from fusionlib.study.classifier_findings import ClassifierFindings
-from fusionlib.wording import pluralise
+from fusionlib.wording import group_title, pluralise
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,10 @@ def mean_maps(found: Biomarkers, seed: int) -> dict[str, RegionMap]:
     limit = _largest(np.concatenate(list(values.values())))
     return {
         column: RegionMap(
-            r, "Mean r", f"Its mean correlation with each other region in {groups[column]}.", limit
+            r,
+            "Mean r",
+            f"Its mean correlation with each other region in {group_title(groups[column])}.",
+            limit,
         )
         for column, r in values.items()
     }

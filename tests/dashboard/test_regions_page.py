@@ -1,5 +1,8 @@
 """The Regions page in Chromium."""
 
+import gzip
+
+import nibabel
 import pytest
 
 from devtools.browser import python_server
@@ -81,6 +84,16 @@ def test_region_names_stay_text(new_tab, prepared):
     assert click_a_region(tab)[1].endswith(MARKUP)
     assert MARKUP in tab.text().replace("\u2060", "")
     assert not tab.locator(".js-plotly-plot svg a, [data-testid=stMarkdown] :is(a, img, .katex)").count()
+
+
+def test_a_confounded_map_says_so_in_the_picture_and_in_its_file(new_tab, prepared, tmp_path):
+    warning = "These edges may reflect site, and not the diagnosis."
+    tab = new_tab(prepared.url).open("Regions?workspace=confounded")
+    click_a_region(tab)
+    assert tab.locator(".js-plotly-plot .annotation", has_text=warning).count() == 2
+    assert "q <" not in tab.text()
+    content = gzip.decompress(tab.download("This map as NIfTI", tmp_path).read_bytes())
+    assert nibabel.Nifti1Image.from_bytes(content).header["descrip"] == warning.encode()
 
 
 def test_schaefer_is_fetched_on_a_click_and_fails_clearly_offline(new_tab, prepared, shared):

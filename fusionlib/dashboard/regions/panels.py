@@ -19,11 +19,13 @@ from fusionlib.dashboard.widgets.picking import Picker
 from fusionlib.dashboard.widgets.rankings import show_ranking
 from fusionlib.dashboard.widgets.text import escape, plain_errors
 from fusionlib.figures.biomarkers import edge_against_score
+from fusionlib.figures.labels import long_names
 from fusionlib.figures.painted import painted_brain
 from fusionlib.figures.template import BOUNDS, slice_views, surface_views
 from fusionlib.study import region_maps
 from fusionlib.study.findings import Findings
 from fusionlib.study.region_maps import RegionMap
+from fusionlib.wording import group_title
 
 CLICKABLE = ("region_slices", "region_surface")
 
@@ -58,7 +60,12 @@ def choose_map(
         return region_maps.importance_map(used), used.warning
     means = region_maps.mean_maps(found, seed)
     groups = {"mean_r_patients": found.positive, "mean_r_controls": found.negative, "mean_r": "Mean"}
-    titles = {"effect": "Effect", **{name: escape(groups[name]) for name in means}, "G": "G", "H": "H"}
+    titles = {
+        "effect": "Effect",
+        **{name: escape(group_title(groups[name])) for name in means},
+        "G": "G",
+        "H": "H",
+    }
     chosen = _choice("seed_map", titles)
     if chosen == "effect":
         return region_maps.seed_map(found, seed), findings.warning
@@ -121,12 +128,14 @@ def show_anatomy(regions: Regions, painted: RegionMap, seed: int | None, warning
 
 
 def show_seed_edges(findings: Findings, found: Biomarkers, seed: int, picker: Picker) -> None:
-    cohort, titles = findings.cohort, _titles(findings.cohort.regions)
+    cohort, titles = findings.cohort, long_names(findings.cohort.regions)
     edges = region_maps.seed_edges(found, seed)
     ends = describe_regions(cohort.regions).iloc[edges["other"]]
     table = findings.named(edges).drop(
         columns=["region_a", "region_b", "network_a", "network_b", "component"]
     )
+    if table["n"].nunique() == 1:
+        table = table.drop(columns="n")  # leaves room for p and q
     table = table.assign(
         region=[titles[other] for other in edges["other"]], network=ends["network_name"].to_numpy()
     )
