@@ -41,6 +41,8 @@ class PrintFigure:
         Whether to print "Simulated data" under it.
     section : str
         Its heading in the report.
+    warning : str
+        A caveat to print under it.
     """
 
     name: str
@@ -48,13 +50,14 @@ class PrintFigure:
     caption: str
     simulated: bool = False
     section: str = ""
+    warning: str = ""
 
     @cached_property
     def sheet(self) -> "Page":
         """The figure laid out for print. Its `figure` is matplotlib's."""
         from fusionlib.figures.printing.sheet import Sheet
 
-        footnote = "Simulated data." if self.simulated else ""
+        footnote = f"{self.warning} Simulated data.".strip() if self.simulated else self.warning
         return Sheet(self.figure, footnote) if isinstance(self.figure, Figure) else self.figure(footnote)
 
     @cached_property

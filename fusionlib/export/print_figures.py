@@ -25,7 +25,21 @@ from fusionlib.figures.predictions import contribution_bars, contribution_links,
 from fusionlib.figures.subjects import called_by_quartile, score_against_column, scores_by_group
 from fusionlib.figures.validation import calibration_curve, edge_check_forest, site_effects, site_forest
 from fusionlib.study.analysis import Analysis
-from fusionlib.study.findings import TOP_EDGES, TOP_REGIONS
+from fusionlib.study.findings import TOP_EDGES, TOP_REGIONS, Findings
+from fusionlib.wording import full_list
+
+_OF_THE_FINDINGS = {
+    "replication",
+    "edge_brain",
+    "connectogram",
+    "lobe_summary",
+    "edge_by_group",
+    "edge_against_score",
+    "region_brain",
+    "network_matrix",
+    "site_effects",
+    "second_cohort_edges",
+}
 
 
 def top_links(analysis: Analysis) -> Links:
@@ -53,10 +67,26 @@ def main_figures(analysis: Analysis, options: FigureOptions | None = None) -> li
         "Fusion": _fusion,
     }
     return first + [
-        PrintFigure(name, figure, f"{CAPTIONS[name]} {detail}".strip(), analysis.cohort.simulated, section)
+        PrintFigure(
+            name,
+            figure,
+            f"{CAPTIONS[name]} {detail}".strip(),
+            analysis.cohort.simulated,
+            section,
+            _warning(analysis.findings, name, section),
+        )
         for section, draw in sections.items()
         for name, figure, detail in draw(analysis)
     ]
+
+
+def _warning(findings: Findings, name: str, section: str) -> str:
+    """What to print under a figure, so that it cannot be passed on without its caveat."""
+    if name in _OF_THE_FINDINGS:
+        return findings.warning
+    if findings.found and findings.found.inseparable and section != "Fusion":
+        return f"The groups cannot be told apart from {full_list(findings.found.inseparable)}."
+    return ""
 
 
 # Each function below yields names, figures, and what this analysis adds to their captions.
@@ -120,15 +150,15 @@ def _findings(analysis: Analysis) -> Drawn:
 
 
 def _edges(analysis: Analysis) -> Drawn:
-    cohort, warning = analysis.cohort, analysis.findings.warning
+    cohort = analysis.cohort
     if (found := analysis.findings.found) is None:
         return
     links = top_links(analysis)
     if cohort.regions.coordinates is not None:
-        yield "edge_brain", connectome_drawing(links, warning), _ranked(analysis)
-    yield "connectogram", connectogram(links, warning=warning), _ranked(analysis)
+        yield "edge_brain", connectome_drawing(links), _ranked(analysis)
+    yield "connectogram", connectogram(links), _ranked(analysis)
     if cohort.regions.lobes is not None:
-        yield "lobe_summary", lobe_summary(links, warning=warning), _ranked(analysis)
+        yield "lobe_summary", lobe_summary(links), _ranked(analysis)
     if found.against is None:
         yield "edge_by_group", edge_by_group(cohort, *links.ends[0]), "This one ranks first."
     else:
@@ -143,7 +173,7 @@ def _regions(analysis: Analysis) -> Drawn:
     regions, top = analysis.cohort.regions, analysis.findings.regions.head(TOP_REGIONS)
     if len(top) and regions.coordinates is not None:
         sizes = top["mean_t_squared"].fillna(0).to_numpy()
-        figure = spheres_drawing(regions, top["i"].to_numpy(), sizes, analysis.findings.warning)
+        figure = spheres_drawing(regions, top["i"].to_numpy(), sizes)
         yield "region_brain", figure, f"The {len(top)} shown are ranked by their edges' mean t²."
 
 

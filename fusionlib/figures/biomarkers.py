@@ -122,9 +122,9 @@ def network_matrix(found: Biomarkers) -> Figure:
             "title": {"text": effect_title(found)},
             "tickvals": [-limit, 0, limit],
             "ticktext": [
-                f"−{limit:g}<br>{theme.wrap(lower, 16)}",
+                f"−{limit:g}<br>{theme.wrap_evenly(lower, 15)}",
                 "0",
-                f"{limit:g}<br>{theme.wrap(higher, 16)}",
+                f"{limit:g}<br>{theme.wrap_evenly(higher, 15)}",
             ],
             "thickness": 12,
             "outlinewidth": 0,

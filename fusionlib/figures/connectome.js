@@ -67,9 +67,8 @@ function start() {
   document.head.appendChild(document.createElement("style")).textContent = `
     body { margin: 0; overflow: hidden; text-align: center; }
     .js-plotly-plot .plot-container { display: flex; justify-content: center; }
+    .main-svg { background: transparent !important; }
     .modebar-container { display: none; }`;
-  const clear = () => plot.layout.paper_bgcolor === "#fff" && Plotly.relayout(plot, { paper_bgcolor: "rgba(0,0,0,0)" });
-  plot.on("plotly_afterplot", () => setTimeout(clear));
   const sides = coordinates([[-78, -20, 55], [78, -20, 55]]);
   Plotly.addTraces(plot, [
     { type: "scatter3d", mode: "text", text: ["L", "R"], textfont: { size: 18 }, ...sides },

@@ -118,7 +118,9 @@ class GlassLayout:
             placer.block_line(*line)
         for _, position in self.sides:
             placer.block_point(position, 7)
-        for region, text in zip(named, texts, strict=True):
+        # Regions near the midline go first, before other names wall them in.
+        for index in np.argsort(np.abs(self.coordinates[named, 0]), kind="stable"):
+            region, text = named[index], texts[index]
             showing = [view for view in self.views if region in self.nodes_in(view)]
             linked = [view for view in showing if region in self.ends[self.edges_in(view)]]
             points = [self.points(np.array([region]), view)[0] for view in linked or showing]

@@ -11,8 +11,9 @@ LINE_HEIGHT = 14
 _CELL = np.array([4, LINE_HEIGHT])
 # What a place costs, in pixels of leader line: for each pixel of a name that lies on a brain, and for each cell
 # of another name that its leader crosses.
-_ON_A_BRAIN, _CROSSING = 1.3, 60
-_PLACES_COMPARED = 120
+_ON_A_BRAIN, _CROSSING = 1.3, 200
+# The cheapest places are compared first, and more of them only if each one's leader crosses a name.
+_PLACES_COMPARED = (120, 1500)
 
 
 class TagPlacer:
@@ -44,8 +45,12 @@ class TagPlacer:
         anchors = np.array(points)
         gaps = np.abs(middles - anchors[:, None]) - [0.8 * width / 2, 0]
         costs = np.linalg.norm(gaps.clip(min=0), axis=-1) + _ON_A_BRAIN * on_brain
-        which, places = np.unravel_index(np.argsort(costs, axis=None)[:_PLACES_COMPARED], costs.shape)
-        crossings = self._named[self._cells(np.linspace(anchors[which], middles[places], 40))].sum(axis=0)
+        order = np.argsort(costs, axis=None)
+        for n_compared in _PLACES_COMPARED:
+            which, places = np.unravel_index(order[:n_compared], costs.shape)
+            crossings = self._named[self._cells(np.linspace(anchors[which], middles[places], 60))].sum(axis=0)
+            if not crossings.all():
+                break
         best = np.argmin(costs[which, places] + _CROSSING * crossings)
         column, row = np.argwhere(is_free)[places[best]]
         self._taken[column : column + n_cells, row] = self._named[column : column + n_cells, row] = True

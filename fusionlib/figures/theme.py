@@ -98,6 +98,13 @@ def wrap(text: object, length: int = 22) -> str:
     return "<br>".join(escape_all(wrapped_lines(str(text), length)))
 
 
+def wrap_evenly(text: str, length: int) -> str:
+    """The same, on lines of about one length, so that no short word stands alone."""
+    n_lines = len(wrapped_lines(text, length))
+    lengths = range(max(map(text_columns, text.split()), default=1), length)
+    return wrap(text, next((n for n in lengths if len(wrapped_lines(text, n)) == n_lines), length))
+
+
 def note(text: str, x: float, y: float, **placement: Any) -> dict[str, Any]:
     """An annotation without an arrow."""
     return {"text": text, "x": x, "y": y, "showarrow": False, **placement}

@@ -32,7 +32,7 @@ def test_the_report_downloads_and_opens_with_no_request(tab, new_tab, tmp_path):
     assert [url for url in reader.requests if not url.startswith("data:")] == [report.as_uri()]
     assert reader.locator("h1").inner_text() == "Simulated FTD: FTD against Controls"
     widths = reader.evaluate("[...document.images].map(image => image.naturalWidth)")
-    assert len(widths) == 10 and min(widths) > 300
+    assert len(widths) == 14 and min(widths) > 300
 
 
 def test_the_dashboard_the_script_and_the_command_give_the_same_edges(tab, saved, tmp_path, monkeypatch):

@@ -12,6 +12,9 @@ import pytest
 import fusionlib as fl
 from fusionlib.export import workbook
 from fusionlib.export.composed import compose
+from fusionlib.export.print_figures import main_figures
+from fusionlib.figures.printing.brains import slice_heights
+from fusionlib.study.analysis import Analysis
 from fusionlib.study.findings import Findings
 
 
@@ -60,6 +63,19 @@ def test_panels_without_a_result_are_left_out_and_the_caption_says_why(cohort):
 def test_edges_that_may_be_noise_say_so_in_the_figure_and_its_caption():
     figure = fl.main_figure(fl.Study(fl.simulate_cohort(effect=0, small=True)))
     assert "may be noise" in figure.caption and "may be noise" in " ".join(texts(figure))
+
+
+def test_every_figure_of_edges_that_may_be_noise_says_so_once():
+    analysis = Analysis(fl.Study(fl.simulate_cohort(effect=0, small=True)))
+    figures = [one for one in main_figures(analysis) if one.section in ("Findings", "Edges", "Networks")]
+    assert {"replication", "edge_by_group", "network_matrix"} <= {figure.name for figure in figures}
+    for figure in figures:
+        assert " ".join(texts(figure)).count("may be noise") == 1, figure.name
+
+
+def test_every_slice_passes_through_a_region():
+    assert slice_heights(np.array([13, 3, 12, -15, 8]), 6) == [-15, 3, 8, 13]
+    assert slice_heights(np.array([13, 8, 3, -15]), 3) == [-15, 3, 13]
 
 
 @pytest.mark.parametrize(

@@ -37,6 +37,7 @@ def sites_view(workspace: Workspace, found: Biomarkers) -> None:
         "site_effects",
         f"The top edges within each site. Red is {escape(found.direction_names[1])}. "
         "A cross marks an edge that points the other way there.",
+        warning=findings.warning,
         width=520 + 60 * len(by_site.sites),
     )
 
@@ -59,6 +60,7 @@ def second_cohort_view(workspace: Workspace) -> None:
         edge_check_forest(check),
         "second_cohort_edges",
         "Edges that were picked for their effect overstate it, so expect less in the second cohort.",
+        warning=findings.warning,
     )
     show_table(
         edge_check_text(check),

@@ -41,10 +41,11 @@ def edges_view(findings: Findings, found: Biomarkers, picker: Picker) -> None:
     picker.show()
     show_ranking(top, "top_edges_table", cohort, _PICK, picker)
     if len(picker.picked) == 2 and found.against is None:
-        show_edge(cohort, picker.picked)
+        show_edge(cohort, picker.picked, warning=findings.warning)
     elif len(picker.picked) == 2:
         figure = edge_against_score(cohort, found, *picker.picked)
-        show_figure(figure, "edge_against_score", "Each dot is one subject, before any adjustment.")
+        caption = "Each dot is one subject, before any adjustment."
+        show_figure(figure, "edge_against_score", caption, warning=findings.warning)
 
 
 def regions_view(findings: Findings, found: Biomarkers, picker: Picker) -> None:
@@ -68,7 +69,9 @@ def networks_view(findings: Findings, found: Biomarkers, _picker: Picker) -> Non
             icon=":material/info:",
         )
         return
-    show_figure(network_matrix(found), "network_matrix", f"A dot marks q < {ALPHA:g}.")
+    show_figure(
+        network_matrix(found), "network_matrix", f"A dot marks q < {ALPHA:g}.", warning=findings.warning
+    )
     show_ranking(
         findings.named(found.networks), "network_pairs", findings.cohort, "The mean z of each pair's edges."
     )
@@ -121,6 +124,7 @@ def replication_view(workspace: Workspace, findings: Findings, found: Biomarkers
         "replication",
         "Edges are found in one half of the people and measured in the other, with every step redone in each "
         f"half. Bars are 95% intervals. The classifier is {escape(found.classifier)}.",
+        warning=findings.warning,
     )
     show_ranking(found.replication, "replication_table", findings.cohort, "The drop is the winner's curse.")
 
@@ -174,7 +178,7 @@ def classifier_view(workspace: Workspace, picker: Picker) -> None:
     show_ranking(top, "classifier_edges" if picture else "classifier_regions", cohort, _PICK, picker)
     show_warnings(filter(None, [coverage_note(cohort, top)]))
     if len(picker.picked) == 2:
-        show_edge(cohort, picker.picked)
+        show_edge(cohort, picker.picked, warning=used.warning)
     if not used.run:
         link_to("Evaluation", "Evaluate these settings, to see whether the classifier beats chance")
     elif not used.permutation:

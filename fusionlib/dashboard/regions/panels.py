@@ -143,10 +143,11 @@ def show_seed_edges(findings: Findings, found: Biomarkers, seed: int, picker: Pi
     other = st.selectbox("Plot its edge with", edges["other"], format_func=titles.__getitem__, width=380)
     ends_in_order = min(seed, other), max(seed, other)
     if found.against is None:
-        show_edge(cohort, ends_in_order)
+        show_edge(cohort, ends_in_order, warning=findings.warning)
     else:
         figure = edge_against_score(cohort, found, *ends_in_order)
-        show_figure(figure, "edge_against_score", "Each dot is one subject, before any adjustment.")
+        caption = "Each dot is one subject, before any adjustment."
+        show_figure(figure, "edge_against_score", caption, warning=findings.warning)
     if (mirror_region := int(describe_regions(cohort.regions)["mirror"][seed])) >= 0:
         pair = findings.regions.set_index("i", drop=False).loc[[seed, mirror_region]]
         caption = "Beside its mirror region. Tick a row to show that region."

@@ -25,6 +25,7 @@ def show_figure(
     *,
     still: "Callable[[], Figure | Drawing] | None" = None,
     cohort: Cohort | None = None,
+    warning: str = "",
     **options: Any,
 ) -> Any:
     """Draw a figure, and return what `st.plotly_chart` does with these `options`.
@@ -33,12 +34,13 @@ def show_figure(
     `still` draws what is downloaded instead, such as nilearn's brain.
     `cohort` is whose data the figure shows, if not the workspace's. A download's caption describes that cohort,
     and it is stamped "Simulated data" if that cohort is.
+    `warning` is printed under a download, for a figure that holds no caveat of its own.
     """
     shown = cohort or st.session_state["workspace"].cohort
     config = _TOOLBAR | {"toImageButtonOptions": {"filename": name, "scale": 3}}
     with st.container(gap="xsmall", key=f"figure_{name}"):
         event = st.plotly_chart(figure, key=name, config=config, **options)
-        _footer(caption, lambda: figure_downloads(still or (lambda: figure), name, caption, shown))
+        _footer(caption, lambda: figure_downloads(still or (lambda: figure), name, caption, shown, warning))
     return event
 
 

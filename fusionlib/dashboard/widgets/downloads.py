@@ -32,21 +32,24 @@ def download(label: str, path: str, make: Callable[[], bytes | str], **options: 
 
 
 def figure_downloads(
-    draw: Callable[[], "Figure | Drawing"], name: str, page_caption: str, cohort: Cohort
+    draw: Callable[[], "Figure | Drawing"], name: str, page_caption: str, cohort: Cohort, warning: str = ""
 ) -> None:
     """The Save menu of a figure that shows this cohort's data."""
 
     def printed(suffix: str) -> bytes:
         from fusionlib.export.drawings import PrintFigure
 
-        return PrintFigure(name, draw(), "", cohort.simulated).render(suffix)
+        return PrintFigure(name, draw(), "", cohort.simulated, warning=warning).render(suffix)
 
     def caption() -> str:
         text = (
             CAPTIONS.get(name.removesuffix("_3d"))
             or _INSTRUCTION.sub("", _MARKDOWN.sub(r"\1", page_caption)).strip()
         )
-        return f"{text or name.replace('_', ' ').capitalize() + '.'} {cohort_sentence(cohort)}\n"
+        sentences = [text or f"{name.replace('_', ' ').capitalize()}.", cohort_sentence(cohort)]
+        if warning not in text:
+            sentences.append(warning)
+        return " ".join(sentences) + "\n"
 
     with st.popover("Save", icon=_ICON, type="tertiary", key=f"save_{name}"), st.container(gap=None):
         format_buttons(name, printed)

@@ -10,7 +10,6 @@ from fusionlib.dashboard.widgets.downloads import download, format_buttons
 from fusionlib.dashboard.widgets.inputs import remembered
 from fusionlib.dashboard.widgets.text import escape
 from fusionlib.export.composed import MAIN_FIGURE, compose
-from fusionlib.export.drawings import PrintFigure
 from fusionlib.figures.anatomy import VIEWS
 from fusionlib.figures.options import COLOUR_MAPS, LABELS, MOST_EDGES, NARROWEST_MM, WIDEST_MM, FigureOptions
 from fusionlib.study.findings import Findings
@@ -73,15 +72,19 @@ def show_main_figure(findings: Findings, options: FigureOptions) -> None:
     if findings.found is None:
         st.info(escape(findings.lead), icon=":material/info:")
         return
-    figure, preview = cached(_drawn, findings.cohort, findings, options, doing="Drawing the figure…")
+    figure = compose(findings, options)
     caption = f"{figure.caption} {cohort_sentence(findings.cohort)}"
-    with st.container(horizontal=True):
+    with st.container(horizontal=True, vertical_alignment="center"):
+        wants_preview = remembered(
+            st.toggle, "Preview", "figure_preview", False, help="It takes a few seconds to draw."
+        )
         format_buttons(MAIN_FIGURE, figure.render)
         download("Caption", f"{MAIN_FIGURE}_caption.txt", partial("{}\n".format, caption), type="tertiary")
-    st.image(preview, width=int(_PIXELS_PER_MM * options.width_mm), output_format="PNG")
+    if wants_preview:
+        preview = cached(_preview, findings.cohort, findings, options, doing="Drawing the figure…")
+        st.image(preview, width=int(_PIXELS_PER_MM * options.width_mm), output_format="PNG")
     st.caption(escape(caption))
 
 
-def _drawn(_cohort: Cohort, findings: Findings, options: FigureOptions) -> tuple[PrintFigure, bytes]:
-    figure = compose(findings, options)
-    return figure, figure.render("png")
+def _preview(_cohort: Cohort, findings: Findings, options: FigureOptions) -> bytes:
+    return compose(findings, options).render("png")

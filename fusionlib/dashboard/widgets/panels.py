@@ -11,9 +11,9 @@ from fusionlib.dashboard.widgets.text import escape
 from fusionlib.figures.groups import edge_by_group
 
 
-def show_edge(cohort: Cohort, edge: tuple[int, ...], hint: str = "") -> None:
+def show_edge(cohort: Cohort, edge: tuple[int, ...], hint: str = "", warning: str = "") -> None:
     caption = f"Each dot is one subject's correlation, before fusion. {hint}"
-    show_figure(edge_by_group(cohort, *edge), "edge_by_group", caption)
+    show_figure(edge_by_group(cohort, *edge), "edge_by_group", caption, warning=warning)
 
 
 def show_notes(notes: tuple[str, ...]) -> None:

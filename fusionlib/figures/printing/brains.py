@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,10 @@ from matplotlib.colors import Normalize
 from matplotlib.lines import Line2D
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
+from nilearn.datasets import load_mni152_template
+from nilearn.image import new_img_like
 from nilearn.plotting import plot_glass_brain, plot_stat_map
+from scipy.ndimage import binary_fill_holes
 
 from fusionlib.array_types import FloatArray, Indices
 from fusionlib.atlases.shapes import paint_regions
@@ -91,12 +95,15 @@ def draw_region_map(
     width = page.width - _COLOUR_BAR_INCHES - 2 * MARGIN
     n_slices = max(round(width / _SLICE_INCHES), 3)
     height = 1.3 * width / n_slices
+    cuts = slice_heights(coordinates_of(regions)[ranked, 2], n_slices)
+    width *= len(cuts) / n_slices
     limits = Normalize(np.floor(values.min()), np.floor(values.max()) + 1)
     page.bottom -= height
     image = paint_regions(regions, painted)
     display = plot_stat_map(
         image,
-        cut_coords=slice_heights(coordinates_of(regions)[ranked, 2], n_slices),
+        bg_img=_background(),
+        cut_coords=cuts,
         display_mode="z",
         axes=page.figure.add_axes(page.rect(MARGIN, page.bottom, width, height)),
         cmap=colour_map,
@@ -116,11 +123,12 @@ def draw_region_map(
 
 
 def slice_heights(heights: FloatArray, n_slices: int) -> list[int]:
-    """Slices through as many of these heights as lie well apart, the first ones first, and then between them."""
+    """Up to `n_slices` of these heights, the first ones first: those that lie well apart, and then nearer ones."""
     chosen: list[int] = []
-    for height in [*np.rint(heights).astype(int).tolist(), *range(0, 64, 4), *range(-4, -48, -4)]:
-        if len(chosen) < n_slices and all(abs(height - other) >= _SLICE_GAP_MM for other in chosen):
-            chosen.append(height)
+    for gap in (_SLICE_GAP_MM, _SLICE_GAP_MM / 2):
+        for height in np.rint(heights).astype(int).tolist():
+            if len(chosen) < n_slices and all(abs(height - other) >= gap for other in chosen):
+                chosen.append(height)
     return sorted(chosen)
 
 
@@ -132,6 +140,14 @@ def add_keys(page: Page, keys: Sequence[Key]) -> None:
         )
         for key in keys
     })  # fmt: skip
+
+
+@cache
+def _background() -> Any:
+    """Every other voxel of the template, on white. nilearn's default takes two seconds to interpolate these."""
+    template = load_mni152_template().slicer[::2, ::2, ::2]
+    shades = template.get_fdata()
+    return new_img_like(template, np.where(binary_fill_holes(shades > 0), shades, shades.max()))
 
 
 def _glass_brains(page: Page, layout: GlassLayout) -> tuple[dict[str, Any], Axes]:

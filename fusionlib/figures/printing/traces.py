@@ -144,7 +144,8 @@ def _colour_bar(panel: Panel, scale: ScalarMappable, spec: Spec) -> None:
     title = plain(spec.get("title", {}).get("text", ""))
     if "ticktext" in spec and spec.get("orientation") != "h":
         # Beside ticks in words, it would stand far from the bar.
-        colour_bar.ax.set_title(title, loc="left", fontsize="medium", pad=12)
+        top_lines = len(plain(spec["ticktext"][-1]).splitlines())
+        colour_bar.ax.set_title(title, loc="left", fontsize="medium", pad=6 + 4.5 * top_lines)
     else:
         colour_bar.set_label(title)
     if "ticktext" in spec:
