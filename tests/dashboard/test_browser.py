@@ -50,6 +50,12 @@ def choose(tab, words):
     tab.settle()
 
 
+def choose_view(tab, title):
+    """On Biomarkers. The sidebar has the words "Regions" and "Classifier" too."""
+    tab.get_by_test_id("stMain").get_by_text(title, exact=True).first.click()
+    tab.settle()
+
+
 def sliders(tab):
     names = ("alpha", "beta", "neighbours", "mass", "max_iter", "C")
     return [tab.slider(f"setting_{name}").get_attribute("aria-valuetext") for name in names]
@@ -91,7 +97,7 @@ def test_a_real_cohort_goes_through_every_page(tab, shared):
     for step, (page, figure) in enumerate({**figures, "Biomarkers": "edge_brain"}.items()):
         tab.visit(page)
         if page == "Biomarkers":
-            choose(tab, "Classifier")
+            choose_view(tab, "Classifier")
         before = tab.figure(figure)
         assert tab.nudge("setting_mass", 1).figure(figure) != before
         assert sliders(tab)[3] == str(2 ** (step + 1))
@@ -171,7 +177,7 @@ def test_picking_highlights_the_brain(tab):
     best = fl.find_biomarkers(fl.demo_cohort(), permutations=0).edges.iloc[0]
     assert f"{best.region_a} – {best.region_b}" in tab.text()
 
-    choose(tab, "Regions")
+    choose_view(tab, "Regions")
     before = tab.figure("region_brain")
     tag = tab.locator(".st-key-figure_region_brain .js-plotly-plot").evaluate(
         "plot => plot.layout.annotations.findLast(note => note.axref)"
@@ -183,7 +189,10 @@ def test_picking_highlights_the_brain(tab):
 def test_names_that_look_like_markup_stay_text(new_tab, prepared):
     tab = new_tab(prepared.url).open("?workspace=markup")
     for step in ("Home", "Fusion", "Templates", "Biomarkers", "Circle", "Lobes", "Regions"):
-        choose(tab, step)
+        if step in ("Circle", "Lobes", "Regions"):
+            choose_view(tab, step)
+        else:
+            choose(tab, step)
         assert MARKUP in tab.text().replace("\u2060", "")
         assert not tab.locator(".js-plotly-plot svg a, [data-testid=stMarkdown] :is(a, img, .katex)").count()
     assert "<a href='/" in tab.locator(".st-key-figure_region_brain").inner_text()
