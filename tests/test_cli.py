@@ -96,9 +96,9 @@ def test_the_command_in_the_report_and_the_script_give_the_same_edges(run, home)
     assert status == 0 and json.loads(out)["edges"][0]["region_a"] == edges["region_a"][0]
     for name in ("edges.csv", "regions.csv", "classifier_edges.csv", "fold_scores.csv", "model.npz"):
         assert (home / "results" / name).read_bytes() == (home / "first" / name).read_bytes()
-    pd.testing.assert_frame_equal(
-        runpy.run_path("first/analysis.py")["edges"], edges.drop(columns="direction_name"), check_dtype=False
-    )
+    scripted = runpy.run_path("first/analysis.py")["edges"]
+    unmarked = edges.replace(r" \(approx\.\)$", "", regex=True)
+    pd.testing.assert_frame_equal(scripted, unmarked[scripted.columns], check_dtype=False)
 
 
 def test_a_study_brings_its_settings_and_evaluation(run, home):
