@@ -35,8 +35,8 @@ def selection(seed: int) -> None:
         "guess their group *y*. Each weight *w* has a price, so most stay at zero. Raise *C*, the price of "
         "a mistake, and it buys more edges.\n\n"
         "We **planted** four weakened edges, so we can check its picks.",
-        r"\begin{aligned} \min_{w,\,b}\ & \textstyle\sum |w| + C \sum \text{mistake}^2 \\ "
-        r"\text{mistake} &= \max\big(0,\ 1 - y\,(w \cdot x + b)\big) \end{aligned}",
+        r"\begin{aligned} &\min_{w,\,b}\ \textstyle\sum |w| + C \sum \text{mistake}^2 \\ "
+        r"&\text{mistake} = \\ &\quad \max\big(0,\ 1 - y\,(w \cdot x + b)\big) \end{aligned}",
     ):
         C = slider("C · the price of a mistake", "C", CS, 1)
     path = edge_path(cohort)
