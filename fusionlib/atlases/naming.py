@@ -19,6 +19,7 @@ FARTHEST_MIRROR_MM = 20.0
 # A word of its own: "Left Thalamus", "Thalamus_L", "LH_Vis_1", "ctx-rh-insula", "atlas.FP r (Frontal Pole Right)".
 _SIDE = re.compile(r"(?<![^\W_])(left|right|lh|rh|l|r)(?![^\W_])", re.IGNORECASE)
 _READABLE = re.compile(r"(left|right) [^\W\d_]{3,}[^_]*", re.IGNORECASE)
+_SCHAEFER = re.compile(rf"(?:1?7Networks_)?[LR]H_((?:{'|'.join(YEO_NETWORKS)}|TempPar)[A-Za-z]*)_")
 _LOBES = ("frontal", "parietal", "temporal", "occipital")
 
 
@@ -67,6 +68,9 @@ def region_networks(regions: Regions) -> Networks:
     """The atlas's own networks, or else approximate Yeo networks, or else its lobes."""
     if regions.lobes is not None and not has_lobes(regions):
         return Networks(regions.lobes, approximate=False)
+    stated = [match[1] for name in regions.names if (match := _SCHAEFER.match(name))]
+    if len(stated) == len(regions):
+        return Networks(np.array(stated), approximate=False)
     if ((rows := _aal_by_name(regions)) >= 0).all():
         return Networks(bundled_table("aal116")["network"].to_numpy(str)[rows], approximate=True)
     if regions.coordinates is not None and ((rows := _aal_by_place(regions)) >= 0).any():

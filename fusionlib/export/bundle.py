@@ -272,7 +272,7 @@ def _maps(analysis: Analysis) -> dict[str, Item]:
     if found := findings.found:
         seed = int(found.regions["i"].iloc[0])
         painted = region_maps.seed_map(found, seed)
-        start = f"{painted.unit} for {regions.names[seed]}, the region that differs most."
+        start = f"{painted.unit} for {regions.names[seed]}, the top region by {findings.region_ranking}."
         files["maps/difference.nii.gz"] = item(region_maps.difference_map(found), findings.warning)
         files["maps/top_region_seed.nii.gz"] = item(painted, findings.warning, start)
     return files

@@ -41,7 +41,7 @@ CAPTIONS = {
     "with approximate 95% intervals. Every step was redone in each half.",
     "network_matrix": "The effect on the mean connectivity of each pair of networks or lobes. A dot marks q < 0.05.",
     "classifier_brain": f"The classifier's top edges. {_VIEWS} {_COLOURS}",
-    "region_brain": f"The top regions, sized by the value that ranks them. {_VIEWS}",
+    "region_brain": f"The top regions, sized by their edges' mean t². {_VIEWS}",
     "templates": f"The templates H (controls) and G (patients), and their difference. {_DESCRIPTIVE}",
     "template_brain": f"The largest differences between the templates. {_VIEWS} {_DESCRIPTIVE}",
     "subject_networks": "One subject's views, and the network that they are fused into.",

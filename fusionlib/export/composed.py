@@ -30,7 +30,6 @@ if TYPE_CHECKING:
     from fusionlib.figures.printing.page import Page
 
 MAIN_FIGURE = "main_figure"
-_NAMED_REGIONS = 3
 
 
 @dataclass(frozen=True)
@@ -147,9 +146,9 @@ def _regions(findings: Findings, found: Biomarkers, options: FigureOptions) -> _
     ranked, values = top["i"].to_numpy(), top["mean_t_squared"].to_numpy()
     names = long_names(regions)
     caption = (
-        f"The top {pluralise(len(top), 'region')} by their edges' mean t², which is about 1 where nothing differs, on "
-        f"axial slices of the MNI152 template, chosen to pass through the first. "
-        f"Those are {'; '.join(names[i] for i in ranked[:_NAMED_REGIONS])}."
+        f"The top {pluralise(len(top), 'region')} by {findings.region_ranking}, on axial slices of the MNI152 "
+        f"template: {'; '.join(names[i] for i in ranked)}. Colour gives their edges' mean t², which is about 1 "
+        "where nothing differs. The slices pass through the first few."
     )
     if found.permutations and not found.inseparable:
         caption += f" Of the {len(top)}, {(top['p_fwe'] < ALPHA).sum()} have a family-wise p < {ALPHA:g}."

@@ -174,7 +174,11 @@ def _regions(analysis: Analysis) -> Drawn:
     if len(top) and regions.coordinates is not None:
         sizes = top["mean_t_squared"].fillna(0).to_numpy()
         figure = spheres_drawing(regions, top["i"].to_numpy(), sizes)
-        yield "region_brain", figure, f"The {len(top)} shown are ranked by their edges' mean t²."
+        yield (
+            "region_brain",
+            figure,
+            f"The {len(top)} shown are ranked by {analysis.findings.region_ranking}.",
+        )
 
 
 def _networks(analysis: Analysis) -> Drawn:

@@ -123,11 +123,15 @@ class GlassLayout:
             region, text = named[index], texts[index]
             showing = [view for view in self.views if region in self.nodes_in(view)]
             linked = [view for view in showing if region in self.ends[self.edges_in(view)]]
-            points = [self.points(np.array([region]), view)[0] for view in linked or showing]
-            for choices in [[point] for point in points] if in_every_view else [points]:
-                if choices:
-                    which, position = placer.place(text_width(text, TAG_SIZE), choices)
-                    self.tags.append(Tag(text, choices[which], position))
+            candidates = linked or showing
+            for views in [[view] for view in candidates] if in_every_view else [candidates]:
+                if views:
+                    points = [self.points(np.array([region]), view)[0] for view in views]
+                    midlines = [
+                        np.nan if view in ("left", "right") else self.boxes[view].origin[0] for view in views
+                    ]
+                    which, position = placer.place(text_width(text, TAG_SIZE), points, midlines)
+                    self.tags.append(Tag(text, points[which], position))
 
 
 def coordinates_of(regions: Regions) -> FloatArray:

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fusionlib.array_types import FloatArray, Indices
+from fusionlib.atlases.locating import YEO_NETWORKS
 from fusionlib.atlases.naming import region_networks
 from fusionlib.cohort.regions import Regions
 from fusionlib.figures.theme import NEUTRAL, PALETTE
@@ -31,9 +32,13 @@ def network_members(regions: Regions) -> dict[str, Indices]:
 
 
 def network_colours(regions: Regions) -> dict[str, str]:
+    """Yeo's seven networks have the same colours in every atlas."""
+    titles = {network: YEO_NETWORKS.get(network, network) for network in network_members(regions)}
+    is_yeo = set(YEO_NETWORKS.values()) <= set(titles.values())
+    order = list(dict.fromkeys([*(YEO_NETWORKS.values() if is_yeo else ()), *titles.values()]))
     return {
-        network: PALETTE[number % len(PALETTE)] if network else NEUTRAL
-        for number, network in enumerate(network_members(regions))
+        network: PALETTE[order.index(title) % len(PALETTE)] if network else NEUTRAL
+        for network, title in titles.items()
     }
 
 

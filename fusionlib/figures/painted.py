@@ -11,6 +11,7 @@ from fusionlib.atlases.naming import describe_regions
 from fusionlib.atlases.shapes import labels_at, region_shapes
 from fusionlib.cohort.regions import Regions
 from fusionlib.figures import theme
+from fusionlib.figures.labels import long_names
 from fusionlib.figures.template import BrainView
 from fusionlib.study.region_maps import RegionMap
 
@@ -19,6 +20,7 @@ _TARGET_SPACING = 3
 _CLEAR = "rgba(0,0,0,0)"
 # Shades are sent as bytes, a quarter of the size of floats, with 0 for outside the brain.
 _GREYS = [[0, _CLEAR], [0.1, _CLEAR], [0.1, "rgb(60,60,60)"], [1, "rgb(245,245,245)"]]
+_ON_PALE = {"color": "#333333"}
 _HOT = [[0, "rgba(255,210,60,0)"], [0.4, "rgba(250,170,40,0.55)"], [1, "rgba(200,44,24,1)"]]
 
 
@@ -42,7 +44,14 @@ def painted_brain(
         "zmin": -painted.limit if painted.signed else 0,
         "zmax": painted.limit,
         "showscale": True,
-        "colorbar": {"title": {"text": painted.unit}, "thickness": 12, "len": 0.9},
+        # Weak values are see-through, so the bar needs a ground as pale as the brain in either theme.
+        "colorbar": {
+            "title": {"text": painted.unit, "font": _ON_PALE},
+            "tickfont": _ON_PALE,
+            "bgcolor": "white",
+            "thickness": 12,
+            "len": 0.9,
+        },
     }
     traces = [
         layer | {"z": np.nan_to_num(255 * shades).astype(np.uint8), "zmax": 255, "colorscale": _GREYS},
@@ -51,7 +60,10 @@ def painted_brain(
     if picked is not None:
         shape = (labels == picked + 1).astype(np.uint8)
         traces.append(layer | {"z": shape, "colorscale": [[0, _CLEAR], [1, theme.ACCENT]]})
-    top = 24 if warning else 4
+        key = f"{long_names(regions)[picked]} (green) with each other region: {painted.unit}, {painted.key}"
+        placement = {"xref": "paper", "font": {"size": 12}}
+        notes.append(theme.note(theme.escape(key.removesuffix(", ")), 0.5, -21, **placement))
+    top, bottom = 24 if warning else 4, -14 if picked is None else -28
     return theme.new_figure(
         [*traces, _targets(regions, labels, painted)],
         height=height + top,
@@ -59,7 +71,7 @@ def painted_brain(
         showlegend=False,
         margin=theme.fixed_margin(4, 104, top, 4),
         xaxis={"visible": False, "range": [0, labels.shape[1]]},
-        yaxis={"visible": False, "range": [-14, labels.shape[0]], "scaleanchor": "x"},
+        yaxis={"visible": False, "range": [bottom, labels.shape[0]], "scaleanchor": "x"},
     )
 
 

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike
 
 from fusionlib.array_types import FloatArray, Indices
 
 LINE_HEIGHT = 14
 _CELL = np.array([4, LINE_HEIGHT])
-# What a place costs, in pixels of leader line: for each pixel of a name that lies on a brain, and for each cell
-# of another name that its leader crosses.
-_ON_A_BRAIN, _CROSSING = 1.3, 200
+# What a place costs, in pixels of leader line: for each pixel of a name that lies on a brain, for each cell
+# of another name that its leader crosses, and for lying across the midline from its point.
+_ON_A_BRAIN, _CROSSING, _WRONG_SIDE = 1.3, 200, 1000
 # The cheapest places are compared first, and more of them only if each one's leader crosses a name.
 _PLACES_COMPARED = (120, 1500)
 
@@ -36,8 +37,13 @@ class TagPlacer:
     def block_line(self, start: FloatArray, end: FloatArray) -> None:
         self._taken[self._cells(np.linspace(start, end, 200))] = True
 
-    def place(self, width: float, points: Sequence[FloatArray]) -> tuple[int, FloatArray]:
-        """Take the best free place for a name. Returns which of the points it belongs to, and its middle."""
+    def place(
+        self, width: float, points: Sequence[FloatArray], midlines: ArrayLike = np.nan
+    ) -> tuple[int, FloatArray]:
+        """Take the best free place for a name. Returns which of the points it belongs to, and its middle.
+
+        `midlines` has the x that parts the hemispheres in each point's view, or NaN.
+        """
         n_cells = min(int(width / _CELL[0]) + 2, len(self._taken))
         is_free = ~sliding_window_view(self._taken, n_cells, axis=0).any(axis=-1)
         on_brain = sliding_window_view(self._on_brain, n_cells, axis=0)[is_free].sum(axis=-1) * _CELL[0]
@@ -45,6 +51,8 @@ class TagPlacer:
         anchors = np.array(points)
         gaps = np.abs(middles - anchors[:, None]) - [0.8 * width / 2, 0]
         costs = np.linalg.norm(gaps.clip(min=0), axis=-1) + _ON_A_BRAIN * on_brain
+        midline = np.reshape(midlines, (-1, 1))
+        costs += _WRONG_SIDE * ((middles[:, 0] - midline) * (anchors[:, :1] - midline) < 0)
         order = np.argsort(costs, axis=None)
         for n_compared in _PLACES_COMPARED:
             which, places = np.unravel_index(order[:n_compared], costs.shape)

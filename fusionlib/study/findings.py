@@ -103,6 +103,13 @@ class Findings:
         )
 
     @property
+    def region_ranking(self) -> str:
+        """What the regions are ranked by, which is not quite the mean t² that pictures show."""
+        if self.found and self.found.permutations:
+            return "the permutation test of regions"
+        return "their edges' summed squared correlations"
+
+    @property
     def warning(self) -> str:
         """The short warning that belongs in every picture of these edges, or "" if none is due."""
         if self.found is None:

@@ -14,13 +14,17 @@ from fusionlib.wording import group_title, pluralise
 
 @dataclass(frozen=True, eq=False)
 class RegionMap:
-    """A value for each region, or NaN. `limit` is the end of the colour scale, shared by maps that compare."""
+    """A value for each region, or NaN. `limit` is the end of the colour scale, shared by maps that compare.
+
+    `key` is the few words that tell it from other maps with the same unit.
+    """
 
     values: FloatArray
     unit: str
     caption: str
     limit: float
     signed: bool = True
+    key: str = ""
 
 
 def difference_map(found: Biomarkers) -> RegionMap:
@@ -51,7 +55,8 @@ def seed_map(found: Biomarkers, seed: int) -> RegionMap:
     )
     # One scale for every seed, so that a region where nothing differs looks pale.
     limit = _largest(found.edges[found.effect].to_numpy())
-    return RegionMap(values, "Cohen's d" if found.against is None else "Partial r", caption, limit)
+    unit = "Cohen's d" if found.against is None else "Partial r"
+    return RegionMap(values, unit, caption, limit, key=f"above 0 is {found.direction_names[1]}")
 
 
 def mean_maps(found: Biomarkers, seed: int) -> dict[str, RegionMap]:
@@ -65,6 +70,7 @@ def mean_maps(found: Biomarkers, seed: int) -> dict[str, RegionMap]:
             "Mean r",
             f"Its mean correlation with each other region in {group_title(groups[column])}.",
             limit,
+            key=f"in {group_title(groups[column])}",
         )
         for column, r in values.items()
     }
@@ -77,7 +83,9 @@ def template_maps(negative: FloatArray, positive: FloatArray, seed: int) -> dict
     caption = "Its row of the {} template {}. The labels shaped it, so it is descriptive only."
     whose = {"H": "controls'", "G": "patients'"}
     return {
-        name: RegionMap(row, "Weight", caption.format(whose[name], name), limit, signed=False)
+        name: RegionMap(
+            row, "Weight", caption.format(whose[name], name), limit, signed=False, key=f"in {name}"
+        )
         for name, row in rows.items()
     }
 

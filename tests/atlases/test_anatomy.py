@@ -18,6 +18,8 @@ from fusionlib.errors import InputError
 from fusionlib.export.bundle import data_files
 from fusionlib.export.drawings import PrintFigure
 from fusionlib.figures.biomarkers import network_matrix
+from fusionlib.figures.glass import GlassLayout
+from fusionlib.figures.lobes import network_colours
 from fusionlib.figures.painted import painted_brain
 from fusionlib.figures.template import slice_views, surface_views
 from fusionlib.io import load_atlas
@@ -150,3 +152,33 @@ def test_schaefer_is_spheres_until_it_is_fetched(shared, monkeypatch):
         fetch_shapes("schaefer200-17")
     fetch_shapes("schaefer200-7")
     assert label_image(regions).labels.max() == 200
+
+
+def test_a_saved_seed_map_names_its_region_and_direction():
+    painted = RegionMap(np.zeros(116), "d", "", limit=1, key="above 0 is higher in SCZ")
+    figure = painted_brain(load_atlas("aal116"), slice_views((-12, -18, 8)), painted, LEFT_THALAMUS, 260)
+    saved = PrintFigure("slices", figure, "", False).render("svg")
+    assert b"Left thalamus (green)" in saved and b"above 0 is higher in SCZ" in saved
+
+
+@pytest.mark.parametrize("atlas", ["schaefer200-7", "schaefer400-17"])
+def test_schaefers_names_give_their_networks_without_a_column_for_them(atlas):
+    regions = load_atlas(atlas)
+    assert describe_regions(replace(regions, lobes=None))["network"].tolist() == regions.lobes.tolist()
+
+
+def test_a_network_has_one_colour_in_every_atlas():
+    aal, schaefer = network_colours(load_atlas("aal116")), network_colours(load_atlas("schaefer200-7"))
+    assert (aal["Visual"], aal["Frontoparietal"]) == (schaefer["Vis"], schaefer["Cont"])
+    assert len(set(aal.values())) == len(aal)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_name_stays_on_its_regions_side_of_the_brain(seed):
+    regions = load_atlas("aal116")
+    named = np.random.default_rng(seed).choice(108, 30, replace=False)
+    layout = GlassLayout(regions, named, np.full(116, 8.0), views=["top"])
+    layout.add_tags(named, regions.names[named].tolist())
+    midline = layout.boxes["top"].origin[0]
+    assert len(layout.tags) == 30
+    assert all((tag.position[0] < midline) == tag.text.endswith("_L") for tag in layout.tags)

@@ -30,7 +30,10 @@ def ways_in(server, owner=True):
     """The means of bringing data in that any page offers."""
     found = set()
     with visitor(server, owner=owner) as student:
-        for page in ["", *(script.stem[2:] for script in sorted(app_folder().glob("pages/*.py")))]:
+        for page in [
+            "",
+            *(script.stem.partition("_")[2] for script in sorted(app_folder().glob("pages/*.py"))),
+        ]:
             assert page in student.open(page).text() or page == "Learn"
             choices = " ".join(str(one.options) for one in student.all("button_group") + student.all("radio"))
             found |= {word for word in ("Upload", "Local path", "ABIDE") if word in choices}

@@ -1,5 +1,7 @@
 """The page's parts: a region's facts, the map to paint, the anatomy, and the region's edges."""
 
+import re
+
 import numpy as np
 import streamlit as st
 
@@ -116,10 +118,10 @@ def show_anatomy(regions: Regions, painted: RegionMap, seed: int | None, warning
         show_figure(figure, "region_surface", f"On the cortex. {caption}")
     with st.container(horizontal=True):
         if shapes is not None:
+            title = f"{'' if seed is None else regions.names[seed]} {painted.unit} {painted.key}".strip()
+            stem = re.sub(r"\W+", "_", title.replace("'", ""))
             download(
-                "This map as NIfTI",
-                "region_map.nii.gz",
-                lambda: nifti_bytes(regions, painted.values, warning),
+                "This map as NIfTI", f"{stem}.nii.gz", lambda: nifti_bytes(regions, painted.values, warning)
             )
         if can_fetch_shapes(regions) and policy().local_paths and st.button("Download the real shapes"):
             with plain_errors(stop=False), st.spinner("Downloading the atlas through nilearn…"):
