@@ -68,7 +68,7 @@ def test_simulations_are_capped(classroom, server):
 
 
 def test_forty_visitors_at_once_get_every_step(classroom):
-    assert len(teach_a_class(classroom)) == 400
+    assert len(teach_a_class(classroom)) == 40 * 11
 
 
 def test_visitors_who_arrive_together_share_one_demo(monkeypatch):

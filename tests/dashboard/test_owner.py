@@ -19,7 +19,7 @@ LAUNCH = "from fusionlib.cli import main; main(['--port', str(PORT)])"
 
 
 def sources(tab):
-    return tab.locator("[class*=st-key-data_source]").inner_text()
+    return tab.locator("[class*=st-key-data_source__]").inner_text()
 
 
 def offered(session):
