@@ -22,7 +22,7 @@ import fusionlib as fl
 from fusionlib.dashboard.launch import app_folder
 from fusionlib.dashboard.shell import PAGES
 from fusionlib.dashboard.state.workspace import Workspace
-from fusionlib.figures import Sheet
+from fusionlib.export.drawings import PrintFigure
 
 SAMPLES = Path(__file__).resolve().parents[1] / "tests/export/samples"
 
@@ -92,8 +92,8 @@ def draw_pages(study: fl.Study) -> None:
             app.switch_page(script).run()
             assert not app.exception and not app.error, (title, app.exception, app.error)
     assert len(figures) > 10
-    for figure in figures.values():
-        Sheet(figure)
+    for name, figure in figures.items():
+        assert PrintFigure(name, figure, "", study.cohort.simulated).render("svg")
 
 
 if __name__ == "__main__":
