@@ -39,6 +39,7 @@ def shown_columns(table: pd.DataFrame, cohort: Cohort) -> dict[str, Column]:
         "discovery": Column("Where found", "%.2f", "The mean effect in the half that chose them."),
         "held_out": Column("Held out", "%.2f", "The mean effect in the other half."),
         "region": Column("Region"),
+        "full_name": Column("Full name"),
         "lobe": Column("Lobe"),
         "network": Column("Network"),
         "region_a": Column("Region"),
@@ -99,7 +100,12 @@ def shown_columns(table: pd.DataFrame, cohort: Cohort) -> dict[str, Column]:
         "mean_r_controls": Column(f"r {cohort.negative}", "%.2f", pearson),
         "mean_r": Column("Mean r", "%.2f"),
         "planted": Column("Planted", "", "The simulation made this edge differ between the groups."),
+        "full_name_a": Column("Full name"),
+        "full_name_b": Column("Full name"),
     }
+    for end in ("", "_a", "_b"):
+        if f"full_name{end}" in table and (table[f"full_name{end}"] == table[f"region{end}"]).all():
+            del columns[f"full_name{end}"]
     if "cohens_d" in table and "t" not in table:
         columns["cohens_d"] = Column(
             "Unadjusted d", "%.2f", "Cohen's d of the Pearson values, with no covariate."

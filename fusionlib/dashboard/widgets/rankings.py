@@ -20,11 +20,11 @@ def show_ranking(
     table: pd.DataFrame, name: str, cohort: Cohort, caption: str, picker: Picker | None = None
 ) -> None:
     """One of the analysis's tables. With a `picker`, its edges or regions can be picked."""
+    table = with_anatomy(table, cohort.regions)
     show_table(
         table,
         name,
         caption,
-        saved=with_anatomy(table, cohort.regions),
         height=35 + _ROW_PIXELS * min(len(table), _MOST_ROWS),
         **column_options(table, cohort),
         **(picker.table_options(table) if picker else {}),
