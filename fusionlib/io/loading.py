@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import fields
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from fusionlib.cohort.cohort import Cohort
+from fusionlib.cohort.image_options import ImageOptions
 from fusionlib.cohort.regions import Regions
 from fusionlib.errors import warn
 from fusionlib.io.building import build_cohort
@@ -14,8 +15,15 @@ from fusionlib.io.participants.joining import join_participants
 from fusionlib.io.scans.networks import read_scans
 from fusionlib.io.scans.reading import Progress
 
-if TYPE_CHECKING:
-    from fusionlib.diagnosis.model import Model
+
+class ModelOrCohort(Protocol):
+    """What new scans are read to match."""
+
+    @property
+    def regions(self) -> Regions: ...
+
+    @property
+    def image_options(self) -> ImageOptions: ...
 
 
 def load_cohort(
@@ -52,7 +60,7 @@ def load_cohort(
     radius: float | None = None,
     no_cache: bool = False,
     labelled: bool = True,
-    like: "Model | Cohort | Regions | None" = None,
+    like: ModelOrCohort | Regions | None = None,
     progress: Progress | None = None,
 ) -> Cohort:
     """Read region series, connectivity matrices or preprocessed 4-D images, with their groups.

@@ -107,8 +107,8 @@ def test_left_is_on_the_left_on_paper(view):
 
 
 def test_a_left_region_is_painted_on_the_side_marked_left():
-    ranked = np.array([NAMES.index("Insula_L")])
-    page = printed(lambda page: draw_region_map(page, AAL, ranked, np.array([5.0]), "t", "viridis"), 85)
+    ranked = np.array([NAMES.index(name) for name in ("Insula_L", "Precentral_L", "Temporal_Inf_L")])
+    page = printed(lambda page: draw_region_map(page, AAL, ranked, np.full(3, 5.0), "t", "viridis"), 85)
     _, columns, width = pixels_of(page, "#440154", within=20)
     slices = [axes for axes in page.figure.axes if any(text.get_text() == "L" for text in axes.texts)]
     painted = columns[columns < 0.8 * width] / width  # the rest is the colour bar
