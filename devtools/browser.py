@@ -10,13 +10,14 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from playwright.sync_api import Browser, Locator, sync_playwright
+from playwright.sync_api import TimeoutError as BrowserTimeout
 
 ROOT = Path(__file__).resolve().parents[1]
 PATIENCE_SECONDS = 120
@@ -179,6 +180,16 @@ class Tab:
         for _ in range(abs(steps)):
             self.slider(key).press("ArrowRight" if steps > 0 else "ArrowLeft")
         return self.settle()
+
+    def choose(self, box: Locator, **option: Any) -> None:
+        """Pick from a list. It closes if the page is still scrolling or unfolding, so it may need opening again."""
+        item = self.page.get_by_role("option", **option)
+        for _ in range(3):
+            box.click()
+            with suppress(BrowserTimeout):
+                item.wait_for(timeout=5000)
+                break
+        item.click()
 
     def figure(self, name: str) -> str:
         """The traces of the figure that `show_figure` drew under this name, as JSON."""

@@ -83,8 +83,10 @@ def test_a_real_cohort_goes_through_every_page(tab, shared):
     tab.open("Data")
     tab.locator("input[type=file]").first.set_input_files(shared / "cohorts/cobre_aal.zip")
     for question, answer in (("positive", "SCZ"), ("atlas", "AAL, all")):
-        tab.settle().locator(f"[class*=st-key-answer_{question}_]").get_by_role("combobox").first.click()
-        tab.get_by_role("option", name=answer).click()
+        tab.choose(
+            tab.settle().locator(f"[class*=st-key-answer_{question}_]").get_by_role("combobox").first,
+            name=answer,
+        )
     tab.settle()
     choose(tab, "Use Paper")
     for link in tab.locator(".st-key-navigation a p").all_inner_texts():

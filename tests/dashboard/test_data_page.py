@@ -20,8 +20,10 @@ def upload(tab, files, within=".st-key-data_files", until="holds"):
 
 
 def choose(tab, option, choice):
-    tab.locator(f"[class*=st-key-answer_{option}_]").get_by_role("combobox").first.click()
-    tab.get_by_role("option", name=re.compile(f"^{re.escape(choice)}")).click()
+    tab.choose(
+        tab.locator(f"[class*=st-key-answer_{option}_]").get_by_role("combobox").first,
+        name=re.compile(f"^{re.escape(choice)}"),
+    )
     tab.settle()
 
 
@@ -185,8 +187,7 @@ def pool(tab, option, *groups):
 
 def add_filter(tab, column, comparison, value):
     for box, choice in (("Keep only subjects whose", column), ("is", comparison)):
-        tab.get_by_role("combobox", name=box, exact=True).click()
-        tab.get_by_role("option", name=choice, exact=True).click()
+        tab.choose(tab.get_by_role("combobox", name=box, exact=True), name=choice, exact=True)
     tab.get_by_label("this value").fill(value)
     press(tab, "Add filter")
 

@@ -22,8 +22,10 @@ def extract(tab, until):
 
 
 def choose_atlas(tab):
-    tab.locator("[class*=st-key-extract_atlas_]").get_by_role("combobox").click()
-    tab.get_by_role("option", name=re.compile("^AAL, keep the 90")).click()
+    tab.choose(
+        tab.locator("[class*=st-key-extract_atlas_]").get_by_role("combobox"),
+        name=re.compile("^AAL, keep the 90"),
+    )
     tab.settle()
 
 

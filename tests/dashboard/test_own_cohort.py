@@ -31,8 +31,7 @@ def press(tab, words):
 
 
 def answer(tab, option, choice):
-    tab.locator(f"[class*=st-key-answer_{option}_]").get_by_role("combobox").first.click()
-    tab.get_by_role("option", name=choice).click()
+    tab.choose(tab.locator(f"[class*=st-key-answer_{option}_]").get_by_role("combobox").first, name=choice)
     return tab.settle()
 
 
