@@ -7,6 +7,7 @@ import pytest
 
 import fusionlib as fl
 from fusionlib.cli import main
+from fusionlib.export.tables import with_anatomy
 
 
 def open_study(tab, path):
@@ -54,7 +55,9 @@ def test_the_dashboard_the_script_and_the_command_give_the_same_edges(tab, saved
         assert files.read("contents.csv") == (tmp_path / "results/contents.csv").read_bytes()
         zipped = pd.read_csv(files.open("edges.csv"))
     assert len(shown) > 3
-    for edges in (zipped, pd.read_csv("results/edges.csv"), runpy.run_path(script)["edges"]):
+    scripted = with_anatomy(runpy.run_path(script)["edges"], study.cohort.regions)
+    shown = shown.drop(columns=["network_a", "network_b"])  # only the saved ones are marked as approximate
+    for edges in (zipped, pd.read_csv("results/edges.csv"), scripted):
         pd.testing.assert_frame_equal(edges.head(20)[list(shown)], shown, check_dtype=False)
 
 
