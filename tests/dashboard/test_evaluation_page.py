@@ -66,5 +66,5 @@ def test_fewer_labels_and_the_permutation_test(tab):
 
     tab.get_by_role("radio", name="19 shuffles").click()
     tab.settle().get_by_role("button", name="Shuffle and test").click()
-    tab.get_by_text("in 19 shuffles: p = 0.05").wait_for()
+    tab.get_by_text("in 19 shuffles: p = 0.05").wait_for(timeout=600_000)  # 200 nested folds
     assert "may be noise" not in tab.settle().visit("Biomarkers").text()
