@@ -56,9 +56,10 @@ def test_the_dashboard_the_script_and_the_command_give_the_same_edges(tab, saved
         zipped = pd.read_csv(files.open("edges.csv"))
     assert len(shown) > 3
     scripted = with_anatomy(runpy.run_path(script)["edges"], study.cohort.regions)
-    shown = shown.drop(columns=["network_a", "network_b"])  # only the saved ones are marked as approximate
-    for edges in (zipped, pd.read_csv("results/edges.csv"), scripted):
+    for edges in (zipped, pd.read_csv("results/edges.csv")):
         pd.testing.assert_frame_equal(edges.head(20)[list(shown)], shown, check_dtype=False)
+    unmarked = shown.replace(r" \(approx\.\)$", "", regex=True)
+    pd.testing.assert_frame_equal(scripted.head(20)[list(shown)], unmarked, check_dtype=False)
 
 
 def test_a_damaged_study_changes_nothing_and_another_tab_sees_no_study(tab, new_tab, saved, tmp_path):
