@@ -75,7 +75,8 @@ def title(method: str) -> str:
 
 
 def plain_ridge(task: Task) -> Recipe:
-    return replace(fusion(task), classifier=replace(RIDGE, path=partial(ridge_path, by_region=False)))
+    classifier = replace(RIDGE, path=partial(ridge_path, by_region=False))
+    return replace(fusion(task), classifier=classifier, for_tuning=None)
 
 
 def mean_lead(results: Results, method: str, other: str) -> Estimate:

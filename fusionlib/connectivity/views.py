@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fusionlib.array_types import FloatArray
-from fusionlib.cohort.cleaning import pearson
 from fusionlib.cohort.cohort import Cohort
+from fusionlib.compiling import compiled
 from fusionlib.parallel import parallel_map
 from fusionlib.wording import Citation
 
@@ -80,15 +80,26 @@ def full(cohort: Cohort, rows: slice) -> FloatArray:
 @view("1-NN graph", "its 1-nearest-neighbour graph", unit="Pearson r", limit=1.0)
 def nearest(cohort: Cohort, rows: slice) -> FloatArray:
     """Each region keeps its largest correlation, with a live region."""
-    candidates = cohort.correlations[rows].copy()
-    regions = np.arange(cohort.n_regions)
-    candidates[:, regions, regions] = 0
-    dead = ~candidates.any(axis=2)
-    candidates[:, regions, regions] = -np.inf
-    candidates.transpose(0, 2, 1)[dead] = -np.inf
-    best = candidates.argmax(axis=2, keepdims=True)
-    graphs = np.zeros(candidates.shape)
-    np.put_along_axis(graphs, best, np.take_along_axis(cohort.correlations[rows], best, axis=2), axis=2)
+    return _strongest(np.ascontiguousarray(cohort.correlations[rows]))
+
+
+@compiled()
+def _strongest(correlations: FloatArray) -> FloatArray:
+    n_regions = correlations.shape[1]
+    graphs, live = np.zeros(correlations.shape), np.empty(n_regions, np.bool_)
+    for m, matrix in enumerate(correlations):
+        for i in range(n_regions):
+            live[i] = False
+            for j in range(n_regions):
+                if j != i and matrix[i, j] != 0:
+                    live[i] = True
+                    break
+        for i in range(n_regions):
+            best, top = i, -np.inf
+            for j in range(n_regions):
+                if matrix[i, j] > top and j != i and live[j]:
+                    best, top = j, matrix[i, j]
+            graphs[m, i, best] = matrix[i, best]
     return graphs
 
 
@@ -99,14 +110,33 @@ def log(cohort: Cohort, rows: slice) -> FloatArray:
 
 def band_log_correlation(cohort: Cohort, rows: slice, band: tuple[float, float]) -> FloatArray:
     assert cohort.series is not None and cohort.tr is not None
-    matrices = []
+    logarithms = []
     for scan, tr in zip(cohort.series[rows], cohort.tr[rows], strict=True):
         # Every volume gets the same amplitude, so that a few bursts, often of motion, do not dominate.
         even = standardised(scan)
-        even /= np.maximum(np.linalg.norm(even, axis=1, keepdims=True), 1e-9)
-        spectrum = np.fft.rfft(even, axis=0) * _in_band(len(scan), tr, band)[:, None]
-        matrices.append(pearson(np.fft.irfft(spectrum, len(scan), axis=0)))
-    return _shrunk_logarithm(np.array(matrices))
+        even /= np.maximum(np.sqrt(np.einsum("ij,ij->i", even, even)), 1e-9)[:, None]
+        logarithms.append(_shrunk_logarithm_of_product(_band_factor(even, tr, band)))
+    return np.array(logarithms)
+
+
+def _band_factor(scan: FloatArray, tr: float, band: tuple[float, float]) -> FloatArray:
+    """B, for which BᵀB is the correlation matrix of the filtered scan: by Parseval, its Fourier coefficients."""
+    spectrum, kept = np.fft.rfft(scan, axis=0), _in_band(len(scan), tr, band)
+    kept[0] = False
+    if len(scan) % 2 == 0:
+        spectrum[-1] /= np.sqrt(2)  # every other frequency also stands for its negative
+    factor = np.vstack([spectrum[kept].real, spectrum[kept].imag])
+    norms = np.sqrt(np.einsum("ij,ij->j", factor, factor))
+    return factor / np.where(norms > 0, norms, 1.0)
+
+
+def _shrunk_logarithm_of_product(factor: FloatArray) -> FloatArray:
+    """That of BᵀB, but for its diagonal. A narrow band has few rows, and then BBᵀ is the smaller problem."""
+    if len(factor) >= factor.shape[1]:
+        return _shrunk_logarithm(factor.T @ factor)
+    values, vectors = np.linalg.eigh(factor @ factor.T)
+    values, modes = values.clip(1e-12), vectors.T @ factor
+    return modes.T * (np.log1p((1 / SHRINKAGE - 1) * values) / values) @ modes
 
 
 def _band_view(title: str, frequencies: str, band: tuple[float, float]) -> View:
@@ -187,8 +217,9 @@ def _in_band(n_volumes: int, tr: float, band: tuple[float, float]) -> NDArray[np
 
 def standardised(scan: FloatArray) -> FloatArray:
     """Each region with mean 0 and variance 1. A dead region stays at 0."""
-    deviations = scan.std(axis=0)
-    return (scan - scan.mean(axis=0)) / np.where(deviations > 0, deviations, 1.0)
+    centred = scan - scan.mean(axis=0)
+    deviations = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(scan))
+    return centred / np.where(deviations > 0, deviations, 1.0)
 
 
 def map_eigenvalues(matrices: FloatArray, function: Callable[[FloatArray], FloatArray]) -> FloatArray:

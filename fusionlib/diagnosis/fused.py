@@ -1,16 +1,21 @@
 """Fused networks as a classifier's features."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from fusionlib.array_types import Float32Array, FloatArray, Indices, Labels
+from fusionlib.classifiers.ridge import Whitening, whitened_ridge_path
 from fusionlib.cohort.cohort import Cohort
+from fusionlib.compiling import compiled
 from fusionlib.connectivity.edges import edge_features
 from fusionlib.diagnosis.tuning import Recipe
 from fusionlib.fusion.centring import Sites
 from fusionlib.fusion.prepared import MeanViews, prepare
-from fusionlib.fusion.solver import fuse_members, fuse_new
+from fusionlib.fusion.solver import fuse_alone, fuse_members, fuse_new
 from fusionlib.settings import Settings
 
 
@@ -25,7 +30,10 @@ def fused_features(
         )
         return features[: len(train)], features[len(train) :]
     networks = fuse_members(views, train, labels, settings).networks
-    new = fuse_new(views, test, networks, views.distances[np.ix_(test, train)], settings)
+    if settings.beta:
+        new = fuse_new(views, test, networks, views.distances[np.ix_(test, train)], settings)
+    else:
+        new = fuse_alone(views, test, settings)
     return edge_features(networks), edge_features(new)
 
 
@@ -39,7 +47,64 @@ def fused_recipe(cohort: Cohort, candidates: Sequence[Settings], personalized: b
         centred = sites.centre_views(views, train)
         return (fused_features(centred, settings, personalized, train, labels, test) for settings in variants)
 
-    return Recipe(represent, candidates[0].estimator, candidates, views.notes, handles_sites=True)
+    recipe = Recipe(represent, candidates[0].estimator, candidates, views.notes, handles_sites=True)
+    if _can_blend(candidates) and sites.centring(np.arange(cohort.n_subjects)) is None:
+        return replace(recipe, for_tuning=_Blending(views, candidates[0]).recipe)
+    return recipe
+
+
+def _can_blend(candidates: Sequence[Settings]) -> bool:
+    """Whether fusion is nearly linear. The automatic mass clips few edges, and a weak pull changes few."""
+    settings, *others = candidates
+    is_linear = settings.mass is None and settings.beta == 0 and settings.alpha <= 1
+    return is_linear and settings.classifier == "l2" and not others
+
+
+@dataclass(frozen=True, eq=False)
+class _Blending:
+    """Inner folds that need no fusion of their own.
+
+    With β = 0, and but for clipping at 0, a labelled subject's fused network is a blend of their unlabelled one
+    and their group's mean of those. So everyone is fused and whitened once, without labels, and each inner fold
+    only blends with its own labels. It does not hold where sites are centred: their means differ by fold.
+    """
+
+    views: MeanViews
+    settings: Settings
+
+    @cached_property
+    def edges(self) -> FloatArray:
+        return edge_features(fuse_alone(self.views, np.arange(len(self.views.scatter)), self.settings))
+
+    def recipe(self, members: Indices) -> Recipe:
+        _, rows = Whitening.fit_transform(self.edges[members], np.ones(len(members)))
+        row_of = np.empty(len(self.edges), np.intp)
+        row_of[members] = np.arange(len(members))
+        pull = self.settings.alpha / (self.settings.alpha + len(self.views.names))
+
+        def represent(
+            train: Indices, labels: Labels, test: Indices, _variants: Sequence[Settings]
+        ) -> list[tuple[Any, Any]]:
+            blended = rows[row_of[train]]
+            _blend(blended, labels, pull)
+            return [(blended, rows[row_of[test]])]
+
+        return Recipe(represent, replace(self.settings.estimator, path=whitened_ridge_path), [self.settings])
+
+
+@compiled()
+def _blend(X: Float32Array, labels: Labels, pull: float) -> None:
+    """Move each row this share of the way to its group's mean, in place."""
+    for group in (-1, 1):
+        members = np.flatnonzero(labels == group)
+        total = np.zeros(X.shape[1], X.dtype)
+        for m in members:
+            total += X[m]
+        own, share = np.float32(1 - pull), np.float32(pull / len(members))
+        for m in members:
+            row = X[m]
+            for edge in range(len(row)):
+                row[edge] = own * row[edge] + share * total[edge]
 
 
 def fuse_labelled(cohort: Cohort, settings: Settings) -> tuple[MeanViews, Float32Array]:

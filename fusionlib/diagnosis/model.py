@@ -24,7 +24,7 @@ from fusionlib.errors import InputError, warn
 from fusionlib.fusion.centring import Sites
 from fusionlib.fusion.neighbours import squared_distances
 from fusionlib.fusion.prepared import MeanViews, average_views, by_region, by_subject, prepare
-from fusionlib.fusion.solver import fuse_new
+from fusionlib.fusion.solver import fuse_alone, fuse_new
 from fusionlib.settings import Settings, default_settings
 from fusionlib.wording import pluralise, short_list
 
@@ -245,16 +245,13 @@ class Model:
 
     def _fuse(self, views: MeanViews) -> tuple[FloatArray, Mask]:
         """Each new subject's fused edges, and whether their mean view is one that the model stores."""
-        n_regions, n_subjects, _ = views.rows.shape
+        everyone = np.arange(views.rows.shape[1])
         if self.networks is None or self.mean_views is None:
-            networks = np.empty((0, n_regions, n_regions), np.float32)
-            distances, is_stored = np.empty((n_subjects, 0)), np.zeros(n_subjects, bool)
-        else:
-            networks, distances = self.networks, squared_distances(views.rows, by_region(self.mean_views))
-            # Models from format version 1 have no hashes to recognise a scan by.
-            is_stored = distances.min(axis=1) < 1e-4 * np.median(distances, axis=1)
-        fused = fuse_new(views, np.arange(n_subjects), networks, distances, self.settings)
-        return edge_features(fused), is_stored
+            return edge_features(fuse_alone(views, everyone, self.settings)), np.zeros(len(everyone), bool)
+        distances = squared_distances(views.rows, by_region(self.mean_views))
+        # Models from format version 1 have no hashes to recognise a scan by.
+        is_stored = distances.min(axis=1) < 1e-4 * np.median(distances, axis=1)
+        return edge_features(fuse_new(views, everyone, self.networks, distances, self.settings)), is_stored
 
 
 def train(cohort: Cohort, settings: Settings | None = None, *, seed: int = 0) -> Model:

@@ -11,7 +11,7 @@ from fusionlib.array_types import FloatArray, Indices, Labels
 from fusionlib.classifiers.classifier import Classifier, balanced_weights
 from fusionlib.diagnosis.folds import assign_folds
 from fusionlib.fusion.centring import Sites
-from fusionlib.parallel import parallel_map
+from fusionlib.parallel import chunks, parallel_map
 
 # (training subjects, their labels, test subjects, variants) -> the features of both sets, for each variant.
 # Test labels have no way in.
@@ -25,7 +25,8 @@ NOBODY = np.empty(0, dtype=np.intp)
 class Recipe:
     """A method: how it represents subjects, the variants of that which tuning chooses from, and a classifier.
 
-    Unless it `handles_sites` itself, an evaluation centres its features by site.
+    Unless it `handles_sites` itself, an evaluation centres its features by site. `for_tuning` makes, from the
+    training subjects and no labels, a quicker recipe with nearly the same scores, for the inner folds.
     """
 
     represent: Representation
@@ -33,6 +34,7 @@ class Recipe:
     variants: Sequence[Any] = (None,)
     notes: tuple[str, ...] = ()
     handles_sites: bool = False
+    for_tuning: Callable[[Indices], "Recipe"] | None = None
 
     def centred(self, sites: Sites) -> "Recipe":
         """The same with the features centred by site in every fold. They must not depend on the labels."""
@@ -82,6 +84,8 @@ def tune(
 
     The `unlabelled` subjects accompany every inner test set, for methods that learn from those.
     """
+    if recipe.for_tuning:
+        recipe, unlabelled = recipe.for_tuning(train), NOBODY
     folds = assign_folds(labels, units, INNER_FOLDS, np.random.default_rng(seed))
     tests = [folds == fold for fold in range(folds.max() + 1)]
     classifier = recipe.classifier
@@ -108,7 +112,8 @@ def auc(scores: FloatArray, labels: Labels) -> FloatArray:
     """The share of patient-control pairs that are in the right order along the last axis; a tie counts half."""
     patients, controls = scores[..., labels > 0], scores[..., labels < 0]
     wins = sum(
-        np.sign(patient[..., None] - controls).sum(axis=-1) for patient in np.moveaxis(patients, -1, 0)
+        np.sign(patients[..., some, None] - controls[..., None, :]).sum(axis=(-2, -1))
+        for some in chunks(patients.shape[-1], 16)
     )
     return 0.5 + np.asarray(wins) / (2 * patients.shape[-1] * controls.shape[-1])
 
@@ -128,5 +133,8 @@ def _calibrate(scores: FloatArray, labels: Labels) -> float:
     for _ in range(30):
         fitted = probability(scores, slope)
         curvature = weights @ (fitted * (1 - fitted) * scores**2)
-        slope += float(weights @ ((targets - fitted) * scores) / curvature)
+        step = float(weights @ ((targets - fitted) * scores) / curvature)
+        slope += step
+        if abs(step) < 1e-12 * abs(slope):
+            break
     return max(slope, 0.0)

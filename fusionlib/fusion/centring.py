@@ -44,7 +44,9 @@ class Centring:
 
     def centre_views(self, views: MeanViews) -> MeanViews:
         rows = subtract_offsets(views.rows, self.offsets(views), self.site_of)
-        return MeanViews(views.names, views.notes, rows, views.scatter, self._distances(views.distances))
+        return MeanViews(
+            views.names, views.notes, rows, views.scatter, lambda: self._distances(views.distances)
+        )
 
     def centre_features(
         self, train: Indices, features: FloatArray, test: Indices, test_features: FloatArray

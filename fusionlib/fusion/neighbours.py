@@ -4,20 +4,53 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fusionlib.compiling import compiled
+from fusionlib.parallel import chunks, cores_available, parallel_map
 
 
 def squared_distances(left: NDArray[np.float32], right: NDArray[np.float32]) -> NDArray[np.float64]:
     """Squared Frobenius distances between the subjects of two region-major stacks."""
     products = np.zeros((left.shape[1], right.shape[1]))
     left_norms, right_norms = np.zeros(left.shape[1]), np.zeros(right.shape[1])
-    # float64 keeps close calls between neighbours right; a few rows at a time keeps it small.
+    # In float64, so that no one's neighbours depend on who else is there; a few rows at a time keeps it small.
     for start in range(0, len(left), 16):
-        a = _flat(left[start : start + 16, :, : len(left)])
-        b = a if right is left else _flat(right[start : start + 16, :, : len(left)])
+        a, b = (_flat(stack[start : start + 16, :, : len(left)]) for stack in (left, right))
         products += a @ b.T
         left_norms += np.einsum("ij,ij->i", a, a)
         right_norms += np.einsum("ij,ij->i", b, b)
     return np.maximum(left_norms[:, None] + right_norms - 2 * products, 0)
+
+
+def distances_within(rows: NDArray[np.float32]) -> NDArray[np.float64]:
+    """`squared_distances(rows, rows)`, in half the time. Without the common mean, float32 keeps enough digits."""
+    n_regions, n_subjects, _ = rows.shape
+
+    def products_of(regions: slice) -> NDArray[np.float32]:
+        flat = _centred_flat(rows[regions], n_regions)
+        return flat @ flat.T
+
+    products = np.zeros((n_subjects, n_subjects))
+    pieces = chunks(n_regions, 16)
+    for some in chunks(len(pieces), cores_available()):
+        for part in parallel_map(products_of, pieces[some]):
+            products += part
+    norms = products.diagonal()
+    return np.maximum(norms[:, None] + norms - 2 * products, 0)
+
+
+@compiled()
+def _centred_flat(rows: NDArray[np.float32], n_regions: int) -> NDArray[np.float32]:
+    n_subjects = rows.shape[1]
+    flat = np.empty((n_subjects, len(rows), n_regions), np.float32)
+    for i in range(len(rows)):
+        mean = np.zeros(n_regions, np.float32)
+        for m in range(n_subjects):
+            for j in range(n_regions):
+                mean[j] += rows[i, m, j]
+        mean /= n_subjects
+        for m in range(n_subjects):
+            for j in range(n_regions):
+                flat[m, i, j] = rows[i, m, j] - mean[j]
+    return flat.reshape(n_subjects, -1)
 
 
 def _flat(rows: NDArray[np.float32]) -> NDArray[np.float64]:

@@ -1,6 +1,7 @@
 """What the solver needs of a cohort. None of it depends on labels, so it is computed once."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from weakref import WeakKeyDictionary
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.connectivity.views import compute_view, usable_views
 from fusionlib.errors import InputError
-from fusionlib.fusion.neighbours import squared_distances
+from fusionlib.fusion.neighbours import distances_within
 from fusionlib.fusion.simd import padded_zeros
 from fusionlib.parallel import chunks, parallel_map
 
@@ -27,20 +28,20 @@ class MeanViews:
     names, notes : the views that were averaged, and why any other was left out.
     rows : (n_regions, n_subjects, padded row), as the kernel takes them.
     scatter : (n_subjects,) summed squared distance of the views from their mean: the fit term's constant part.
-    known_distances : (n_subjects, n_subjects), if `distances` need not be measured.
+    derive_distances : a quicker way to the (n_subjects, n_subjects) `distances` than measuring them, or None.
     """
 
     names: tuple[str, ...]
     notes: tuple[str, ...]
     rows: NDArray[np.float32]
     scatter: NDArray[np.float64]
-    known_distances: NDArray[np.float64] | None = None
+    derive_distances: Callable[[], NDArray[np.float64]] | None = None
 
     @cached_property
     def distances(self) -> NDArray[np.float64]:
-        if self.known_distances is not None:
-            return self.known_distances
-        return squared_distances(self.rows, self.rows)
+        if self.derive_distances:
+            return self.derive_distances()
+        return distances_within(self.rows)
 
 
 _cache: WeakKeyDictionary[Cohort, dict[tuple[str, ...], MeanViews]] = WeakKeyDictionary()
@@ -67,19 +68,23 @@ def average_views(cohort: Cohort, names: tuple[str, ...], notes: tuple[str, ...]
     scatter = np.zeros(cohort.n_subjects)
 
     def average(subjects: slice) -> None:
-        mean = np.zeros(cohort.correlations[subjects].shape)
+        total = np.zeros(cohort.correlations[subjects].shape)
         for name in names:
             graphs = compute_view(cohort, name, subjects)
-            scatter[subjects] += np.einsum("mij,mij->m", graphs, graphs)
-            mean += graphs
-        mean /= len(names)
-        scatter[subjects] -= len(names) * np.einsum("mij,mij->m", mean, mean)
-        rows[:, subjects, :n_regions] = mean.transpose(1, 0, 2)
+            scatter[subjects] += _squared_norms(graphs)
+            total += graphs
+        scatter[subjects] -= _squared_norms(total) / len(names)
+        np.divide(total, len(names), out=by_subject(rows)[subjects], casting="same_kind")
 
     # Pieces that fit in cache, and whose float64 temporaries stay small beside the stack.
     piece = max(1, min(50_000 // n_regions**2, cohort.n_subjects // 32))
     parallel_map(average, chunks(cohort.n_subjects, piece))
     return MeanViews(names, notes, rows, scatter)
+
+
+def _squared_norms(graphs: NDArray[np.float64]) -> NDArray[np.float64]:
+    flat = graphs.reshape(len(graphs), -1)
+    return np.vecdot(flat, flat)
 
 
 def by_subject(rows: NDArray[np.float32]) -> NDArray[np.float32]:

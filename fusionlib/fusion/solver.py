@@ -81,7 +81,7 @@ def fuse(cohort: Cohort, settings: Settings = PRESETS["paper"], *, use_labels: b
     labels = cohort.labels if use_labels else np.zeros_like(cohort.labels)
     views = prepare(cohort, settings.views)
     warn(views.notes)
-    return fuse_members(views, np.arange(len(labels)), labels, settings)
+    return deque(_iterate(views, np.arange(len(labels)), labels, settings, settings.neighbours), maxlen=1)[0]
 
 
 def fuse_steps(cohort: Cohort, settings: Settings = PRESETS["paper"]) -> Iterator[Fusion]:
@@ -99,13 +99,23 @@ def fuse_steps(cohort: Cohort, settings: Settings = PRESETS["paper"]) -> Iterato
     """
     views, members = prepare(cohort, settings.views), np.arange(cohort.n_subjects)
     warn(views.notes)
-    for fusion in _iterate(views, members, cohort.labels, settings):
+    for fusion in _iterate(views, members, cohort.labels, settings, settings.neighbours):
         yield replace(fusion, networks=fusion.networks.copy())
 
 
 def fuse_members(views: MeanViews, members: Indices, labels: NDArray[np.int64], settings: Settings) -> Fusion:
-    """Fuse some of a cohort's subjects, with these labels, as if the others did not exist."""
-    return deque(_iterate(views, members, labels, settings), maxlen=1)[0]
+    """Fuse some of a cohort's subjects, with these labels, as if the others did not exist.
+
+    With β = 0 neighbours have no effect, so none are looked for.
+    """
+    k = settings.neighbours if settings.beta else 0
+    return deque(_iterate(views, members, labels, settings, k), maxlen=1)[0]
+
+
+def fuse_alone(views: MeanViews, subjects: Indices, settings: Settings) -> Float32Array:
+    """What `fuse_new` gives with β = 0, when an unlabelled subject needs no one else and one step is exact."""
+    unlabelled = np.zeros(len(subjects), dtype=np.int64)
+    return next(_iterate(views, subjects, unlabelled, settings, 0)).networks
 
 
 def fuse_new(
@@ -128,11 +138,13 @@ def fuse_new(
 
 
 def _iterate(
-    views: MeanViews, members: Indices, labels: NDArray[np.int64], settings: Settings
+    views: MeanViews, members: Indices, labels: NDArray[np.int64], settings: Settings, k: int
 ) -> Iterator[Fusion]:
-    """Yield after each iteration. The next one overwrites the networks."""
+    """Yield after each iteration, with near and far sets of size `k`. The next one overwrites the networks."""
     n_regions = len(views.rows)
-    sets = neighbour_sets(views.distances[np.ix_(members, members)], labels, settings.neighbours, True)
+    sets = np.empty((len(members), 2, 0), dtype=np.intp)
+    if k:
+        sets = neighbour_sets(views.distances[np.ix_(members, members)], labels, k, True)
     networks = padded_zeros(n_regions, len(members), n_regions)
     np.take(views.rows, members, axis=1, out=networks, mode="clip")  # the default mode copies twice
     solver = _Solver(views, networks, np.arange(len(members)), members, labels, sets, settings)

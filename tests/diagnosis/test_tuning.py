@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -5,11 +7,13 @@ from scipy.spatial.distance import squareform
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import roc_auc_score
 
+import fusionlib as fl
 from fusionlib.classifiers.classifier import Classifier, balanced_weights
 from fusionlib.classifiers.registry import L1_SVM, LOGISTIC, RIDGE
 from fusionlib.classifiers.ridge import ridge_path
 from fusionlib.diagnosis.folds import assign_folds
-from fusionlib.diagnosis.tuning import auc, tune
+from fusionlib.diagnosis.fused import fused_recipe
+from fusionlib.diagnosis.tuning import auc, probability, tune
 from fusionlib.evaluation.methods import fixed
 
 
@@ -91,6 +95,25 @@ def test_a_tie_goes_to_the_smaller_c():
     tuning = tuned(X + 20 * y[:, None], y, L1_SVM)
     assert tuning.aucs.max() == 1 and (tuning.aucs == 1).sum() > 1
     assert L1_SVM.Cs[np.flatnonzero(tuning.aucs[0] == 1)[0]] == tuning.C
+
+
+@pytest.mark.parametrize("case", ["real", "unequal", "shuffled"])
+def test_blending_tunes_as_fusing_each_inner_fold_does(cobre, case):
+    members, labels = np.arange(145), cobre.labels
+    if case == "unequal":
+        members = members[(labels < 0) | (members % 3 == 0)]
+    if case == "shuffled":
+        labels = np.random.default_rng(0).permutation(labels)
+    quick = fused_recipe(cobre, [replace(fl.PRESETS["extended"], C=1)])
+    assert quick.for_tuning
+    blended, fused = (
+        tune(recipe, members, labels[members], members, 0)
+        for recipe in (quick, replace(quick, for_tuning=None))
+    )
+    assert_allclose(blended.aucs, fused.aucs, atol=0.015)
+    # The probability that each gives to the scores that subjects get.
+    scores = np.linspace(-0.8, 0.8, 9)
+    assert_allclose(*(probability(scores - one.threshold, one.slope) for one in (blended, fused)), atol=0.04)
 
 
 def test_threshold_and_slope_are_those_of_two_gaussians_of_equal_size():

@@ -58,6 +58,17 @@ def test_a_supervised_score_ignores_the_other_test_subjects(one_split, method):
     assert_allclose(first, second, atol=1e-9)
 
 
+def test_extended_without_sites_reads_no_test_label_and_no_other_test_subject(one_split):
+    cohort, test = one_split
+    cohort = replace(cohort, covariates={})
+    flipped = replace(cohort, labels=np.where(test, -cohort.labels, cohort.labels))
+    swapped = cohort.take(np.where(test & (np.arange(32) > 0), 31, np.arange(32)))
+    first, *others = (fl.evaluate(one, methods=["extended"]) for one in (cohort, flipped, swapped))
+    for other in others:
+        assert_array_equal(first.inner_aucs["extended"], other.inner_aucs["extended"])
+        assert first.scores["extended"][0, 0] == pytest.approx(other.scores["extended"][0, 0], abs=1e-9)
+
+
 @pytest.mark.parametrize("method", ["custom", "sgc"])
 def test_personalized_methods_do_see_the_test_subjects(one_split, method):
     cohort, _ = one_split

@@ -4,10 +4,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import logm
+from scipy.spatial.distance import pdist, squareform
 
 import fusionlib as fl
 from fusionlib.connectivity.edges import as_matrix, edge_features
 from fusionlib.connectivity.views import VIEWS, compute_view
+from fusionlib.fusion.neighbours import distances_within
+from fusionlib.fusion.prepared import by_region
 
 EXTENDED = fl.PRESETS["extended"]
 
@@ -45,6 +48,25 @@ def test_each_band_sees_only_its_own_rhythm():
     )
     assert pairs.diagonal().min() > 0.5
     assert np.abs(pairs - np.diag(pairs.diagonal())).max() < 0.4
+
+
+@pytest.mark.parametrize(("n_volumes", "n_regions"), [(60, 8), (61, 8), (60, 50), (61, 50)])
+def test_a_band_is_the_logarithm_of_the_filtered_scans_correlations(n_volumes, n_regions):
+    scan = np.random.default_rng(n_volumes).normal(size=(n_volumes, n_regions))
+    cohort = fl.Cohort.from_series([scan], [0], tr=2.0)
+    even = (scan - scan.mean(axis=0)) / scan.std(axis=0)
+    spectrum = np.fft.fft(even / np.linalg.norm(even, axis=1, keepdims=True), axis=0)
+    hertz = np.abs(np.fft.fftfreq(n_volumes, 2.0))[:, None]
+    for band, (low, high) in {"slow": (0, 0.027), "middle": (0.027, 0.073), "fast": (0.073, 1)}.items():
+        filtered = np.fft.ifft(spectrum * ((hertz >= low) & (hertz < high)), axis=0).real
+        expected = logm(0.75 * np.corrcoef(filtered.T) + 0.25 * np.eye(n_regions)) * (1 - np.eye(n_regions))
+        assert_allclose(compute_view(cohort, band)[0], expected, atol=1e-9)
+
+
+def test_distances_keep_their_digits_when_subjects_are_much_alike():
+    networks = (1 + 1e-3 * np.random.default_rng(0).normal(size=(9, 40, 40))).astype(np.float32)
+    expected = squareform(pdist(networks.reshape(9, -1).astype(float), "sqeuclidean"))
+    assert_allclose(distances_within(by_region(networks)), expected, rtol=1e-5)
 
 
 def test_one_burst_does_not_make_a_band_correlated():
