@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from fusionlib.array_types import Float32Array, FloatArray, Mask
@@ -53,9 +54,7 @@ class Reference:
 def cohort_hashes(cohort: Cohort) -> NDArray[np.uint64]:
     """What `is_among` knows these scans by, pooled."""
     parts = [scan_hashes(cohort.correlations).ravel()]
-    for scan in cohort.series or ():
-        windows = _window_hashes(scan)
-        parts.append(windows[:: max(len(windows) // _WINDOWS_KEPT, 1)])
+    parts += [_window_hashes(scan, _WINDOWS_KEPT) for scan in cohort.series or ()]
     return np.unique(np.concatenate(parts))
 
 
@@ -68,18 +67,24 @@ def is_among(cohort: Cohort, hashes: NDArray[np.uint64]) -> Mask:
     return np.asarray(matches >= _MATCHES_NEEDED)
 
 
-def _window_hashes(scan: FloatArray) -> NDArray[np.uint64]:
-    """A hash for each few volumes in a row. Saved models depend on every detail of this."""
+def _window_hashes(scan: FloatArray, about: int | None = None) -> NDArray[np.uint64]:
+    """A hash for each few volumes in a row, or for `about` so many. Saved models depend on every detail of this."""
     rises = np.diff(scan, axis=0) > 0
     length = -(-_SIGNS_PER_HASH // scan.shape[1])
-    windows = (rises[start : start + length] for start in range(len(rises) - length + 1))
+    if len(rises) < length:
+        return np.empty(0, np.uint64)
     # Where nearly all regions move together, as in a burst of motion, two strangers could agree.
-    digests = [
-        hashlib.sha256(np.packbits(window).tobytes()).digest()[:8]
-        for window in windows
-        if np.abs(window.mean(axis=1) - 0.5).mean() < 0.3
-    ]
-    return np.frombuffer(b"".join(digests), "<u8").astype(np.uint64)
+    agreement = sliding_window_view(np.abs(rises.mean(axis=1) - 0.5), length).mean(axis=1)
+    starts = np.flatnonzero(agreement < 0.3)
+    if about:
+        starts = starts[:: max(len(starts) // about, 1)]
+    windows = rises[starts[:, None] + np.arange(length)]
+    return _hashes(np.packbits(windows.reshape(len(starts), length * scan.shape[1]), axis=1))
+
+
+def _hashes(rows: NDArray[np.uint8]) -> NDArray[np.uint64]:
+    digests = b"".join([hashlib.sha256(row).digest()[:8] for row in rows])
+    return np.frombuffer(digests, "<u8").astype(np.uint64)
 
 
 def summarise(mean_views: Float32Array, networks: Float32Array, hashes: NDArray[np.uint64]) -> Reference:
@@ -103,13 +108,11 @@ def scan_hashes(correlations: FloatArray) -> NDArray[np.uint64]:
     stream = hashlib.shake_256(b"fusionlib scan hashes").digest(2 * 4 * _N_HASHES * _EDGES_PER_HASH)
     picks, shifts = np.frombuffer(stream, "<u4").reshape(2, _N_HASHES, _EDGES_PER_HASH)
     edges = picks % np.uint32(len(rows))
-    hashes = np.empty((len(correlations), _N_HASHES), np.uint64)
-    for subject, matrix in enumerate(correlations):
-        rounded = np.floor(matrix[rows[edges], columns[edges]] / _ROUNDING + shifts / 2**32).astype(np.int8)
-        for number, values in enumerate(rounded):
-            digest = hashlib.sha256(bytes([number]) + values.tobytes()).digest()
-            hashes[subject, number] = int.from_bytes(digest[:8], "little")
-    return hashes
+    values = correlations[:, rows[edges], columns[edges]]
+    # Each message is the hash's number, and then its rounded correlations.
+    messages = np.empty((len(correlations), _N_HASHES, 1 + _EDGES_PER_HASH), np.int8)
+    messages[..., 0], messages[..., 1:] = np.arange(_N_HASHES), np.floor(values / _ROUNDING + shifts / 2**32)
+    return _hashes(messages.view(np.uint8).reshape(-1, 1 + _EDGES_PER_HASH)).reshape(-1, _N_HASHES)
 
 
 def _oddness(edges: FloatArray, centre: FloatArray) -> FloatArray:
