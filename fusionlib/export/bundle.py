@@ -302,6 +302,8 @@ def _networks(analysis: Analysis) -> dict[str, Item]:
     }
     if cohort.correlations.size * 4 >= networks.MAT_VARIABLE_BYTES:
         del files[f"{NETWORKS}.mat"]
+    elif cohort.correlations.size * 4 >= networks.ONE_COPY_BYTES:
+        del files[f"{NETWORKS}.npz"]
     if cohort.regions.coordinates is not None and analysis.findings.found:
         files["brainnet/regions.node"] = Item(
             "For BrainNet Viewer: every region, coloured by lobe and sized by its edges' mean t².",

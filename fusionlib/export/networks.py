@@ -18,6 +18,8 @@ Arrays = Mapping[str, np.ndarray]
 
 # The most that one variable of a .mat file can hold.
 MAT_VARIABLE_BYTES = 2**31
+# Networks of this size are written once, as the .mat that MATLAB and SciPy both read.
+ONE_COPY_BYTES = 100_000_000
 
 
 def network_arrays(cohort: Cohort, settings: Settings) -> Arrays:

@@ -91,6 +91,19 @@ def test_real_and_bare_cohorts_open_whole(cobre):
         assert_same(cohort, fl.load_study(io.BytesIO(as_bytes(fl.save_study, fl.Study(cohort)))).cohort)
 
 
+@pytest.mark.parametrize(("precision", "bytes_a_value"), [(np.float64, 8), (np.float32, 4)])
+def test_a_study_holds_its_series_once_and_loses_no_digit(precision, bytes_a_value):
+    series = np.random.default_rng(0).normal(size=(20, 100, 60)).astype(precision)
+    cohort = fl.Cohort.from_series(series, [1, -1] * 10)
+    content = as_bytes(fl.save_study, fl.Study(cohort))
+    assert len(content) < 1.05 * bytes_a_value * series.size
+    assert_same(cohort, fl.load_study(io.BytesIO(content)).cohort)
+
+    # Such as the mean of two runs' matrices, which the joined series do not give.
+    other = replace(cohort, correlations=cohort.correlations[::-1])
+    assert_same(other, fl.load_study(io.BytesIO(as_bytes(fl.save_study, fl.Study(other)))).cohort)
+
+
 def test_a_study_refuses_the_results_of_another_cohort(study):
     with pytest.raises(fl.InputError, match="another"):
         replace(study, cohort=study.cohort.take(np.arange(29)))
@@ -161,7 +174,7 @@ def test_a_model_that_is_not_as_written_is_refused(model_file, change, members, 
     "member",
     [
         "cohort/series/2.npy",
-        "cohort/correlations.npy",
+        "cohort/labels.npy",
         "evaluations/1/scores/0.npy",
         "permutations/0/edge_p.npy",
     ],

@@ -170,6 +170,8 @@ class Record:
         Axes whose length may differ from one such record to the next.
     check : callable or None
         Raises ValueError if the object's parts do not fit together in some other way.
+    compact : callable or None
+        Gives smaller values to store for some keys, from which `build` makes the attributes again.
     """
 
     build: Callable[..., Any]
@@ -177,6 +179,7 @@ class Record:
     renamed: Mapping[str, str] = field(default_factory=dict)
     own_axes: tuple[str, ...] = ()
     check: Callable[[Any], None] | None = None
+    compact: Callable[[Any], dict[str, Any]] | None = None
 
     def load(self, node: Any, path: str, contents: Contents) -> Any:
         _check_type(node, dict, path)
@@ -193,10 +196,10 @@ class Record:
 
     def dump(self, value: Any, path: str, contents: Contents) -> Any:
         outer = self._start(contents)
-        node = {
-            key: kind.dump(getattr(value, self.renamed.get(key, key)), _join(path, key), contents)
-            for key, kind in self.fields.items()
-        }
+        parts = {key: getattr(value, self.renamed.get(key, key)) for key in self.fields}
+        if self.compact:
+            parts |= self.compact(value)
+        node = {key: kind.dump(parts[key], _join(path, key), contents) for key, kind in self.fields.items()}
         self._finish(value, contents, outer)
         return node
 

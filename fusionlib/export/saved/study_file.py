@@ -6,15 +6,20 @@ how fingerprints are computed needs no migration.
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from fusionlib.array_types import FloatArray
+from fusionlib.cohort.cleaning import correlate
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.cohort.image_options import ImageOptions
+from fusionlib.cohort.limits import check_size
 from fusionlib.cohort.nuisance import nuisance_variables
 from fusionlib.evaluation.methods import METHODS
 from fusionlib.evaluation.permutation import PermutationTest, unshuffled_differences
@@ -38,6 +43,37 @@ from fusionlib.export.saved.schema import (
 )
 from fusionlib.study.findings import BiomarkerOptions
 from fusionlib.study.study import Study
+
+
+def _compact_cohort(cohort: Cohort) -> dict[str, Any]:
+    """Leave out the matrices if the series give them, and halve the series that fit float32. No digit is lost."""
+    if not cohort.series:
+        return {}
+    narrow = (scan.astype(np.float32) for scan in cohort.series)
+    series = [
+        short if (short == scan).all() else scan for short, scan in zip(narrow, cohort.series, strict=True)
+    ]
+    follow = np.array_equal(correlate(_in_full(series)), cohort.correlations)
+    return {"series": series, "correlations": None if follow else cohort.correlations}
+
+
+def _in_full(series: Sequence[NDArray[Any]]) -> tuple[FloatArray, ...]:
+    return tuple(np.asarray(scan, np.float64) for scan in series)
+
+
+def _build_cohort(
+    correlations: FloatArray | None, series: tuple[NDArray[Any], ...] | None, **others: Any
+) -> Cohort:
+    if series is not None:
+        series = _in_full(series)
+        if len(series) != len(others["subjects"]):
+            raise ValueError("a subject has no series")
+    if correlations is None:
+        if not series:
+            raise ValueError("it has neither matrices nor series")
+        check_size(len(series), series[0].shape[1])
+        correlations = correlate(series)
+    return Cohort(correlations=correlations, series=series, **others)
 
 
 def _check_cohort(cohort: Cohort) -> None:
@@ -71,14 +107,14 @@ def _build_study(
 
 
 COHORT = Record(
-    Cohort,
+    _build_cohort,
     {
         "subjects": Array(np.str_, "subjects"),
         "persons": Array(np.str_, "subjects"),
         "labels": Array(np.integer, "subjects"),
         "regions": REGIONS,
-        "correlations": Array(np.float64, "subjects", "regions", "regions", finite=True),
-        "series": OrNone(TupleOf(Array(np.float64, None, "regions", finite=True))),
+        "correlations": OrNone(Array(np.float64, "subjects", "regions", "regions", finite=True)),
+        "series": OrNone(TupleOf(Array(np.floating, None, "regions", finite=True))),
         "tr": OrNone(Array(np.float64, "subjects")),
         "evenly_sampled": FLAG,
         "max_volumes": OrNone(INTEGER),
@@ -100,6 +136,7 @@ COHORT = Record(
         "source": Json(),
     },
     check=_check_cohort,
+    compact=_compact_cohort,
 )
 
 DESIGN = Record(
