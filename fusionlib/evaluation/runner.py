@@ -2,12 +2,13 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed, parallel_config
+from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
 from fusionlib.array_types import FloatArray, Indices, Labels
@@ -25,6 +26,7 @@ from fusionlib.settings import Settings
 
 # A dense model uses every edge, so its strongest ones count as selected.
 DENSE_SELECTION = 50
+_WAIT_FOR_WORKER_SECONDS = 10
 
 # joblib warns of the folds that a cancelled run abandons.
 warnings.filterwarnings(
@@ -140,24 +142,42 @@ def run_folds(
     """The results of `runner.run(*fold)`, in order. Leaving the block abandons the rest."""
     if workers is not None and workers < 1:
         raise InputError(f"workers must be 1 or more; got {workers}.")
-    run: Callable[..., Any] = delayed(FoldRunner.run)
     with ExitStack() as stack:
-        if scheduler is None:
-            # Threads share the cohort, and the kernels release the GIL.
-            stack.enter_context(parallel_config(backend="threading", n_jobs=workers or N_CORES))
-        else:
-            stack.enter_context(_connect(scheduler))
-            stack.enter_context(parallel_config(backend="dask", scatter=[runner], n_jobs=workers or -1))
-        results = Parallel(return_as="generator", batch_size=1)(run(runner, *fold) for fold in folds)
-        yield stack.enter_context(closing(results))
+        run, at_once = (
+            stack.enter_context(_on_cluster(runner, scheduler)) if scheduler else (runner.run, N_CORES)
+        )
+        # Threads share the cohort, and the kernels release the GIL.
+        parallel = Parallel(workers or at_once, backend="threading", return_as="generator", batch_size=1)
+        yield stack.enter_context(closing(parallel(delayed(run)(*fold) for fold in folds)))
 
 
-def _connect(scheduler: str) -> Any:
+@contextmanager
+def _on_cluster(runner: FoldRunner, scheduler: str) -> Iterator[tuple[Callable[..., FoldResult], int]]:
+    """`runner.run` on a Dask cluster, and how many calls of it keep the cluster busy."""
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError:
         raise InputError('A Dask cluster needs the optional extra: pip install ".[cluster]".') from None
     try:
-        return Client(scheduler, timeout=5)
+        client = Client(scheduler, timeout=5, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {scheduler}: {error}") from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=_WAIT_FOR_WORKER_SECONDS)
+        except TimeoutError:
+            raise InputError(
+                f"The Dask cluster at {scheduler} has no worker. Start one, and run again."
+            ) from None
+        shared = client.scatter(runner, broadcast=True, hash=False)
+
+        def run(*fold: Any) -> FoldResult:
+            try:
+                return client.submit(FoldRunner.run, shared, *fold, pure=False).result()
+            except (CancelledError, KilledWorker):
+                raise InputError(
+                    f"The Dask cluster at {scheduler} lost its workers, perhaps for lack of memory. "
+                    "Start them again, or run without the cluster."
+                ) from None
+
+        yield run, 2 * sum(client.nthreads().values())

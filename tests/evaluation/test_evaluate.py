@@ -1,3 +1,5 @@
+import os
+import signal
 from dataclasses import replace
 
 import numpy as np
@@ -81,6 +83,14 @@ def test_workers_and_a_cluster_change_no_number(cohort, evaluation):
         assert (
             sum(cluster.get_client().run(lambda dask_worker: dask_worker.state.executed_count).values()) >= 16
         )
+
+        def lose_every_worker(done, _total, _partial):
+            if done == 1:
+                for nanny in cluster.workers.values():
+                    os.kill(nanny.pid, signal.SIGKILL)
+
+        with pytest.raises(fl.InputError, match="lost its workers"):
+            fl.evaluate(cohort, scheduler=cluster.scheduler_address, progress=lose_every_worker)
     for other in (alone, remote):
         for method, scores in other.scores.items():
             assert_array_equal(scores, evaluation.scores[method])
