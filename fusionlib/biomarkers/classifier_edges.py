@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fusionlib.array_types import FloatArray, Indices
+from fusionlib.array_types import FloatArray, Indices, Labels
 from fusionlib.biomarkers.levels import edge_names
 from fusionlib.classifiers.classifier import balanced_weights
 from fusionlib.cohort.cohort import Cohort
@@ -24,6 +24,7 @@ from fusionlib.settings import Settings
 
 # The values of C along the path, as multiples of that at which the first edge enters.
 _PATH_STEPS = np.geomspace(1.01, 1000, 160)
+_FIRST_LOOK_STEP = 4
 _MIN_LISTED = 100
 
 
@@ -160,6 +161,19 @@ def template_table(cohort: Cohort, fusion: Fusion, top: int = 200) -> pd.DataFra
     return _describe(cohort, order[difference[order] != 0], difference, {"difference": difference})
 
 
+def untuned_edge_table(cohort: Cohort, settings: Settings, top: int) -> pd.DataFrame:
+    """A first look at `edge_table`, from one fit: at the middle C, or for a sparse model at one with some edges."""
+    features, labels = _fused_features(cohort, settings)
+    classifier = settings.estimator
+    C = classifier.Cs[len(classifier.Cs) // 2]
+    if classifier.sparse and settings.C is None:
+        C = _FIRST_LOOK_STEP / max(_steepest_slope(features, labels), 1e-9)
+    (weights,), _ = classifier.fit(features, labels, [C])
+    importance = classifier.importance(features, weights)
+    order = np.argsort(-np.abs(importance), kind="stable")[: min(top, np.count_nonzero(importance))]
+    return _describe(cohort, order, importance, {"importance": np.abs(importance)})
+
+
 def edge_order(cohort: Cohort, model: Model) -> Indices:
     """The edges of `edge_table`, as positions among all edges."""
     return _order_and_signs(cohort, model)[0]
@@ -182,11 +196,8 @@ def _l1_path(cohort: Cohort, settings: Settings) -> FloatArray:
 
     A path ends early if a few edges separate the groups, so a last row scores those that came nearest to entering.
     """
-    labels = cohort.labels[cohort.labels != 0]
-    _, networks = fuse_labelled(cohort, settings)
-    features = edge_features(networks)
-    # An edge enters the empty model when C times the loss's slope along it reaches 1.
-    steepest = 2 * np.abs((balanced_weights(labels) * labels) @ features).max()
+    features, labels = _fused_features(cohort, settings)
+    steepest = _steepest_slope(features, labels)
     if steepest < 1e-9:
         return np.zeros((1, features.shape[1]))
     path, intercepts = settings.estimator.fit(features, labels, (_PATH_STEPS / steepest).tolist())
@@ -194,6 +205,15 @@ def _l1_path(cohort: Cohort, settings: Settings) -> FloatArray:
     slopes = (balanced_weights(labels) * labels * shortfalls) @ (features - features.mean(axis=0))
     slopes[np.argsort(-np.abs(slopes), kind="stable")[_MIN_LISTED:]] = 0
     return np.vstack([path, slopes])
+
+
+def _fused_features(cohort: Cohort, settings: Settings) -> tuple[FloatArray, Labels]:
+    return edge_features(fuse_labelled(cohort, settings)[1]), cohort.labels[cohort.labels != 0]
+
+
+def _steepest_slope(features: FloatArray, labels: Labels) -> float:
+    """An edge enters the empty model when C times the loss's slope along it reaches 1."""
+    return float(2 * np.abs((balanced_weights(labels) * labels) @ features).max())
 
 
 def _selections(

@@ -1,8 +1,11 @@
 """Scores and edges by site, as every interface shows them."""
 
+from weakref import WeakKeyDictionary
+
 import pandas as pd
 
 from fusionlib.biomarkers.replication import MIN_HALF_GROUP
+from fusionlib.biomarkers.shuffles import Progress
 from fusionlib.biomarkers.sites import SiteEdges, edges_by_site
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.errors import InputError
@@ -14,6 +17,8 @@ from fusionlib.wording import group_title, short_list
 
 # Among fewer people, most being misjudged is too often luck to point out.
 _ENOUGH_TO_NAME = 5
+
+_compared: WeakKeyDictionary[Findings, SiteEdges] = WeakKeyDictionary()
 
 
 def has_sites(cohort: Cohort) -> bool:
@@ -60,12 +65,20 @@ def site_scores_sentence(table: pd.DataFrame, positive: str, negative: str) -> s
     return " ".join(sentences)
 
 
+def compare_sites(findings: Findings, progress: Progress | None = None) -> SiteEdges:
+    """`edges_by_site` of tested edges. It ranks again for each site, so it is kept as long as the findings."""
+    assert findings.found is not None
+    if findings not in _compared:
+        _compared[findings] = edges_by_site(findings.cohort, findings.found, TOP_EDGES, progress=progress)
+    return _compared[findings]
+
+
 def site_edges(findings: Findings) -> SiteEdges | None:
     """None unless the edges were tested, and two or more sites are large enough to compare."""
     if findings.found is None or not has_sites(findings.cohort):
         return None
     try:
-        return edges_by_site(findings.cohort, findings.found, TOP_EDGES)
+        return compare_sites(findings)
     except InputError:
         return None
 

@@ -9,6 +9,7 @@ import pytest
 import fusionlib as fl
 from benchmarks.replication import held_out
 from fusionlib.biomarkers import ranking, replication, template_table
+from fusionlib.biomarkers.classifier_edges import untuned_edge_table
 from fusionlib.biomarkers.sample import select_sample
 from fusionlib.classifiers.classifier import balanced_weights
 from fusionlib.connectivity.edges import as_matrix, edge_features
@@ -138,3 +139,12 @@ def test_the_templates_table_and_heatmap_agree(cohort):
     heatmap = np.array([trace for trace in figure.data if trace.type == "heatmap"][-1].z)
     table = template_table(cohort, fusion)
     np.testing.assert_allclose(heatmap[table["i"], table["j"]], table["difference"], atol=1e-6)
+
+
+@pytest.mark.parametrize("preset", fl.PRESETS)
+def test_a_first_look_is_the_model_at_a_fixed_c(preset):
+    cohort, settings = fl.simulate_cohort(effect=3, small=True), replace(fl.PRESETS[preset], C=2)
+    first, final = untuned_edge_table(cohort, settings, 3), fl.edge_table(cohort, fl.train(cohort, settings))
+    columns = ["i", "j", "importance", "cohens_d"]
+    np.testing.assert_allclose(first[columns], final[columns].head(3))
+    assert untuned_edge_table(cohort, fl.PRESETS[preset], 1)["planted"].all()

@@ -4,7 +4,7 @@ import streamlit as st
 
 from fusionlib.biomarkers.results import Biomarkers
 from fusionlib.biomarkers.second_cohort import EdgeCheck, check_edges
-from fusionlib.biomarkers.sites import SiteEdges, edges_by_site
+from fusionlib.biomarkers.sites import SiteEdges
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.dashboard.data.loader import cohort_loader
 from fusionlib.dashboard.shell import link_to
@@ -18,7 +18,7 @@ from fusionlib.export.tables import with_anatomy
 from fusionlib.figures.validation import edge_check_forest, site_effects
 from fusionlib.study.external import edge_check_text
 from fusionlib.study.findings import TOP_EDGES, Findings
-from fusionlib.study.sites import site_edges_text
+from fusionlib.study.sites import compare_sites, site_edges_text
 
 
 def sites_view(workspace: Workspace, found: Biomarkers) -> None:
@@ -93,10 +93,9 @@ def _ask_for_cohort(workspace: Workspace) -> None:
     )
 
 
-def _by_site(cohort: Cohort, findings: Findings) -> SiteEdges:
-    assert findings.found is not None
+def _by_site(_cohort: Cohort, findings: Findings) -> SiteEdges:
     with progress_bar() as progress:
-        return edges_by_site(cohort, findings.found, TOP_EDGES, progress=progress)
+        return compare_sites(findings, progress)
 
 
 def _check(cohort: Cohort, findings: Findings, second: Cohort) -> EdgeCheck:

@@ -5,9 +5,9 @@ import streamlit as st
 from fusionlib.biomarkers.levels import ALPHA
 from fusionlib.biomarkers.results import Biomarkers
 from fusionlib.dashboard.biomarkers.options import filtered_edges
-from fusionlib.dashboard.biomarkers.pictures import pick_picture, show_edges, show_regions
+from fusionlib.dashboard.biomarkers.pictures import pick_picture, show_edges, show_first_look, show_regions
 from fusionlib.dashboard.shell import go_to, link_to
-from fusionlib.dashboard.state.results import classifier_findings_of, findings_of
+from fusionlib.dashboard.state.results import classifier_findings_of, findings_of, first_classifier_edges
 from fusionlib.dashboard.state.workspace import Workspace
 from fusionlib.dashboard.widgets.display import show_figure, show_table
 from fusionlib.dashboard.widgets.inputs import remembered
@@ -140,7 +140,12 @@ def paragraph_view(findings: Findings, found: Biomarkers, _picker: Picker) -> No
 
 
 def classifier_view(workspace: Workspace, picker: Picker) -> None:
-    cohort, used = workspace.cohort, classifier_findings_of(workspace.study)
+    cohort, place = workspace.cohort, st.empty()
+    if (first := first_classifier_edges(cohort, workspace.settings, TOP_EDGES)) is not None and len(first):
+        with place.container():
+            show_first_look(Links.from_table(cohort, first))
+    used = classifier_findings_of(workspace.study)
+    place.empty()
     show_notes(used.model.notes)
     st.markdown(
         f"**The classifier of {escape(cohort.positive)} against {escape(cohort.negative)}.** {escape(used.description)}"

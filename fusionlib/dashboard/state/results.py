@@ -6,10 +6,11 @@ import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import streamlit as st
 
+from fusionlib.biomarkers.classifier_edges import untuned_edge_table
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.dashboard.state.compiling import spinner
 from fusionlib.dashboard.state.policy import policy
@@ -26,9 +27,12 @@ from fusionlib.study.findings import BiomarkerOptions, Findings, ranked, tested
 from fusionlib.study.overview import Overview, overview
 from fusionlib.study.study import Study
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 Result = TypeVar("Result")
 
-# Up to this many correlations in a cohort, ranking its edges takes about a second.
+# Up to this many correlations in a cohort, ranking its edges or tuning its classifier takes about a second.
 _QUICK_TO_RANK = 3_000_000
 
 _cache: Recent[Any] = Recent(max_items=24, max_bytes=1e9, weigh=array_bytes)
@@ -55,6 +59,10 @@ def cached(compute: Callable[..., Result], cohort: Cohort, *arguments: Any, doin
     return result
 
 
+def _is_cached(compute: Callable[..., Any], cohort: Cohort, *arguments: Any) -> bool:
+    return _cache.get((compute, weakref.ref(cohort), arguments)) is not None
+
+
 def fusion_of(cohort: Cohort, settings: Settings) -> Fusion:
     return cached(fuse, cohort, without_classifier(settings), doing="Fusing the networks…")
 
@@ -79,8 +87,7 @@ def findings_of(cohort: Cohort, options: BiomarkerOptions, classifier: Settings 
 
 def first_findings_of(cohort: Cohort, options: BiomarkerOptions) -> Findings:
     """The same, except that a large cohort's tests come alone until its ranking has been asked for."""
-    is_ranked = _cache.get((_ranked, weakref.ref(cohort), (options, None))) is not None
-    if is_ranked or cohort.correlations.size < _QUICK_TO_RANK:
+    if _is_cached(_ranked, cohort, options, None) or cohort.correlations.size < _QUICK_TO_RANK:
         return findings_of(cohort, options)
     return cached(_tested, cohort, options, doing="Testing the edges…")
 
@@ -91,6 +98,13 @@ def classifier_findings_of(study: Study) -> ClassifierFindings:
     return cached(
         _classifier_findings, study.cohort, model, *results, doing="Listing the classifier's edges…"
     )
+
+
+def first_classifier_edges(cohort: Cohort, settings: Settings, top: int) -> "pd.DataFrame | None":
+    """Edges to show while a large cohort's classifier is tuned, or None if there is no need."""
+    if cohort.correlations.size < _QUICK_TO_RANK or _is_cached(train, cohort, settings):
+        return None
+    return cached(untuned_edge_table, cohort, settings, top, doing="Fitting the classifier…")
 
 
 def analysis_of(study: Study) -> Analysis:
