@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,7 +38,7 @@ class Whitening:
     def fit_transform(cls, X: FloatArray, sample_weight: FloatArray) -> tuple["Whitening", Float32Array]:
         """The steps, and the rows after them, each times the root of its weight."""
         means, scales, rows = _standardised(X, sample_weight)
-        values, vectors = np.linalg.eigh(_scatter(rows).astype(float))
+        values, vectors = np.linalg.eigh(_scatter(rows))
         excess = values / (values.mean() or 1) / DAMPED_ABOVE
         modes, cuts = vectors[:, excess > 1], 1 - excess[excess > 1] ** -DAMPING
         whitening = cls(means, scales, np.array(modes, np.float32, order="C"), cuts.astype(np.float32))
@@ -75,8 +76,10 @@ def whitened_ridge_path(
     """`ridge_path` for rows that a `Whitening` gave."""
     offset, targets = _centred_targets(y, sample_weight)
     means = (sample_weight / sample_weight.sum()).astype(X.dtype) @ X
-    coefs = _solve_by_region(_scaled(X, means, np.ones_like(means), np.sqrt(sample_weight)), targets, Cs)
-    return coefs, offset - coefs @ means  # type: ignore[return-value]
+    coefs: NDArray[Any] = _solve_by_region(
+        _scaled(X, means, np.ones_like(means), np.sqrt(sample_weight)), targets, Cs
+    )
+    return coefs, offset - coefs @ means
 
 
 def _centred_targets(y: NDArray[np.int64], sample_weight: FloatArray) -> tuple[float, FloatArray]:
@@ -132,7 +135,7 @@ def _scaled(X: FloatArray, means: FloatArray, by_column: FloatArray, by_row: Flo
     return rows
 
 
-def _scatter(rows: Float32Array) -> Float32Array:
+def _scatter(rows: Float32Array) -> FloatArray:
     """Σ X² over the rows' networks."""
     n_regions = len(as_matrix(rows[0]))
     squares = np.zeros((8, n_regions, n_regions), np.float32)
