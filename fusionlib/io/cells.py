@@ -1,28 +1,29 @@
-"""Delimited text and spreadsheets as rows of cells, and cells as numbers."""
+"""Delimited text as rows of cells, and cells as numbers."""
 
 import csv
-import io
 import re
 import shlex
+import string
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import chain
 from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from fusionlib.array_types import FloatArray, Indices
+from fusionlib.array_types import FloatArray, Indices, Mask
 from fusionlib.errors import InputError
 from fusionlib.io.files import SourceFile
 
 Row = tuple[int, list[str]]  # a line number and its cells
-WORKBOOKS = {".xlsx": "openpyxl", ".xlsm": "openpyxl", ".xls": "calamine"}  # and what reads each
-UNREAD_TABLES = (".ods", ".sav", ".dta", ".numbers")
 SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#num!", "#value!", "#ref!", "#name?", "#null!")
 MISSING = {"", "n/a", "na", "n.a.", "nan", "<na>", "null", "-", "–", "—", ".", "?", *SPREADSHEET_ERRORS}
 _MISSING_CELLS = pa.array(MISSING, pa.large_string())
+BLANK = string.whitespace.encode()
 QUOTED_SEPARATOR = "\0"  # stands in for a separator within quotes; text never holds it
 NUMBER_MARKS = ",'’ −"  # what people write in a number, and programs do not
 NUMBER = re.compile(r"[-+−]?((\d[\d.,'’ ]*|[.,]\d+)(e[-+]?\d+)?|inf(inity)?)", re.I)
@@ -47,6 +48,7 @@ class Cells:
     def __init__(self, lines: Sequence[int], widths: Indices, cells: pa.Array) -> None:
         self.lines, self.widths, self._cells = lines, widths, cells
         self._starts = np.cumsum(widths) - widths
+        self._columns: dict[int, NDArray[np.object_]] = {}
         lengths = pc.binary_length(cells).to_numpy()
         self.extents = np.array(widths)
         for row in np.flatnonzero(lengths[self._starts + widths - 1] == 0):
@@ -60,20 +62,22 @@ class Cells:
         return self._cells.slice(self._starts[row], self.widths[row]).to_pylist()
 
     def column(self, rows: Indices, column: int) -> list[str]:
-        return self.block(rows, [column]).to_pylist()
+        if column not in self._columns:
+            self._columns[column] = np.array(self.block(np.arange(len(self)), [column]).to_pylist(), object)
+        return self._columns[column][rows].tolist()
 
     def block(self, rows: Indices, columns: Sequence[int]) -> pa.Array:
         """These cells, row after row, with "" past the end of a row."""
         wanted = np.asarray(columns)
         if self._are_all_cells(rows, wanted):
-            return pa.concat_arrays([self._cells.slice(self._starts[rows[0]], len(rows) * len(wanted))])
+            return self._cells.slice(self._starts[rows[0]], len(rows) * len(wanted))
         positions, is_absent = self._starts[rows, None] + wanted, wanted >= self.widths[rows, None]
         if is_absent.any():
             return self._cells.take(pa.array(positions.ravel(), mask=is_absent.ravel())).fill_null("")
         return self._cells.take(positions.ravel())
 
     def _are_all_cells(self, rows: Indices, columns: Indices) -> bool:
-        """Whether these are whole, successive rows, which can be copied in one piece."""
+        """Whether these are whole, successive rows, which lie in one piece."""
         is_whole = len(rows) > 0 and (self.widths[rows] == len(columns)).all()
         return bool(is_whole and (np.diff(rows) == 1).all() and (columns == np.arange(len(columns))).all())
 
@@ -98,12 +102,14 @@ class Cells:
 
 def read_cells(file: SourceFile) -> Cells:
     text = _decode(file.read())
-    lines = text.split("\n")
+    lines = text.encode().splitlines()  # a string would also be split at characters that a cell may hold
     separator = find_separator(lines)
-    records = dict(_without_quotes(lines, separator))
+    numbered = _without_quotes(lines, separator) if '"' in text else enumerate(lines, 1)
+    blank = BLANK if separator == " " else BLANK.replace(separator.encode(), b"")
+    records = {number: line for number, line in numbered if line.strip(blank)}
     if not records:
         raise InputError("The file is empty. Export it again.")
-    strings = pa.array(list(records.values()), pa.large_string())
+    strings = pa.array(list(records.values()), pa.large_binary()).view(pa.large_string())
     if separator == " ":
         rows = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(strings))
     else:
@@ -125,9 +131,9 @@ def read_rows(file: SourceFile) -> list[Row]:
     return [(line, cells.row(row)) for row, line in enumerate(cells.lines)]
 
 
-def _without_quotes(lines: Sequence[str], separator: str) -> Iterator[tuple[int, str]]:
-    """The numbered lines that are not blank, in a form that can be split at every separator."""
-    numbered = enumerate(lines, 1)
+def _without_quotes(lines: Sequence[bytes], separator: str) -> Iterator[tuple[int, bytes]]:
+    """The numbered lines, in a form that can be split at every separator."""
+    numbered = enumerate(map(bytes.decode, lines), 1)
     for number, line in numbered:
         if separator == " " and '"' in line and line.count('"') % 2 == 0:
             words = shlex.split(line.replace("'", "’"))
@@ -140,17 +146,17 @@ def _without_quotes(lines: Sequence[str], separator: str) -> Iterator[tuple[int,
             except csv.Error as error:
                 raise InputError(f"Line {number} cannot be split into cells ({error}).") from None
             line = separator.join(cell.replace(separator, QUOTED_SEPARATOR) for cell in cells)
-        if (line and not line.isspace()) or (separator != " " and separator in line):
-            yield number, line
+        yield number, line.encode()
 
 
-def find_separator(lines: Sequence[str]) -> str:
+def find_separator(lines: Sequence[bytes]) -> str:
     """The separator that most lines hold. A comma comes last, as it may be a decimal mark."""
-    filled = [line for line in lines if line and not line.isspace() and not line.startswith("#")]
-    sample = [QUOTED.sub("", line) for line in filled[:: len(filled) // 30 + 1]]
+    filled = [line for line in lines if line and not line.isspace() and not line.startswith(b"#")]
+    sample = [QUOTED.sub("", line.decode()) for line in filled[:: len(filled) // 30 + 1]]
     for separator in "\t;|,":
         if 2 * sum(separator in line for line in sample) > len(sample):
-            return " " if separator == "," and SPACED_DECIMAL_COMMAS.search(sample[-1]) else separator
+            has_spaces = separator == "," and " " in sample[-1]
+            return " " if has_spaces and SPACED_DECIMAL_COMMAS.search(sample[-1]) else separator
     return " "
 
 
@@ -174,14 +180,13 @@ def is_text(cell: str) -> bool:
 def parse_numbers(cells: Sequence[str] | pa.Array) -> FloatArray:
     """Numbers, with NaN for a missing value. Any other text is a ValueError."""
     strings = pa.array(cells, pa.large_string())
-    # The cells' characters lie end to end in this buffer. What they lack needs no pass over the cells.
-    unusual = bytes(strings.buffers()[2] or b"").translate(None, b"0123456789.-eE")
-    if any(mark.encode() in unusual for mark in NUMBER_MARKS):
+    with suppress(pa.ArrowInvalid):  # some cell is missing, or is not as programs write numbers
+        return np.array(strings.cast(pa.float64()))
+    characters = bytes(pa.concat_arrays([strings]).buffers()[2] or b"")  # these cells' own, end to end
+    if any(mark.encode() in characters for mark in NUMBER_MARKS):
         strings = pa.array(_with_decimal_points(strings.to_pylist()), pa.large_string())
-    if unusual or (pc.binary_length(strings).to_numpy() < 2).any():  # "", "-" and "." are missing too
-        is_absent = pc.is_in(pc.ascii_lower(strings), _MISSING_CELLS)
-        strings = pc.if_else(is_absent, "nan", pc.ascii_ltrim(strings, "+"))
-    return np.array(strings.cast(pa.float64()))
+    is_absent = pc.is_in(pc.ascii_lower(strings), _MISSING_CELLS)
+    return np.array(pc.if_else(is_absent, "nan", pc.ascii_ltrim(strings, "+")).cast(pa.float64()))
 
 
 def to_numbers(cells: Sequence[str]) -> tuple[FloatArray, list[int]]:
@@ -195,6 +200,14 @@ def to_numbers(cells: Sequence[str]) -> tuple[FloatArray, list[int]]:
         cell for cell, number in zip(distinct, numbers, strict=True) if not number and not is_missing(cell)
     }
     return np.array([values[cell] for cell in cells]), [at for at, cell in enumerate(cells) if cell in words]
+
+
+def are_whole(numbers: FloatArray) -> Mask:
+    return np.isfinite(numbers) & (numbers == np.round(numbers))
+
+
+def are_fractions(numbers: FloatArray) -> Mask:
+    return np.isfinite(numbers) & (numbers != np.round(numbers))
 
 
 def ambiguous_number(cells: Sequence[str]) -> str | None:
@@ -225,34 +238,4 @@ def _decode(content: bytes) -> str:
     text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup if content else ""
     if text is None or "\0" in text:
         raise InputError("It is not a text file. Save it as CSV (UTF-8).")
-    newlines = io.IncrementalNewlineDecoder(None, translate=True)
-    return newlines.decode(normalize("NFKC", text.rstrip("\x1a")), final=True)
-
-
-def read_sheets(file: SourceFile) -> dict[str, list[Row]]:
-    """The rows of each sheet of a workbook that is not empty. A text file is one sheet, named ""."""
-    if file.suffix in UNREAD_TABLES:
-        raise InputError(f"{file.suffix} tables are not read. Save it as .xlsx or .csv.")
-    if file.suffix not in WORKBOOKS:
-        return {"": read_rows(file)}
-    import pandas as pd
-
-    content = io.BytesIO(file.read())
-    try:
-        sheets = pd.read_excel(
-            content, engine=WORKBOOKS[file.suffix], sheet_name=None, header=None, dtype=str, na_filter=False
-        )
-    except Exception as error:  # the readers have no one error for a damaged workbook
-        raise InputError(
-            f"It is not a readable {file.suffix} workbook ({error}). Save it again, as .xlsx or .csv."
-        ) from None
-    rows = {
-        name: [
-            (number, [normalize("NFKC", cell).strip() for cell in row])
-            for number, row in enumerate(sheet.fillna("").to_numpy(), 1)
-        ]
-        for name, sheet in sheets.items()
-    }
-    if not (filled := {name: own for name, own in rows.items() if any(any(cells) for _, cells in own)}):
-        raise InputError("The file is empty. Export it again.")
-    return filled
+    return normalize("NFKC", text.rstrip("\x1a"))

@@ -139,11 +139,11 @@ def _path(source: Any) -> str:
 
 
 def _on_disk(path: str, name: str) -> SourceFile:
-    name = storable(name)
-    # A broken link is listed, so that it is reported as a bad file and not silently missed.
-    return SourceFile(
-        name, os.path.getsize(path) if os.path.exists(path) else 0, lambda: Path(path).open("rb")
-    )
+    try:
+        size = os.path.getsize(path)
+    except OSError:  # a broken link is listed, so that it is reported as a bad file and not silently missed
+        size = 0
+    return SourceFile(storable(name), size, lambda: open(path, "rb"))
 
 
 def _walk(root: str, prefix: str) -> Iterator[SourceFile]:

@@ -24,7 +24,7 @@ class ToolName:
     position : the subject's place in the tool's project, from 1.
     one_project : whether a subject's name means the same person in every folder.
     several_atlases : whether the file may hold several sets of regions side by side.
-    own_folder : a folder of the path that the tool made, and that is no group.
+    own_folder : the tool's name for a folder of the path. Only what a user added to it can be a group.
     """
 
     subject: str | None = None

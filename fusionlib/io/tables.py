@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 from unicodedata import normalize
 
 import numpy as np
@@ -85,9 +86,14 @@ def named_column(table: pd.DataFrame, name: str, option: str) -> str:
 
 def spelled_alike(cells: Iterable[str]) -> Names:
     """Values that differ only in case, spacing, a full stop or a ".0" take their commonest spelling."""
-    cells = [re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(normalize("NFKC", cell).split())) for cell in cells]
+    cells = list(map(_tidied, cells))
     usual = {cell.casefold().rstrip("."): cell for cell, _ in reversed(Counter(cells).most_common())}
     return np.array([usual[cell.casefold().rstrip(".")] for cell in cells])
+
+
+@lru_cache(maxsize=2**12)  # a column repeats its values
+def _tidied(cell: str) -> str:
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(normalize("NFKC", cell).split()))
 
 
 def make_unique(names: Iterable[str]) -> list[str]:

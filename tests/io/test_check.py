@@ -29,7 +29,6 @@ def parse(*words):
     [
         ("cobre_aal", "SCZ", 116, {"SCZ": 71, "NC": 74}),
         ("cni_adhd_aal", "ADHD", 116, {"ADHD": 120, "Control": 120}),
-        ("abide_ho", "1", 111, {"1": 403, "2": 468}),
     ],
 )
 def test_real_counts(shared, capsys, name, positive, regions, groups):
@@ -51,9 +50,14 @@ def test_cobre_values(shared, cobre):
             assert cobre.group_names[row] == group
 
 
-def test_abide_values(shared):
+def test_abide_counts_and_values(shared, capsys, monkeypatch):
     path = shared / "cohorts/abide_ho.zip"
-    cohort = load_cohort(path, positive=1, atlas=shared / "cohorts/abide_ho_regions.csv")
+    args = parse(path, "--positive", 1, "--atlas", shared / "cohorts/abide_ho_regions.csv", "--json")
+    cohort = cohort_from_options(args)
+    monkeypatch.setattr(check, "cohort_from_options", lambda args: cohort)  # so that it is read only once
+    check.run(args)
+    summary = json.loads(capsys.readouterr().out)
+    assert (summary["subjects"], summary["regions"], summary["groups"]) == (871, 111, {"1": 403, "2": 468})
     with zipfile.ZipFile(path) as archive:
         table = pd.read_csv(archive.open("Phenotypic_V1_0b_preprocessed1.csv"), index_col="FILE_ID").loc[
             cohort.subjects

@@ -27,6 +27,7 @@ from fusionlib import (
     load_study,
     save_model,
     save_study,
+    simulate_cohort,
     train,
 )
 from fusionlib.cli import main
@@ -35,6 +36,7 @@ from fusionlib.io import BadFiles, extract_series, forget_series, load_atlas
 from fusionlib.io.images import extraction
 from fusionlib.io.options import LoadOptions
 from fusionlib.io.revising import revise_cohort
+from tests.io.writers import text
 
 pytestmark = pytest.mark.filterwarnings("ignore::fusionlib.FusionlibWarning")
 
@@ -51,16 +53,15 @@ def assert_painted(cohort, series):
     assert_allclose(np.array(cohort.series) - BASELINE, series, atol=1e-3)
 
 
-def write(path, text):
+def write(path, content):
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text)
+    path.write_text(content)
 
 
-@pytest.fixture(scope="module")
-def study(each_cohort, tmp_path_factory):
+def write_study(root, cohort):
     """An fMRIPrep folder, the true series and the confounds that were added to them."""
-    root, rng = tmp_path_factory.mktemp("fmriprep"), np.random.default_rng(1)
-    truths = [10 * (s - s.mean(axis=0))[:120, :90] / s.std(axis=0)[:90] for s in each_cohort.series[:6]]
+    rng = np.random.default_rng(1)
+    truths = [10 * (s - s.mean(axis=0))[:120, :90] / s.std(axis=0)[:90] for s in cohort.series[:6]]
     tables = [make_confounds(120, rng) for _ in truths]
     tables[0]["non_steady_state_outlier00"] = np.eye(120)[0]
     for number, (truth, table, grid) in enumerate(zip(truths, tables, GRIDS, strict=True)):
@@ -69,6 +70,11 @@ def study(each_cohort, tmp_path_factory):
     rows = [f"sub-{number}\t{'SCZ' if number % 2 else 'NC'}\n" for number in range(6)]
     write(root / "participants.tsv", "participant_id\tgroup\n" + "".join(rows))
     return root, truths, tables
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    return write_study(tmp_path_factory.mktemp("fmriprep"), simulate_cohort(n_patients=3, n_controls=3))
 
 
 @pytest.fixture
@@ -84,8 +90,8 @@ def read_images(monkeypatch):
     return names
 
 
-def test_known_confounds_are_removed_on_every_grid(study):
-    root, truths, tables = study
+def test_known_confounds_are_removed_on_every_grid(each_cohort, tmp_path):
+    root, truths, tables = write_study(tmp_path, each_cohort)
     cohort = load_cohort(root, positive="SCZ", atlas="aal90", band="none")
     for series, truth, table in zip(cohort.series, truths, tables, strict=True):
         used = table.filter(regex="trans|rot|cosine|^white_matter$|^csf$").bfill()
@@ -260,8 +266,34 @@ def test_cpacs_strategies_are_asked_for(tmp_path):
     assert_allclose(cohort.covariates["motion"], [0.2])
 
 
-def moved(image, shift=(0, 0, 0), degrees=0):
-    turn = nibabel.eulerangles.euler2mat(x=np.radians(degrees))
+@pytest.mark.parametrize("subject", ["sub-0{}_ses-1", "002542{}_1"])
+def test_the_layouts_of_cpacs_manual(tmp_path, subject):
+    for number in range(2):
+        name = subject.format(number)
+        run = tmp_path / f"new/output/cpac_default/{name}/func/{name}_task-rest"
+        save(paint(SERIES[number]), Path(f"{run}_space-template_desc-cleaned_bold.nii"))
+        save(paint(SERIES[5][:3]), Path(f"{run}_desc-cleaned_bold.nii"))
+        write(Path(f"{run}_framewise-displacement-power.1D"), f"0.1\n0.{number}\n")
+        old, scan = tmp_path / "old/pipeline_default" / name, "_scan_rest/_selector_M-SDB_P-2_BP-B0.01-T0.1"
+        save(paint(SERIES[number]), old / "functional_to_standard" / scan / "filtered_antswarp.nii")
+        for other in ("functional_to_standard_smooth", "functional_freq_filtered"):
+            save(paint(SERIES[5][:3]), old / other / scan / "filtered.nii")
+        write(old / "frame_wise_displacement_power/_scan_rest/FD.1D", f"0.1\n0.{number}\n")
+        write(old / "functional_nuisance_regressors" / scan / "nuisance_regressors.1D", text(SERIES[4], "\t"))
+    for version in ("new", "old"):
+        cohort = new_scans(tmp_path / version)
+        assert_painted(cohort, SERIES[:2])
+        assert_allclose(cohort.covariates["motion"], [0.05, 0.1])
+        assert "denoised with C-PAC" in cohort.preparation[0] and not cohort.left_out
+
+
+def test_a_layout_given_for_images_changes_nothing(tmp_path):
+    save(paint(SERIES[0]), tmp_path / "s1.nii")
+    assert_painted(new_scans(tmp_path, regions_in="rows", values="z"), SERIES[:1])
+
+
+def moved(image, shift=(0, 0, 0), degrees=0, scale=1):
+    turn = scale * nibabel.eulerangles.euler2mat(x=np.radians(degrees))
     return nibabel.Nifti1Image(image.dataobj, nibabel.affines.from_matvec(turn, shift) @ image.affine)
 
 
@@ -274,6 +306,8 @@ def moved(image, shift=(0, 0, 0), degrees=0):
         (f"sub-1/func/sub-1_task-rest_{MNI}_desc-preproc_bold.nii", moved, "confounds_timeseries.tsv is not"),
         ("s1.nii", lambda image: moved(image, degrees=12), "tilted by 12°"),
         ("s1.nii", lambda image: moved(image, shift=(0, 40, 32)), "outside the template"),
+        ("s1.nii", lambda image: moved(image, scale=0.85), r"brain is 1[45]\d mm long"),
+        ("s1.nii", lambda image: moved(image, scale=0.3), r"brain is 5\d mm long"),
         ("s1.nii", lambda image: nibabel.Nifti1Image(image.dataobj, None), "which side is left"),
         ("s1.nii", lambda image: image.slicer[..., 0], "in one 4-D file"),
         ("s1.nii", lambda image: image.slicer[:, :, 16:], "regions lie within the scan"),

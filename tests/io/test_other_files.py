@@ -81,6 +81,7 @@ def test_edge_tables_as_people_keep_them(tmp_path):
     with pd.ExcelWriter(tmp_path / "e.xlsx") as workbook:
         for group, rows in table.groupby("group"):
             rows.drop(columns="group").to_excel(workbook, sheet_name=group, index=False)
+    table.to_csv(tmp_path / "f.out", sep=" ", index=False)
     for path in tmp_path.iterdir():
         read(path, IDS, REGIONS, ages=True)
 
@@ -123,8 +124,9 @@ def test_unnamed_edges_ask_which_triangle(tmp_path, triangle, edges):
     np.save(tmp_path / "a.npy", edges)
     savemat(tmp_path / "b.mat", {"X": edges.T})
     put(tmp_path / "c.csv", text(edges))
+    put(tmp_path / "e.csv", text(edges) + ("," * (edges.shape[1] - 1) + "\n") * 2)
     PEOPLE.join(pd.DataFrame(edges).add_prefix("V")).to_csv(tmp_path / "d.csv", index=False)
-    for name in ("a.npy", "b.mat", "c.csv", "d.csv"):
+    for name in ("a.npy", "b.mat", "c.csv", "d.csv", "e.csv"):
         assert asked(tmp_path / name, participants=table).option == "triangle"
         read(tmp_path / name, participants=table, triangle=triangle, ages=True)
 
@@ -188,9 +190,45 @@ def test_an_empty_struct_field_names_its_subject(tmp_path):
 def test_a_variable_for_each_group(tmp_path, save, variables):
     save(tmp_path / "study.mat", variables("SCZ", slice(3)) | variables("NC", slice(3, 6)))
     read(tmp_path, ages=True)
+    assert list(asked(tmp_path, positive=None).choices) == ["NC", "SCZ"]
+    save(tmp_path / "study.mat", variables("A", slice(3)) | variables("B", slice(3, 6)))
     choices = asked(tmp_path, positive=None).choices
     assert len(choices) == 3
-    read(tmp_path, variable=list(choices)[-1], ages=True)
+    read(tmp_path, variable=list(choices)[-1], positive="A", ages=True)
+
+
+@pytest.mark.parametrize(
+    ("patients", "controls", "group"),
+    [
+        ("FC_PAT", "FC_HC", "PAT"),
+        ("FCpat", "FChc", "pat"),
+        ("PatientData", "ControlData", "Patient"),
+        ("mdd_fc_aal", "ctrl_fc_aal", "mdd"),
+    ],
+)
+def test_variables_named_for_patients_and_controls_need_no_question(tmp_path, patients, controls, group):
+    savemat(tmp_path / "study.mat", {patients: np.dstack(MATRICES[:3]), controls: np.dstack(MATRICES[3:])})
+    assert asked(tmp_path, positive=None).option == "positive"
+    assert read(tmp_path, positive=group).positive == group
+    assert read(tmp_path, positive=patients).negative == controls
+
+
+@pytest.mark.parametrize(
+    "names", [("FC_drug", "FC_control"), ("FC_DMN", "FC_CON"), ("r_PAT", "r_HC", "z_PAT", "z_HC")]
+)
+def test_variables_that_may_be_the_same_people_are_a_question(tmp_path, names):
+    savemat(tmp_path / "study.mat", dict.fromkeys(names, np.dstack(MATRICES)))
+    assert asked(tmp_path, positive=None).option == asked(tmp_path, positive="PAT").option == "variable"
+
+
+def test_a_struct_or_a_file_for_each_group(tmp_path):
+    stacks = {"SCZ": np.dstack(MATRICES[:3]), "NC": np.dstack(MATRICES[3:])}
+    groups = structs(name=list(stacks), signals=list(stacks.values()), age=[AGES[:3], AGES[3:]])
+    savemat(tmp_path / "study.mat", {"groups": groups})
+    read(tmp_path, ages=True)
+    for group, stack in stacks.items():
+        savemat(put(tmp_path / f"files/FC_{group}.mat"), {f"FC_{group}": stack})
+    read(tmp_path / "files")
 
 
 def test_two_measures_of_the_same_people_are_not_two_groups(tmp_path):
@@ -212,6 +250,9 @@ def test_a_variable_for_each_subject(tmp_path):
     np.savez(tmp_path / "study.npz", **dict(zip(IDS, SERIES, strict=True)))
     PEOPLE[::-1].to_csv(tmp_path / "participants.csv", index=False)
     read(tmp_path, IDS, ages=True)
+    savemat(put(tmp_path / "struct/study.mat"), {"data": dict(zip(IDS, SERIES, strict=True))})
+    savemat(tmp_path / "struct/info.mat", {"subjID": cell(IDS[::-1]), "dx": cell(GROUPS[::-1])})
+    read(tmp_path / "struct", IDS)
 
 
 @pytest.mark.parametrize(
@@ -249,6 +290,13 @@ def test_sheets_that_mix_the_groups_are_joined_only_on_request(tmp_path):
     read(tmp_path, IDS, sheet="Included,Excluded")
 
 
+def test_a_cell_that_is_merged_down_holds_for_each_of_its_rows(tmp_path):
+    write_each(tmp_path, "{}.csv", map(text, SERIES)).joinpath("participants.csv").unlink()
+    PEOPLE.set_index(["group", "subject"]).to_excel(tmp_path / "participants.xlsx", merge_cells=True)
+    read(tmp_path, IDS, ages=True)
+
+
+@pytest.mark.filterwarnings("error::DeprecationWarning")
 def test_an_xls_table_is_read_and_other_kinds_get_their_remedy(tmp_path):
     write_each(tmp_path, "{}.csv", map(text, SERIES)).joinpath("participants.csv").unlink()
     workbook = xlwt.Workbook()
@@ -312,7 +360,20 @@ def test_gretna(tmp_path):
     assert not read(tmp_path, IDS, pattern="GretnaSFCMatrixR/*").cautions
     table = tmp_path / "participants.csv"
     read(tmp_path / "GretnaSFCMatrixZ", IDS, participants=table)
-    read((tmp_path / "GretnaSFCMatrixZ").rename(tmp_path / "z"), participants=table, values="z")
+    renamed = (tmp_path / "GretnaSFCMatrixZ").rename(tmp_path / "gretnasfcmatrixz_aal")
+    read(renamed, IDS, participants=table)
+    read(renamed.rename(tmp_path / "z"), participants=table, values="z")
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_an_infinite_diagonal_raises_no_warning(tmp_path):
+    read(write_each(tmp_path, "{}.txt", [text(fisher(r, np.inf), "\t") for r in MATRICES]), IDS)
+
+
+def test_a_wrong_orientation_is_not_blamed_on_the_atlas(tmp_path):
+    names = put(tmp_path / "names.txt", "\n".join(REGIONS))
+    question = asked(write_each(tmp_path, "{}.csv", map(text, SERIES)), atlas=names, regions_in="rows")
+    assert question.option == "regions_in" and "their 7 columns" in question.prompt
 
 
 def test_a_varying_diagonal_is_a_question_and_then_ignored(tmp_path):
@@ -327,6 +388,26 @@ def test_a_leading_background_is_no_region(tmp_path, lines):
     assert load_atlas(names).names.tolist() == REGIONS
     with_background = [text(np.c_[scan[:, 0] * 0, scan], header=["Background", *REGIONS]) for scan in SERIES]
     read(write_each(tmp_path, "{}.csv", with_background), IDS, REGIONS, atlas=names)
+
+
+def test_lists_of_regions_as_people_save_them(tmp_path):
+    names = pd.Series(["Background", *REGIONS])
+    for content in (",".join(names), names.to_csv(), names.to_csv(index=False)):
+        assert load_atlas(put(tmp_path / "names.csv", content)).names.tolist() == REGIONS
+    nodes = "Our nodes, May 2024\n" + "".join(
+        f"{x}.5\t2\t3\t1\t1\t{name}\n" for x, name in enumerate(REGIONS)
+    )
+    assert load_atlas(put(tmp_path / "a.node", nodes)).names.tolist() == REGIONS
+    for lost in ("", "#N/A"):
+        with pytest.raises(InputError, match="Line 3"):
+            load_atlas(put(tmp_path / "a.node", nodes.replace("1.5", lost)))
+
+
+def test_a_matrix_with_other_spellings_or_its_columns_in_another_order(tmp_path):
+    tables = [pd.DataFrame(matrix, REGIONS, REGIONS) for matrix in MATRICES]
+    tables[0] = tables[0][REGIONS[::-1]]
+    tables[1] = tables[1].rename(columns=lambda name: name.replace("_", " "))
+    read(write_each(tmp_path, "{}.csv", [table.to_csv() for table in tables]), IDS, REGIONS)
 
 
 @pytest.mark.parametrize("corner", ["ROI", "Region name"])

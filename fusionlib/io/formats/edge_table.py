@@ -11,11 +11,12 @@ import numpy as np
 from fusionlib.array_types import FloatArray
 from fusionlib.cohort.limits import check_size
 from fusionlib.errors import InputError
-from fusionlib.io.cells import Cells, Row, is_text, read_sheets, to_numbers
+from fusionlib.io.cells import Cells, Row, are_fractions, is_text, to_numbers
 from fusionlib.io.files import SourceFile
 from fusionlib.io.formats.record import Format, Variables
 from fusionlib.io.formats.text import informative
 from fusionlib.io.formats.variables import EdgeVectors, triangle_side
+from fusionlib.io.sheets import read_sheets
 from fusionlib.io.tables import ID_COLUMN, find_column, table_from_rows
 from fusionlib.wording import pluralise
 
@@ -67,7 +68,7 @@ def _find_tables(file: SourceFile) -> dict[str, tuple[list[Row], list[int], Pair
 def _holds_fractions(rows: list[Row], columns: list[int]) -> bool:
     """Correlations do, and a questionnaire's numbered items do not."""
     cells = [cell for _, own in rows for column in columns[:20] for cell in own[column : column + 1]]
-    return bool((np.abs(to_numbers(cells)[0]) % 1 > 0).any())
+    return bool(are_fractions(to_numbers(cells)[0]).any())
 
 
 def _transposed(rows: list[Row]) -> list[Row]:

@@ -11,11 +11,12 @@ FOLDERS = {"GretnaTimeCourse": ("", "series"), "GretnaSFCMatrixR": ("r", "r"), "
 
 def parse_path(path: str) -> ToolName | None:
     *folders, base = path.split("/")
-    for rank, (folder, (prefix, holds)) in enumerate(FOLDERS.items()):
-        if folder in folders and (match := re.fullmatch(rf"{prefix}(.+(?=\.txt$)|.*\d.*)\.\w+", base)):
+    for rank, (name, (prefix, holds)) in enumerate(FOLDERS.items()):
+        folder = next((own[: len(name)] for own in folders if re.match(rf"(?i){name}(?![a-z])", own)), None)
+        if folder and (match := re.fullmatch(rf"(?i){prefix}(.+(?=\.txt$)|.*\d.*)\.\w+", base)):
             return ToolName(
                 subject=match[1],
-                kind=f"{folder}/*",
+                kind=f"{name}/*",
                 rank=rank,
                 holds=holds,
                 regions_in="columns",

@@ -1,6 +1,7 @@
 """MATLAB's .mat files, up to v7.3."""
 
 import io
+import re
 from collections.abc import Callable
 from typing import IO, Any
 
@@ -10,10 +11,14 @@ from numpy.typing import NDArray
 from fusionlib.errors import InputError
 from fusionlib.io.files import SourceFile
 from fusionlib.io.formats.record import Format, Variables
-from fusionlib.io.formats.variables import check_shape, refusing_damage
+from fusionlib.io.formats.variables import check_shape, describe, refusing_damage
 
 # Stands for a table, a string array or another object, whose layout MathWorks does not publish.
 OPAQUE = np.empty(0)
+# Listing the variables of so small a file takes as long as reading them.
+SMALL_FILE_BYTES = 2**18
+GROUP_FIELD = re.compile(r"name|group_?(name)?|label|dx|diagnosis", re.I)
+MOST_GROUPS = 4
 
 
 def read_variables(file: SourceFile) -> Variables:
@@ -45,10 +50,14 @@ def _read_mat(content: IO[bytes]) -> dict[str, Any]:
             return [tidy(item) for item in value]
         if isinstance(value, np.ndarray) and value.dtype == object:
             return _as_lists(value, tidy)
-        return value.toarray() if sparse.issparse(value) else value
+        if sparse.issparse(value):
+            check_shape(value.shape)
+            return value.toarray()
+        return value
 
-    for _, shape, _ in matlab.whosmat(content):
-        check_shape(shape)
+    if content.seek(0, io.SEEK_END) > SMALL_FILE_BYTES:
+        for _, shape, _ in matlab.whosmat(content):
+            check_shape(shape)
     return tidy(matlab.loadmat(content, simplify_cells=True))
 
 
@@ -90,8 +99,23 @@ def _fields_as_lists(value: Any) -> Any:
     structs = [_fields_as_lists(item) for item in value]
     if not all(isinstance(struct, dict) for struct in structs):
         return value
+    if groups := _by_group_name(structs):
+        return groups
     fields = dict.fromkeys(field for struct in structs for field in struct)
     return {field: [struct.get(field, np.empty(0)) for struct in structs] for field in fields}
+
+
+def _by_group_name(structs: list[Variables]) -> Variables:
+    """A few structs that each have a name and a stack of scans are groups, and not subjects."""
+    groups = {}
+    for struct in structs:
+        name = next((value for field, value in struct.items() if GROUP_FIELD.fullmatch(field)), None)
+        has_stack = any(
+            describe(value) and (isinstance(value, list) or value.ndim == 3) for value in struct.values()
+        )
+        if isinstance(name, str) and has_stack:
+            groups[name] = struct
+    return groups if 1 < len(groups) == len(structs) <= MOST_GROUPS else {}
 
 
 def _flatten(variables: Variables, prefix: str = "") -> Variables:

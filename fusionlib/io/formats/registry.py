@@ -30,9 +30,8 @@ RESULTS_FOLDER = re.compile(
 
 def suffix_of(name: str) -> str | None:
     """The longest ending of a file's name that a format reads."""
-    return max(
-        (suffix for suffix in SUFFIXES if name.lower().endswith(suffix.lower())), key=len, default=None
-    )
+    name = name.lower()
+    return max((suffix for suffix in SUFFIXES if name.endswith(suffix.lower())), key=len, default=None)
 
 
 def format_of(file: SourceFile) -> Format | None:

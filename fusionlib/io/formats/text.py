@@ -10,7 +10,16 @@ import numpy as np
 
 from fusionlib.array_types import FloatArray, Indices
 from fusionlib.errors import InputError
-from fusionlib.io.cells import Cells, is_comment, is_text, read_cells, to_numbers, usual_width
+from fusionlib.io.cells import (
+    Cells,
+    are_fractions,
+    are_whole,
+    is_comment,
+    is_text,
+    read_cells,
+    to_numbers,
+    usual_width,
+)
 from fusionlib.io.files import SourceFile
 from fusionlib.io.formats.record import Format
 from fusionlib.io.formats.variables import refuse_one_subjects_edges
@@ -36,6 +45,8 @@ def read_text(file: SourceFile) -> list[RegionArray]:
 def is_numeric_text(file: SourceFile) -> bool:
     """Whether a file starts like a table of numbers, whatever its suffix."""
     try:
+        if file.read(6) == b"MATLAB":
+            return False
         start = file.read(2**16)
     except InputError:
         return False
@@ -119,8 +130,8 @@ def _is_corner_and_codes(row: list[str], below: list[str]) -> bool:
     if not is_text(corner) or len(codes) < 3:
         return False
     numbers = to_numbers(codes)[0]
-    are_codes = (numbers % 1 == 0).all() and len(set(numbers)) == len(numbers)
-    return bool(are_codes and (to_numbers(below)[0] % 1 > 0).any())
+    are_codes = are_whole(numbers).all() and len(set(numbers)) == len(numbers)
+    return bool(are_codes and are_fractions(to_numbers(below)[0]).any())
 
 
 def _are_names(cells: list[str]) -> bool:
@@ -171,7 +182,7 @@ def _without_counters(array: RegionArray) -> RegionArray:
         values, columns = values[1:], tuple(f"{code:g}" for code in values[0])
         rows = rows and rows[1:]
     if values.shape[1] > 2 and _counts(values[:, 0], values[:, 1]):
-        whole = (values[:, 0] % 1 == 0).all() and np.ptp(np.diff(values[:, 0])) > 0
+        whole = are_whole(values[:, 0]).all() and np.ptp(np.diff(values[:, 0])) > 0
         rows = rows or (tuple(f"{code:g}" for code in values[:, 0]) if whole else None)
         values, columns = values[:, 1:], columns and columns[1:]
     return replace(array, values=values, column_names=informative(columns), row_names=rows)
@@ -184,9 +195,9 @@ def _counts(line: FloatArray, beside: FloatArray) -> bool:
     steps = np.diff(line)
     if not (steps > 0).all():
         return False
-    whole = (line % 1 == 0).all()
+    whole = are_whole(line).all()
     even = np.ptp(steps) <= 0.02 * steps[0] and (whole or len(line) > 9)
-    return bool(even or (whole and (len(line) > 9 or (beside[np.isfinite(beside)] % 1 != 0).any())))
+    return bool(even or (whole and (len(line) > 9 or are_fractions(beside).any())))
 
 
 @lru_cache(maxsize=8)

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from fusionlib.errors import InputError, Question
-from fusionlib.io.cells import UNREAD_TABLES, WORKBOOKS
 from fusionlib.io.files import SourceFile, find_in_data, list_files
 from fusionlib.io.formats.extracted import series_name
 from fusionlib.io.formats.matlab import read_variables
@@ -29,6 +28,7 @@ from fusionlib.io.scans.naming import name_scans
 from fusionlib.io.scans.reading import read_runs
 from fusionlib.io.scans.selection import choose_entity, matching, readable_files, role_of
 from fusionlib.io.scans.strays import find_results
+from fusionlib.io.sheets import UNREAD_TABLES, WORKBOOKS
 from fusionlib.wording import pluralise, short_list
 
 IMAGE = re.compile(r"\.nii(\.gz)?$", re.I)

@@ -21,12 +21,15 @@ from fusionlib.io.records import ScanName
 DPABI_PATH = re.compile(
     r"(?P<above>(?:.*/)?)(?P<folder>(?:S\d+_)?Fun(?:Raw|Img|Volu)(?P<steps>[A-Za-z]*))/(?P<subject>[^/]+)/[^/]+"
 )
+# Up to version 1.7, C-PAC wrote a folder for each output, and within it one for each scan and each denoising.
+CPAC_PATH = re.compile(r"(?P<session>.*)/functional_to_standard(?P<smooth>_smooth)?/(?P<scan>_scan_[^/]+)/.+")
 MNI_SPACE = re.compile(r"MNI(152.*|305|Colin27)?|ICBM.*|IXI549Space|template", re.I)
 # Tables and matrices that these tools and SPM write beside their images, and that hold no region series.
 BYPRODUCTS = re.compile(
     r"(_xfm|_motion|_regressors|_mixing|_AROMAnoiseICs|_quality|_metrics|_components|_aslcontext|_physio"
     r"|_sn|_seg8|_morph|_dvars|-params|-parameters|-displacement[\w-]*|[-_]indices)\.\w+$"
     r"|(^|/)(sourcedata|freesurfer|figures|Masks|QC|ReorientMats|PicturesForChkNormalization)/"
+    r"|(^|/)(?!roi_timeseries)[^/]+/_scan_[^/]+/|/(path_files_here|qc_files_here|output_means)/"
     r"|(^|/)(S\d+_)?(Fun(Raw|Img|Volu)|T1(Raw|Img))[A-Za-z]*/|(^|/)DPA(RSF|BI)[^/]*\.mat$",
     re.I,
 )
@@ -77,6 +80,9 @@ class CpacSidecars(Sidecars):
 
     def motion(self, scan: ScanName) -> float | None:
         files = [file for file in self._displacement.nearest(scan) if scan.subject in file.base]
+        if match := CPAC_PATH.fullmatch(scan.file.name):
+            folder = f"{match['session']}/frame_wise_displacement_power/{match['scan']}/"
+            files = [file for file in self.files if file.name.startswith(folder) and file.suffix == ".1d"]
         return _mean(files[0].read().decode("latin-1").split()) if files else None
 
 
@@ -123,9 +129,18 @@ def recognise(file: SourceFile, in_derivatives: bool) -> Recognition:
             "Run DPABI's Normalize step, which adds a W to the folder's name."
         )
         pipeline = Pipeline("DPABI", "C" in steps, DpabiSidecars)
-        rank = ("C" not in steps, "F" not in steps, "sym" in steps, "S" in steps, "B" not in steps)
+        rank: tuple[bool, ...] = (
+            "C" not in steps,
+            "F" not in steps,
+            "sym" in steps,
+            "S" in steps,
+            "B" not in steps,
+        )
         return Recognition(pipeline, rank, "" if "W" in steps else refusal)
-    if not re.fullmatch(r"sub-.*_bold\.nii(\.gz)?", file.base):
+    if match := CPAC_PATH.fullmatch(file.name):
+        pipeline = Pipeline("C-PAC", "_selector_" in file.name or None, CpacSidecars)
+        return Recognition(pipeline, (bool(match["smooth"]), not pipeline.denoised))
+    if not re.fullmatch(r"(sub-|.*_space-template(?=_)).*_bold\.nii(\.gz)?", file.base):
         return Recognition(UNKNOWN)
 
     entities = dict(re.findall(r"_(space|desc|reg)-([^_]+)", file.base))
@@ -147,7 +162,8 @@ def recognise(file: SourceFile, in_derivatives: bool) -> Recognition:
     if "reg" in entities or (in_cpac and description != "denoised"):
         denoised = "reg" in entities or description.startswith("cleaned")
         is_final = description.startswith(("preproc", "cleaned"))
-        return Recognition(Pipeline("C-PAC", denoised or None, CpacSidecars), (not is_final, not denoised))
+        rank = (not space, not is_final, not denoised)  # without a space, it is the scanner's
+        return Recognition(Pipeline("C-PAC", denoised or None, CpacSidecars), rank)
     if description in ("denoised", "denoisedSmoothed", "interpolated", "residual"):
         return Recognition(
             Pipeline("XCP-D", True, XcpdSidecars),

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from functools import cache
 
 import numpy as np
 
 from fusionlib.array_types import FloatArray
-from fusionlib.atlases.space import in_mni_brain
+from fusionlib.atlases.space import MARGIN_MM, in_mni_brain
 from fusionlib.errors import InputError
 from fusionlib.io.images.nifti import Grid, Header
 
@@ -15,6 +16,9 @@ LARGEST_VOXEL_MM = 20
 MOST_OUTSIDE = 0.25
 # A larger foreground is a whole head, or noise, and says nothing of where the brain is.
 LARGEST_BRAIN_LITRES = 2.6
+# Of the template's width and length. Normalising stretches every brain to them.
+SMALLEST_SHARE = 0.9
+LATTICE_MM = 4
 REMEDY = "Normalise the scans to MNI space first."
 
 
@@ -42,7 +46,40 @@ def check_shared_grids(grids: Collection[Grid]) -> None:
 def check_brain(points: FloatArray, grid: Grid) -> None:
     """`points` are the millimetres of the voxels that look like brain."""
     litres = len(points) * abs(np.linalg.det(grid.affine)) / 1e6
-    if 0 < litres < LARGEST_BRAIN_LITRES and (outside := 1 - in_mni_brain(points).mean()) > MOST_OUTSIDE:
+    if not 0 < litres < LARGEST_BRAIN_LITRES:
+        return
+    if (outside := 1 - in_mni_brain(points).mean()) > MOST_OUTSIDE:
         raise InputError(
             f"It is not in MNI space: {outside:.0%} of its brain lies outside the template's. {REMEDY}"
         )
+    _check_brain_size(points, grid)
+
+
+def _check_brain_size(points: FloatArray, grid: Grid) -> None:
+    """A smaller brain lies inside the template, as a slab or a few masked structures of a normalised one do.
+
+    But a slab is as wide and long as the template at its height, and structures lack a brain's proportions.
+    """
+    from nibabel.affines import voxel_sizes
+
+    template = _template_points()
+    heights = template[:, 2]
+    slab = template[(heights >= points[:, 2].min()) & (heights <= points[:, 2].max())]
+    if not len(slab):
+        return
+    full_width, full_length = np.ptp(slab[:, :2], axis=0) + LATTICE_MM - 2 * MARGIN_MM
+    # The quantiles pass over stray voxels.
+    ends = np.quantile(points[:, :2], (0.0005, 0.9995), axis=0)
+    width, length = ends[1] - ends[0] + voxel_sizes(grid.affine).max()
+    is_smaller = width < SMALLEST_SHARE * full_width and length < SMALLEST_SHARE * full_length
+    if is_smaller and 0.6 * length < width < 0.95 * length:
+        raise InputError(
+            f"It is not in MNI space: its brain is {length:.0f} mm long and {width:.0f} mm wide, and the "
+            f"template's {full_length:.0f} and {full_width:.0f} mm. {REMEDY}"
+        )
+
+
+@cache
+def _template_points() -> FloatArray:
+    lattice = np.mgrid[-100:101:LATTICE_MM, -120:101:LATTICE_MM, -80:101:LATTICE_MM].reshape(3, -1).T
+    return lattice[in_mni_brain(lattice)]

@@ -11,6 +11,7 @@ from fusionlib.array_types import Names
 from fusionlib.errors import InputError, Question
 from fusionlib.io.options import AmbiguousTable, LoadOptions, listed
 from fusionlib.io.participants.joining import SubjectTable
+from fusionlib.io.scans.group_variables import group_names
 from fusionlib.io.tables import named_column, spelled_alike
 from fusionlib.wording import pluralise, short_list
 
@@ -98,7 +99,9 @@ def choose_groups(groups: Names, column: str, options: LoadOptions) -> tuple[lis
 
     def named(answer: Any, option: str, role: str, choices: dict[str, str]) -> list[str]:
         prompt = f"Which group in {column} holds the {role}?"
-        known = {name.casefold(): name for name in choices}
+        short_names = zip(group_names(list(sizes)), sizes, strict=True)  # PAT will do for FC_PAT
+        known = {short.casefold(): name for short, name in short_names if name in choices}
+        known |= {name.casefold(): name for name in choices}
         names = []
         for name in listed(answer, sizes):
             if (key := spelled_alike([name])[0].casefold()) not in known:

@@ -8,13 +8,14 @@ import pandas as pd
 
 from fusionlib.atlases.spelling import simplified
 from fusionlib.errors import InputError, Question
-from fusionlib.io.cells import Row, is_text, read_sheets
+from fusionlib.io.cells import Row, is_text
 from fusionlib.io.files import SourceFile, errors_naming
 from fusionlib.io.formats.record import Variables
 from fusionlib.io.formats.registry import format_of
 from fusionlib.io.formats.text import is_numeric_text
 from fusionlib.io.formats.variables import as_rows, choose_variable, describe, vectors, without_struct_names
 from fusionlib.io.options import AmbiguousTable, LoadOptions, listed
+from fusionlib.io.sheets import read_sheets
 from fusionlib.io.tables import ID_COLUMN, find_column, make_unique, table_from_rows
 from fusionlib.wording import full_list, pluralise, short_list
 

@@ -1,7 +1,7 @@
 """Regions from a table, a bare list of names or a BrainNet Viewer file."""
 
 import re
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,9 @@ from fusionlib.atlases.matching import in_code_order
 from fusionlib.atlases.spelling import simplified
 from fusionlib.cohort.regions import Regions
 from fusionlib.errors import InputError
-from fusionlib.io.cells import Row, is_text, read_rows, read_sheets, to_numbers
+from fusionlib.io.cells import Row, is_comment, is_text, read_rows, to_numbers
 from fusionlib.io.files import SourceFile, errors_naming
+from fusionlib.io.sheets import read_sheets
 from fusionlib.io.tables import BACKGROUND, find_column, make_unique, spelled_alike, table_from_rows
 from fusionlib.wording import short_list
 
@@ -24,7 +25,8 @@ AXIS = "(mni|centroid|coord|center|centre)?{}(mni|mm|coord)?"
 def read_region_table(file: SourceFile) -> Regions:
     with errors_naming(file):
         rows = _region_sheet(read_sheets(file))
-        table = table_from_rows(rows) if _has_header(_filled(rows)) else _bare_table(_filled(rows))
+        filled = _as_list(_filled(rows))
+        table = table_from_rows(rows) if _has_header(filled) else _bare_table(filled)
         worded = table[[column for column in table if any(map(is_text, table[column]))]]
         name = find_column(worded, *NAMES) or find_column(table, *NAMES)
         ras = [find_column(table, axis) for axis in "ras"]
@@ -54,10 +56,13 @@ def read_region_table(file: SourceFile) -> Regions:
 def read_node_file(file: SourceFile) -> Regions:
     """BrainNet Viewer's rows of x, y, z, colour, size and label."""
     with errors_naming(file):
-        rows = [(n, " ".join(cells).split()) for n, cells in read_rows(file) if not cells[0].startswith("#")]
+        rows = [(n, " ".join(cells).split()) for n, cells in read_rows(file) if not is_comment(cells)]
         rows = [(number, cells) for number, cells in rows if len(cells) > 1]
-        if not rows or (short := next((number for number, cells in rows if len(cells) < 5), None)):
-            raise InputError(f"Line {short if rows else 1} should hold x, y, z, colour, size and a label.")
+        rows = list(dropwhile(lambda row: sum(not is_text(cell) for cell in row[1]) < 3, rows))  # any titles
+        # Where a value is missing, the others have moved up.
+        faulty = [number for number, cells in rows if len(cells) < 5 or is_text(cells[4])]
+        if faulty or not rows:
+            raise InputError(f"Line {min(faulty, default=1)} should hold x, y, z, colour, size and a label.")
         table = pd.DataFrame([cells[:3] for _, cells in rows], [number for number, _ in rows])
         colours = np.array([f"Module {cells[3]}" for _, cells in rows])
         names = [" ".join(cells[5:]).strip("-") for _, cells in rows]
@@ -78,6 +83,13 @@ def _region_sheet(sheets: dict[str, list[Row]]) -> list[Row]:
 
 def _filled(rows: list[Row]) -> list[Row]:
     return [(number, [cell for cell in cells if cell]) for number, cells in rows if any(cells)]
+
+
+def _as_list(rows: list[Row]) -> list[Row]:
+    """Names that stand on one line, a row each; or a list without the "0" that pandas writes above it."""
+    if len(rows) == 1 and not _names_a_column(rows[0][1]):
+        return [(number, [cell]) for number, cell in enumerate(rows[0][1], 1)]
+    return rows[1:] if len(rows) > 1 and rows[0][1] == ["0"] and any(map(is_text, rows[1][1])) else rows
 
 
 def _names_a_column(cells: list[str]) -> bool:

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from fusionlib.array_types import Indices
+from fusionlib.atlases.spelling import simplified
 from fusionlib.errors import InputError, Question
 from fusionlib.io.records import RegionArray
 from fusionlib.wording import pluralise, short_list
@@ -27,14 +28,24 @@ def aligned(array: RegionArray, count: int, names: tuple[str, ...] | None, is_ma
         )
     if names is None or array.column_names in (None, names):
         return array
-    columns = {name.casefold(): column for column, name in enumerate(array.column_names or ())}
-    order = [columns.get(name.casefold(), -1) for name in names]
+    columns = {simplified(name): column for column, name in enumerate(array.column_names or ())}
+    order = [columns.get(simplified(name), -1) for name in names]
     if min(order) < 0 or len(set(order)) < count:
         lacking = short_list(name for name, column in zip(names, order, strict=True) if column < 0)
         raise InputError(
             f"Its regions are not those of the other files: it lacks {lacking or 'their order'}."
         )
     return take_regions(array, np.array(order), is_matrix)
+
+
+def with_rows_as_columns(matrix: RegionArray) -> RegionArray:
+    """A matrix whose rows are in the order of its columns, which bear the regions' names if either do."""
+    rows, columns = matrix.row_names, matrix.column_names
+    if rows and columns and rows != columns and sorted(rows) == sorted(set(columns)):
+        return replace(
+            matrix, values=matrix.values[[rows.index(name) for name in columns]], row_names=columns
+        )
+    return replace(matrix, column_names=columns or rows)
 
 
 def take_regions(array: RegionArray, order: Indices, is_matrix: bool) -> RegionArray:

@@ -56,7 +56,8 @@ def name_scans(files: Sequence[SourceFile]) -> list[ScanName]:
                 re.sub(own_name, "*", path[end:]).removeprefix("/*") if "/" in path[end:] else path[end:]
             )
         *folders, subject = head.split("/")
-        folders = [name for name in folders if not (tool and name == tool.own_folder)]
+        if tool and tool.own_folder:
+            folders = [rest for name in folders if (rest := name.removeprefix(tool.own_folder).strip("_- "))]
         position = tool.position if tool else None
         scan_names.append(
             ScanName(file, tuple(folders), subject, kind, entities_of(file.name), numbered, tool, position)

@@ -17,6 +17,7 @@ from fusionlib.cohort.image_options import ImageOptions
 from fusionlib.cohort.regions import Regions
 from fusionlib.errors import InputError
 from fusionlib.io.files import SourceFile, as_source_file, find_in_data, list_files, title_of
+from fusionlib.io.formats.extracted import SUFFIX as EXTRACTED
 from fusionlib.io.formats.registry import AllSidecars
 from fusionlib.io.log import LoadLog
 from fusionlib.io.options import BadFiles, LoadOptions, plain
@@ -93,6 +94,12 @@ def read_scans(
         if source is not None and not bundled_key(source)
     ]
     selection = select_files(files, options, given, log)
+    if all(scan.file.name.endswith(EXTRACTED) for scan in selection.scan_names):
+        if options.regions_in == "rows" or options.values in ("r", "z"):
+            log.change(
+                "Series from images have one layout, so what was said of the files' layout is not used."
+            )
+        options = replace(options, regions_in=None, values=None)
     tables = given[:1] if options.participants is not None else selection.tables
     runs, problems = read_runs(
         selection.scan_names, options, sizes, lambda: _lengths(tables, options), progress

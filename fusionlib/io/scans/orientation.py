@@ -101,6 +101,22 @@ def regions_axis(arrays: Sequence[RegionArray], sizes: Collection[int]) -> tuple
     raise Question(prompt, "regions_in", choices)
 
 
+def check_regions_axis(answer: str, arrays: Sequence[RegionArray], sizes: Collection[int]) -> None:
+    """Where only the other axis fits the atlas, it is the answer that is wrong."""
+    lengths = {
+        way: mode(array.values.shape[axis] for array in arrays)
+        for axis, way in enumerate(("rows", "columns"))
+    }
+    other = "columns" if answer == "rows" else "rows"
+    if lengths[answer] not in sizes and lengths[other] in sizes:
+        raise Question(
+            f"The regions were said to be in {answer}, but the series have {lengths[answer]} {answer}, and it is "
+            f"their {lengths[other]} {other} that fit the atlas. Where are the regions?",
+            "regions_in",
+            {way: f"{length} regions" for way, length in lengths.items()},
+        )
+
+
 def off_diagonal(matrix: FloatArray) -> FloatArray:
     """The values off the diagonal that are not NaN."""
     return matrix[~np.eye(len(matrix), dtype=bool) & ~np.isnan(matrix)]

@@ -18,8 +18,14 @@ from fusionlib.io.records import RegionArray, Run
 from fusionlib.io.scans.cleaning import (
     refuse_matrix,
 )
-from fusionlib.io.scans.columns import aligned, choose_columns, take_regions, usual_regions
-from fusionlib.io.scans.orientation import VALUES, regions_axis
+from fusionlib.io.scans.columns import (
+    aligned,
+    choose_columns,
+    take_regions,
+    usual_regions,
+    with_rows_as_columns,
+)
+from fusionlib.io.scans.orientation import VALUES, check_regions_axis, regions_axis
 from fusionlib.io.tables import BACKGROUND, make_unique
 from fusionlib.wording import pluralise, short_list
 
@@ -43,15 +49,14 @@ def as_matrices(runs: list[Run], holds: str, options: LoadOptions, log: LoadLog)
         log.note(f"{found}.")
     else:
         log.caution(f"{found}, as far as values within ±1 can show: say so if they are Fisher z.")
-    return each_run(
-        runs, lambda run: replace(run.array, column_names=run.array.column_names or run.array.row_names), {}
-    )
+    return each_run(runs, lambda run: with_rows_as_columns(run.array), {})
 
 
 def as_series(runs: list[Run], options: LoadOptions, sizes: Collection[int], log: LoadLog) -> list[Run]:
     """The runs, with regions in columns."""
     if options.regions_in:
         way, reason = options.regions_in, "your answer"
+        check_regions_axis(way, [run.array for run in runs], () if options.columns else sizes)
     else:
         way, reason = regions_axis([run.array for run in runs], sizes)
     log.note(f"The files hold series with regions in {way}, going by {reason}.")

@@ -87,9 +87,11 @@ def _read(scan: ScanName, options: LoadOptions, hints: Hints) -> list[Run]:
         is_plain = not (scan.tool or arrays[0].column_names or arrays[0].regions_in)
         first = without_id_column(arrays[0])
         if is_plain and len(arrays) == 1 and holds_edges(first.values, options, hints):
-            return _stack_as_runs(
-                scan, first.values, {"subjects": list(first.row_names or ())}, options, hints
-            )
+            values, filled = first.values, np.isfinite(first.values).any(axis=1)
+            # An empty row is a subject without data, unless the table lists only the others.
+            if not filled.all() and filled.sum() in hints.n_rows() and len(values) not in hints.n_rows():
+                values = values[filled]
+            return _stack_as_runs(scan, values, {"subjects": list(first.row_names or ())}, options, hints)
         return _as_runs(scan, [{"": array} for array in arrays], {})
     assert file_format.read_variables is not None
     variables = file_format.read_variables(scan.file)

@@ -7,21 +7,33 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
+from fusionlib.atlases.spelling import simplified
 from fusionlib.errors import InputError, Question
-from fusionlib.io.cells import UNREAD_TABLES, WORKBOOKS
 from fusionlib.io.files import SourceFile
 from fusionlib.io.formats.bids import entities_of
 from fusionlib.io.formats.registry import FORMATS, OTHER_FILES, RESULTS_FOLDER, SUFFIXES, format_of, recognise
 from fusionlib.io.formats.text import is_numeric_text
+from fusionlib.io.formats.variables import describe, without_struct_names
 from fusionlib.io.log import LoadLog
 from fusionlib.io.options import LoadOptions
+from fusionlib.io.participants.tables import named_as_labels
 from fusionlib.io.records import ScanName
 from fusionlib.io.scans.lettered_ids import with_lettered_ids
 from fusionlib.io.scans.naming import name_scans
 from fusionlib.io.scans.stacks import FEWEST_SUBJECTS
 from fusionlib.io.scans.strays import find_results, report_unread
+from fusionlib.io.sheets import UNREAD_TABLES, WORKBOOKS
+from fusionlib.io.tables import ID_COLUMN
 from fusionlib.wording import pluralise, short_list
 
+LARGEST_TABLE_BYTES = 2**20
+REMEDIES = {
+    ".zip": "Give the zip itself.",
+    **dict.fromkeys((".gz", ".tar", ".rar", ".7z"), "Unpack that first."),
+    **dict.fromkeys(
+        WORKBOOKS, "A workbook is read if it has a column for each edge. Save series or matrices as CSV."
+    ),
+}
 NO_SCAN = re.compile(r"(^|/)(contrasts?\.|log(file)?\.txt)[^/]*$", re.I)
 SURELY_A_TABLE = re.compile(r"(participants|pheno|demogr)[^/]*\.(csv|tsv|txt|dat|xlsx?|mat|npz)$", re.I)
 PERHAPS_A_TABLE = re.compile(
@@ -120,15 +132,11 @@ def _found_by_contents(
     numbers = [file for file in unknown if is_numeric_text(file)]
     tables = [scan.file for scan in described if _is_text(scan.file)]
     tables += [file for file in files if file.suffix in WORKBOOKS]
-    if len(numbers) > len(tables):
-        return name_scans(numbers)
-    if options.values == "series":
-        return []
-    formats = {file: recognise(file) for file in tables}
-    return [
-        replace(scan, format_name=formats[scan.file])
-        for scan in name_scans([file for file in tables if formats[file]])
-    ]
+    by_subject = name_scans(numbers) if len(numbers) > len(tables) else []
+    if len(by_subject) >= FEWEST_SUBJECTS or options.values == "series":
+        return by_subject
+    formats = {file: key for file in [*tables, *numbers] if (key := recognise(file))}
+    return [replace(scan, format_name=formats[scan.file]) for scan in name_scans(list(formats))] or by_subject
 
 
 def _without_results(files: list[SourceFile], log: LoadLog) -> list[SourceFile]:
@@ -166,10 +174,24 @@ def role_of(scan: ScanName, among_scans: bool, n_unnumbered: int) -> str:
             return "regions"
         if PERHAPS_A_TABLE.search(file.base):
             return "participants"
+        if _lists_people(file):
+            return "participants"
     with suppress(InputError):  # reported when the file is read as a scan
         if _is_text(file) and TABLE_HEADER.search(file.read(2000).replace(b"\0", b"")):
             return "participants"
     return "scan"
+
+
+def _lists_people(file: SourceFile) -> bool:
+    """Whether a small .mat or .npz holds groups or IDs, and nothing that could be scans."""
+    file_format = format_of(file)
+    if not (file_format and file_format.read_variables and file.size < LARGEST_TABLE_BYTES):
+        return False
+    with suppress(InputError):  # reported when the file is read as a scan
+        variables = without_struct_names(file_format.read_variables(file))
+        has_ids = any(re.fullmatch(ID_COLUMN, simplified(name)) for name in variables)
+        return bool(has_ids or named_as_labels(variables)) and not any(map(describe, variables.values()))
+    return False
 
 
 def _nothing_found(files: Sequence[SourceFile]) -> str:
@@ -178,11 +200,12 @@ def _nothing_found(files: Sequence[SourceFile]) -> str:
             "These are dense CIFTI files, with a value for each vertex. "
             "Make .ptseries.nii files of them with wb_command -cifti-parcellate."
         )
-    return (
-        f"Found no 4-D images, region series or matrices ({' '.join(SUFFIXES)})"
-        + (f", only {short_list(file.name for file in files)}." if files else ": there are no files.")
-        + (" Give the zip itself." if any(file.suffix == ".zip" for file in files) else "")
-    )
+    found = f"Found no 4-D images, region series or matrices ({' '.join(SUFFIXES)})"
+    if not files:
+        return f"{found}: there are no files."
+    commonest = Counter(file.suffix for file in files).most_common(1)[0][0]
+    remedy = REMEDIES[".zip"] if any(file.suffix == ".zip" for file in files) else REMEDIES.get(commonest, "")
+    return f"{found}, only {short_list(file.name for file in files)}. {remedy}".rstrip()
 
 
 def _kinds(scan_names: Sequence[ScanName]) -> dict[str, str]:

@@ -1,7 +1,6 @@
 """Files that hold several subjects: which variables are the data, and each subject's part of them."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -12,6 +11,7 @@ import numpy as np
 from fusionlib.array_types import FloatArray
 from fusionlib.cohort.limits import check_size
 from fusionlib.errors import InputError, Question
+from fusionlib.io.cells import are_whole
 from fusionlib.io.formats.record import Variables
 from fusionlib.io.formats.variables import (
     EdgeVectors,
@@ -24,6 +24,7 @@ from fusionlib.io.formats.variables import (
 from fusionlib.io.options import LoadOptions, listed
 from fusionlib.io.participants.tables import named_as_labels
 from fusionlib.io.records import RegionArray
+from fusionlib.io.scans.group_variables import group_names, group_sets, split_groups, sure_groups
 from fusionlib.io.scans.orientation import subject_axis
 from fusionlib.wording import full_list
 
@@ -33,7 +34,6 @@ TRIANGLES = {
     "lower": "2-1, 3-1, 3-2…, as from nilearn, NumPy's tril_indices or MATLAB's triu",
 }
 FEWEST_SUBJECTS = 6  # two groups of three
-WORD = re.compile(r"[^\W_]+")
 
 
 @dataclass(frozen=True)
@@ -56,31 +56,26 @@ def choose_data(
     variables: Variables, name: str | None, options: LoadOptions, hints: Hints
 ) -> dict[str, tuple[Any, Variables]]:
     """For each group that has a variable of its own, or else for "": the data, and the variables about it."""
-    if hints.few_files and name is None and (ids := _one_for_each_subject(variables)):
-        return {"": ([variables[subject] for subject in ids], variables | {"subjects": ids})}
+    if hints.few_files and name is None and (by_id := _one_for_each_subject(variables)):
+        return {"": (list(by_id.values()), variables | {"subjects": list(by_id)})}
     stacks = [key for key, value in variables.items() if _is_stack(value, options, hints)]
     # Beside one list of everyone's groups, several stacks are several measures.
     has_labels = named_as_labels(
         without_struct_names({k: v for k, v in variables.items() if k not in stacks})
     )
-    sets = _group_sets(stacks) if hints.few_files and not has_labels else []
-    if name is None:
-        # Two stacks could be two groups or two measures of the same people, until one is called the patients.
-        patients = {group.casefold() for group in listed(options.positive, _all_groups(sets))}
-        named = [keys for keys in sets if patients and patients <= set(map(str.casefold, _group_names(keys)))]
-        keys = named[0] if len(named) == 1 else []
-    else:
-        keys = list(dict.fromkeys(listed(name, variables)))
+    sets = group_sets(stacks) if hints.few_files and not has_labels else []
+    keys = (
+        sure_groups(sets, options.positive) if name is None else list(dict.fromkeys(listed(name, variables)))
+    )
     if len(keys) > 1:
-        groups = _group_names(keys)
         return {
-            group: (choose_variable(variables, key), _about_group(variables, group, groups))
-            for group, key in zip(groups, keys, strict=True)
+            group: (choose_variable(variables, key), about)
+            for group, (key, about) in split_groups(keys, variables, options.positive).items()
         }
     try:
         return {"": (choose_variable(variables, name), variables)}
     except Question as question:
-        together = {",".join(keys): f"the groups {full_list(_group_names(keys))}" for keys in sets}
+        together = {",".join(keys): f"the groups {full_list(group_names(keys))}" for keys in sets}
         raise Question(question.prompt, "variable", question.choices | together) from None
 
 
@@ -113,7 +108,7 @@ def for_each_subject(variables: Variables, axis: str | None) -> Variables:
 def without_id_column(array: RegionArray) -> RegionArray:
     """Whole numbers before each row of a triangle's values are the subjects' IDs."""
     ids, edges = array.values[:, 0], array.values[:, 1:]
-    if triangle_side(edges.shape[1]) and (ids % 1 == 0).all() and len(set(ids)) == len(ids):
+    if triangle_side(edges.shape[1]) and are_whole(ids).all() and len(set(ids)) == len(ids):
         return RegionArray(edges, row_names=tuple(f"{number:.0f}" for number in ids))
     return array
 
@@ -217,57 +212,18 @@ def _is_stack(value: Any, options: LoadOptions, hints: Hints) -> bool:
     )
 
 
-def _one_for_each_subject(variables: Variables) -> list[str]:
-    """The arrays' names, if they are numbered as a cohort's subjects are, and not as runs or regions."""
+def _one_for_each_subject(variables: Variables) -> Variables:
+    """The arrays, if they are numbered as a cohort's subjects are, and not as runs or regions."""
     arrays = {key: value for key, value in variables.items() if describe(value)}
+    if len({key.rpartition(".")[0] for key in arrays}) == 1:  # perhaps the fields of one struct
+        arrays = without_struct_names(arrays)
     numbered = all(
         not isinstance(value, list)
         and value.ndim == 2
         and re.fullmatch(r"(?!run|ses|roi|cond|block|win)[^.]*\d[^.]*", key, re.I)
         for key, value in arrays.items()
     )
-    return list(arrays) if numbered and len(arrays) >= FEWEST_SUBJECTS else []
-
-
-def _group_sets(stacks: list[str]) -> list[list[str]]:
-    """The stacks that could be one measure of several groups, as PAT_ts and CON_ts beside PAT_fc and CON_fc."""
-    sharing = defaultdict(list)
-    for key in stacks:
-        if len(words := WORD.findall(key)) > 1:
-            sharing["first", words[0]].append(key)
-            sharing["last", words[-1]].append(key)
-    sets = [keys for keys in sharing.values() if 1 < len(keys) < len(stacks)]
-    return [*sets, stacks] if len(stacks) > 1 else []
-
-
-def _all_groups(sets: list[list[str]]) -> list[str]:
-    return [group for keys in sets for group in _group_names(keys)]
-
-
-def _group_names(keys: list[str]) -> list[str]:
-    """The variables' names without the words that all of them have."""
-    shared = set.intersection(*(set(WORD.findall(key)) for key in keys))
-    names = ["_".join(word for word in WORD.findall(key) if word not in shared) for key in keys]
-    return names if all(names) and len(set(names)) == len(names) else keys
-
-
-def _about_group(variables: Variables, group: str, groups: list[str]) -> Variables:
-    """One group's variables, such as PAT.age or age_PAT, without its name; and the names of the regions."""
-
-    def without(name: str, key: str) -> str:
-        return re.sub(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", "", key)
-
-    own = {
-        without(group, key).strip("._"): value
-        for key, value in variables.items()
-        if without(group, key) != key
-    }
-    shared = {
-        key: value
-        for key, value in variables.items()
-        if re.search("(?i)roi|region|node|parcel", key) and all(without(name, key) == key for name in groups)
-    }
-    return shared | own
+    return arrays if numbered and len(arrays) >= FEWEST_SUBJECTS else {}
 
 
 def refuse_reused_ids(ids: Collection[str], groups: Collection[str]) -> None:
