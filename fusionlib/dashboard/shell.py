@@ -7,6 +7,7 @@ import streamlit as st
 
 from fusionlib.dashboard.launch import app_folder
 from fusionlib.dashboard.session import TOKEN_PARAMETER, current_workspace, open_session
+from fusionlib.dashboard.state.jobs import Job
 from fusionlib.dashboard.state.workspace import Workspace
 from fusionlib.dashboard.widgets.controls import draw_controls
 from fusionlib.dashboard.widgets.kept_runs import show_kept_runs, show_kept_series
@@ -103,3 +104,6 @@ def _cohort_card(workspace: Workspace, page: str) -> None:
             if not own:
                 st.caption("On another cohort:")
             watch_briefly(job, cancel=not (own and page == "Evaluation"))  # that page has the button
+        for held in workspace.held.values():
+            if isinstance(held, Job) and held.active and page not in ("Data", "Predict"):
+                watch_briefly(held, cancel=True)

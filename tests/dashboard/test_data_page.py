@@ -4,13 +4,12 @@ import re
 import shutil
 import zipfile
 
-import numpy as np
-import pandas as pd
+from playwright.sync_api import expect
 
-from fusionlib import PRESETS, load_cohort, save_study
-from fusionlib.study.study import Study
+from devtools.browser import python_server
+from tests.io.abide_server import NAMES, stand_in
 from tests.io.test_tools import write_conn_series, write_xcpd
-from tests.io.writers import TABLE, pearsons, put, scans, text
+from tests.io.writers import SEX, put, scans, text, three_groups
 
 
 def upload(tab, files, within=".st-key-data_files", until="holds"):
@@ -62,37 +61,6 @@ def test_cobre_takes_an_upload_and_two_answers(tab, shared):
     assert "SCZ (n = 71)" in in_use(tab)
 
 
-def test_cni_from_a_local_path(tab, shared):
-    read_path(tab.open("Data"), shared / "cohorts/cni_adhd_aal.zip")
-    choose(tab, "positive", "ADHD")
-    choose(tab, "atlas", "AAL, all")
-    assert "ADHD (n = 120) · Control (n = 120)\n116 regions" in in_use(tab)
-    press(tab, "Group balance")
-    assert '"x":["F","M"]' in tab.figure("balance_1")
-
-
-def test_abide_with_its_region_table_and_a_filter(tab, shared):
-    upload(tab.open("Data"), shared / "cohorts/abide_ho.zip")
-    choose(tab, "positive", "1 ")
-    assert "1 (n = 403) · 2 (n = 468)\n111 regions" in in_use(tab)
-    assert "0 files with no row, 241 rows with no file" in tab.text()
-    choose(tab, "atlas", "My own")
-    upload(tab, shared / "cohorts/abide_ho_regions.csv", "[class*=st-key-answer_atlas_file]", "by name")
-    assert "Unlabelled 3455 in 193" in tab.text()
-
-    press(tab, "Filters, TR")
-    tab.get_by_role("combobox", name="Keep only subjects whose").click()
-    tab.keyboard.type("func_mean_fd")
-    tab.get_by_role("option", name="func_mean_fd").click()
-    tab.get_by_label("this value").fill("0.2")
-    press(tab, "Add filter")
-    with zipfile.ZipFile(shared / "cohorts/abide_ho.zip") as archive:
-        table = pd.read_csv(archive.open("Phenotypic_V1_0b_preprocessed1.csv"))
-        table = table[("rois_ho/" + table["FILE_ID"] + "_rois_ho.1D").isin(archive.namelist())]
-    still = table[table["func_mean_fd"] < 0.2]["DX_GROUP"].value_counts()
-    assert f"1 (n = {still[1]}) · 2 (n = {still[2]})" in in_use(tab)
-
-
 def test_questions_and_bad_files_leave_the_cohort_in_use_and_names_stay_text(tab, tmp_path):
     name = "**x** ![i](b.png) <b>y<b>"
     for number, scan in enumerate(scans(lengths=[20] * 6)):
@@ -106,32 +74,6 @@ def test_questions_and_bad_files_leave_the_cohort_in_use_and_names_stay_text(tab
     press(tab, "Go on without them")
     choose(tab, "positive", name)
     assert f"{name} (n = 3) · NC (n = 3)\n7 regions" in in_use(tab)
-
-
-def test_a_stack_asks_for_a_table_and_shows_the_pairing(tab, tmp_path):
-    np.save(tmp_path / "all.npy", pearsons(scans()))
-    upload(tab.open("Data"), tmp_path / "all.npy")
-    assert "Nothing says who is in which group" in tab.text()
-    upload(tab, put(tmp_path / "who.csv", TABLE), "[class*=st-key-answer_participants_file]", "by row order")
-    choose(tab, "positive", "SCZ")
-    assert "SCZ (n = 3) · NC (n = 3)" in in_use(tab)
-
-
-def test_a_class_cannot_read_the_disk_or_download(new_tab, start_server):
-    page = new_tab(start_server(host="127.0.0.1")).open("Data").text()
-    assert "Simulated OCD" in page
-    assert not re.search("Local path|Upload|Download ABIDE", page)
-
-
-def test_namesakes_are_asked_about_at_once(tab, tmp_path):
-    for number, scan in enumerate(scans(lengths=range(30, 42))):
-        group, person, variant = "SCZ" if number < 6 else "NC", number // 2, ("pre", "post")[number % 2]
-        put(tmp_path / f"study/{group}/{variant}_s{person}.csv", text(scan))
-    read_path(tab.open("Data"), tmp_path / "study")
-    choose(tab, "positive", "SCZ")
-    assert "Simulated" in in_use(tab) and not tab.get_by_test_id("stAlertContentError").count()
-    choose(tab, "namesakes", "same")
-    assert "SCZ (n = " in in_use(tab)
 
 
 def zipped(path, groups, seed=0):
@@ -152,31 +94,6 @@ def test_a_second_zip_is_a_question_and_a_corrected_one_replaces_the_old(tab, tm
     assert "of 6 subjects" in tab.text() and "Every page still shows first, SCZ against NC" in tab.text()
     upload(tab, zipped(put(tmp_path / "corrected/second.zip"), ["AD", "HC", "MCI"], 2), until="of 9 subjects")
     assert "not read: first.zip, second.zip" in tab.text()
-
-
-def test_folders_that_disagree_with_the_table_are_named(tab, tmp_path):
-    for number, scan in enumerate(scans(), 1):
-        put(tmp_path / f"study/{'SCZ' if number < 4 else 'NC'}/{number}.csv", text(scan))
-    put(tmp_path / "study/participants.csv", TABLE.replace("1,SCZ", "1,NC"))
-    read_path(tab.open("Data"), tmp_path / "study")
-    assert "The folders and the group column disagree on SCZ/1.csv" in tab.text()
-    choose(tab, "label", "folder")
-    choose(tab, "positive", "SCZ")
-    assert "SCZ (n = 3) · NC (n = 3)" in in_use(tab) and "Not in use yet" not in tab.text()
-    choose(tab, "label", "group")
-    assert "Not in use yet" in tab.text()
-
-
-SEX = "Sex (1=M, 2=F)"
-
-
-def three_groups(folder):
-    for number, scan in enumerate(scans(116, range(30, 54, 2))):
-        put(folder / f"s{number:02}.csv", text(scan))
-    ids, groups = [f"s{n:02}" for n in range(12)], ["AD", "MCI", "CN"] * 4
-    table = pd.DataFrame({"id": ids, "dx": groups, SEX: [2] * 3 + [1] * 9})
-    table.to_csv(folder / "participants.csv", index=False)
-    return folder
 
 
 def pool(tab, option, *groups):
@@ -221,25 +138,6 @@ def test_pooling_and_filters_outlast_a_refresh_and_reopen_with_a_click(tab, new_
     assert not later.get_by_role("button", name="ageing").count()
 
 
-def test_an_opened_study_can_be_changed_without_its_files(tab, tmp_path):
-    cohort = load_cohort(three_groups(tmp_path / "ageing"), positive="AD,MCI", atlas="aal116")
-    save_study(Study(cohort, PRESETS["paper"]), tmp_path / "ageing.study")
-    shutil.rmtree(tmp_path / "ageing")
-    press(tab.open("Data"), "Saved study")
-    tab.locator("input[type=file]").set_input_files(tmp_path / "ageing.study")
-    tab.get_by_text("Opened ageing").wait_for()
-    press(tab.settle(), "Change the atlas, TR, groups or filters")
-    choose(tab, "atlas", "AAL, keep the 90")
-    choose(tab, "label", "dx")
-    pool(tab, "positive", "MCI")
-    pool(tab, "negative", "CN")
-    tab.locator("[class*=st-key-answer_tr_] input").fill("2.5")
-    tab.keyboard.press("Enter")
-    add_filter(tab.settle(), SEX, "=", "1")
-    assert "MCI (n = 3) · CN (n = 3)\n90 regions" in in_use(tab)
-    assert "2.5" in tab.locator(".st-key-counts").inner_text() and "Left out: 6" in tab.text()
-
-
 def test_conn_and_xcpd_folders(tab, tmp_path):
     write_conn_series(tmp_path / "conn")
     press(tab.open("Data"), "Upload a folder")
@@ -254,3 +152,30 @@ def test_conn_and_xcpd_folders(tab, tmp_path):
     choose(tab, "positive", "SCZ")
     assert "SCZ (n = 3) · NC (n = 3)\n7 regions" in in_use(tab)
     assert "0.8" in tab.locator(".st-key-counts").inner_text()
+
+
+def test_a_download_that_fails_or_hangs_leaves_the_cohort_and_can_be_finished(new_tab, tmp_path):
+    def download(until):
+        tab.locator(".st-key-data_download button").click()
+        expect(tab.get_by_text(until).first).to_be_visible(timeout=60_000)
+
+    launch = (
+        "from tests.io.abide_server import use_stand_in; use_stand_in({!r})\n"
+        "from fusionlib.datasets import abide; abide.PATIENCE_SECONDS = 600\n"
+        "from fusionlib.dashboard.launch import serve; serve(PORT)"
+    )
+    variables = {"NILEARN_DATA": str(tmp_path), "no_proxy": "*"}
+    with stand_in() as abide, python_server(launch.format(abide.url), **variables) as server:
+        tab = new_tab(server.url).open("Data")
+        press(tab, "Download ABIDE")
+        assert "CC BY-NC-SA" in tab.text() and not abide.asked and not list(tmp_path.iterdir())
+        abide.faults[NAMES[1]] = "cut"
+        download(until="The connection broke off")
+        abide.faults = {NAMES[3]: "hang"}
+        download(until="Downloading ABIDE: 3 of 6")
+        tab.get_by_role("button", name="Cancel").click()
+        tab.get_by_text("Downloading ABIDE was cancelled").wait_for()
+        assert "Simulated" in in_use(tab.settle())
+        abide.faults = {}
+        download(until="Autism (n = 3) · Control (n = 3)")
+        tab.settle().goto("about:blank")

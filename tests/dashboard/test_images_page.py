@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pytest
+from playwright.sync_api import expect
 
 from devtools.browser import server_at
 from devtools.painting import make_confounds, paint, save, write_fmriprep_run
@@ -12,7 +13,7 @@ from tests.dashboard.test_data_page import choose, in_use, press, read_path, upl
 
 pytestmark = pytest.mark.filterwarnings("ignore::fusionlib.FusionlibWarning")
 
-SERIES = 10 * np.random.default_rng(0).normal(size=(6, 120, 90))
+SERIES = 10 * np.random.default_rng(0).normal(size=(6, 60, 90))
 
 
 def extract(tab, until):
@@ -21,10 +22,10 @@ def extract(tab, until):
     tab.settle()
 
 
-def choose_atlas(tab):
+def choose_atlas(tab, title="^AAL, keep the 90"):
     tab.choose(
         tab.locator("[class*=st-key-extract_atlas_]").get_by_role("combobox"),
-        name=re.compile("^AAL, keep the 90"),
+        name=re.compile(title),
     )
     tab.settle()
 
@@ -32,7 +33,7 @@ def choose_atlas(tab):
 def test_fmripreps_folder_becomes_a_cohort_whose_series_can_be_saved_and_forgotten(tab, server, tmp_path):
     rng, root = np.random.default_rng(1), tmp_path / "fmriprep"
     for number, series in enumerate(SERIES):
-        write_fmriprep_run(root, f"sub-{number}", paint(series), make_confounds(120, rng))
+        write_fmriprep_run(root, f"sub-{number}", paint(series), make_confounds(60, rng))
     rows = "".join(f"sub-{number},{'SCZ' if number % 2 else 'NC'}\n" for number in range(6))
     (root / "participants.csv").write_text("participant_id,group\n" + rows)
     read_path(tab.open("Data"), root)
@@ -49,6 +50,10 @@ def test_fmripreps_folder_becomes_a_cohort_whose_series_can_be_saved_and_forgott
     tab.settle().get_by_text("Check the atlas against the images").wait_for(timeout=45_000)
     assert "Extract the series" not in tab.settle().text()
 
+    choose_atlas(tab, "^AAL, all")  # with no further click
+    expect(tab.locator(".st-key-cohort_card")).to_contain_text("116 regions", timeout=60_000)
+    tab.settle()
+
     kept = server_at(server).folder / "data/series"
     assert list(kept.iterdir())
     press(tab, "Extracted series kept")
@@ -64,5 +69,5 @@ def test_nothing_of_a_guests_images_is_kept(new_tab, server, tmp_path):
     choose_atlas(tab)
     extract(tab, "not a whole NIfTI image")
     press(tab, "Go on without them")
-    extract(tab, "Check the atlas against the images")
+    tab.get_by_text("Check the atlas against the images").wait_for()
     assert not (server_at(server).folder / "data/series").exists()

@@ -1,4 +1,4 @@
-"""The output folders of DPABI, CONN and XCP-D, and the ABIDE download."""
+"""The output folders of DPABI, CONN and XCP-D."""
 
 import json
 
@@ -6,16 +6,12 @@ import nibabel
 import numpy as np
 import pandas as pd
 import pytest
-import requests
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.io import savemat
-from streamlit.testing.v1 import AppTest
 
 from fusionlib import InputError, load_cohort
-from fusionlib.datasets.abide import download_abide
 from fusionlib.errors import Question
 from fusionlib.io.options import BadFiles
-from fusionlib.io.regions.loading import load_atlas
 from tests.io.writers import GROUPS, TABLE, cell, fisher, pearsons, put, save_v73, scans, text
 
 SERIES = scans(lengths=[20] * 6)
@@ -258,45 +254,3 @@ def test_two_atlases_for_each_subject_are_offered(tmp_path):
     put(tmp_path / "participants.csv", TABLE)
     assert asked(tmp_path).choices == {"*_aal.csv": "6 files", "*_cc200.csv": "6 files"}
     assert load_cohort(tmp_path, positive="SCZ", pattern="*_cc200.csv").n_regions == 5
-
-
-@pytest.fixture
-def offline(tmp_path, monkeypatch):
-    """An empty nilearn folder, and no network."""
-
-    def refuse(*arguments, **options):
-        raise requests.ConnectionError
-
-    monkeypatch.setattr(requests.Session, "send", refuse)
-    monkeypatch.setenv("NILEARN_DATA", str(tmp_path))
-    return tmp_path
-
-
-def test_abide_from_a_nilearn_folder(offline):
-    series = scans(116, [20] * 7)
-    sites = ["NYU"] * 6 + ["USM"]
-    table = pd.DataFrame({"SUB_ID": range(50001, 50008), "SITE_ID": sites, "DX_GROUP": [1, 2] * 3 + [1]})
-    table["FILE_ID"] = [f"{site}_00{number}" for site, number in zip(sites, table["SUB_ID"], strict=True)]
-    table[["qc_rater_1", *(f"qc_{part}_rater_{n}" for part in ("anat", "func") for n in (2, 3))]] = "OK"
-    put(offline / "ABIDE_pcp/Phenotypic_V1_0b_preprocessed1.csv", table.to_csv())
-    header = [f"#{code}" for code in load_atlas("aal116").codes]
-    for name, scan in zip(table["FILE_ID"], series, strict=True):
-        put(offline / f"ABIDE_pcp/cpac/filt_noglobal/{name}_rois_aal.1D", text(scan, "\t", header))
-        put(offline / f"ABIDE_pcp/cpac/nofilt_global/{name}_rois_aal.1D", text(-scan, "\t", header))
-    cohort = load_cohort(**download_abide(["NYU"]))
-    assert cohort.group_names.tolist() == ["Autism", "Control"] * 3
-    assert_array_equal(cohort.series, series[:6])
-    assert "The columns were matched to aal116 by name." in cohort.notes
-    assert cohort.tr.tolist() == [2.0] * 6
-
-
-def test_abide_fails_clearly_offline_and_only_on_a_click(offline):
-    def page():
-        from fusionlib.dashboard.data.sources import ABIDE, source_widget
-
-        source_widget("data", ABIDE)
-
-    app = AppTest.from_function(page, default_timeout=60).run()
-    assert "CC BY-NC-SA" in app.caption[0].value
-    assert not app.error and not list(offline.iterdir())
-    assert "Check the internet connection" in app.button[0].click().run().error[0].value

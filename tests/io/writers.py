@@ -2,8 +2,10 @@
 
 import h5py
 import numpy as np
+import pandas as pd
 
 GROUPS = ["SCZ"] * 3 + ["NC"] * 3
+SEX = "Sex (1=M, 2=F)"
 TABLE = "id,group\n" + "".join(f"{number},{group}\n" for number, group in enumerate(GROUPS, 1))
 
 
@@ -39,6 +41,15 @@ def write_cohort(folder, arrays, suffix=".csv", write=lambda path, values: put(p
     for number, values in enumerate(arrays, 1):
         write(put(folder / f"sub-{number:02}{suffix}"), values)
     put(folder / "participants.csv", TABLE)
+    return folder
+
+
+def three_groups(folder):
+    for number, scan in enumerate(scans(116, range(30, 54, 2))):
+        put(folder / f"s{number:02}.csv", text(scan))
+    ids, groups = [f"s{n:02}" for n in range(12)], ["AD", "MCI", "CN"] * 4
+    table = pd.DataFrame({"id": ids, "dx": groups, SEX: [2] * 3 + [1] * 9})
+    table.to_csv(folder / "participants.csv", index=False)
     return folder
 
 

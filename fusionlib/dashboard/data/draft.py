@@ -65,7 +65,7 @@ class Draft:
     """`answers` are fields of `LoadOptions`, and `asked` holds the questions that the files have raised.
 
     `offered` is the last cohort that it put into use. `like_options` are the training cohort's, for new subjects.
-    A draft that is `reopened` extracts its images without waiting for a click.
+    With `extract_at_once`, its images are extracted without waiting for a click.
     """
 
     def __init__(self, data: Any, **answers: Any) -> None:
@@ -73,7 +73,7 @@ class Draft:
         self.id = secrets.token_hex(4)
         self.asked: dict[str, Question] = {}
         self.offered: Cohort | None = None
-        self.reopened = False
+        self.extract_at_once = False
         self.like_options = ImageOptions()
         self.extraction: Extraction | None = None
         self.image_work: ImageWork | None = None

@@ -51,6 +51,8 @@ def extraction_step(draft: Draft, like: Regions | None) -> bool:
         options = replace(options, atlas=None)
     asked_for = images, like, options.atlas, options.band, options.radius, options.tr, options.skip_bad
     if work.job and work.asked_for != asked_for:
+        # One click is enough: the series follow each later change, unless the user stopped the work.
+        draft.extract_at_once = work.job.state != "cancelled"
         work.job.cancel()
         work.job = None
         if not options.skip_bad:  # the new options may suit every file
@@ -82,8 +84,8 @@ def extraction_step(draft: Draft, like: Regions | None) -> bool:
         )
         if policy().owner:
             st.caption("The series are kept in your private data folder, so that no image is read twice.")
-    clicked, draft.reopened = clicked or draft.reopened, False
-    if clicked and extractor:
+    if extractor and (clicked or draft.extract_at_once):
+        draft.extract_at_once = False
         work.asked_for, work.job = asked_for, _start(extractor)
         st.rerun()
     if isinstance(result, Question):

@@ -89,6 +89,7 @@ def cohort_loader(
         if like is not None:
             draft.like_options = like.image_options
         cohort = _complete(draft, labelled, None if like is None else like.regions)
+        current_workspace().held[f"{key}_job"] = draft.image_work and draft.image_work.job  # for the sidebar
         if adopt:
             adopt(draft, cohort)
     return cohort

@@ -8,9 +8,11 @@ import streamlit as st
 from fusionlib.dashboard.data.draft import Draft
 from fusionlib.dashboard.data.uploads import Uploads
 from fusionlib.dashboard.session import current_workspace
+from fusionlib.dashboard.state.jobs import Job
 from fusionlib.dashboard.state.policy import policy
 from fusionlib.dashboard.widgets.inputs import mirror
-from fusionlib.dashboard.widgets.text import escape, plain_errors
+from fusionlib.dashboard.widgets.progress import watch_job
+from fusionlib.dashboard.widgets.text import escape
 from fusionlib.datasets import abide
 from fusionlib.io.formats.registry import FORMATS
 from fusionlib.wording import short_list
@@ -32,12 +34,15 @@ def current_draft(key: str) -> Draft | None:
 
 def start_draft(key: str, data: Any, **answers: Any) -> None:
     """Begin again with other files, or with none."""
+    # The last files' extraction would hold up every other job, with no Cancel in sight.
+    if job := current_workspace().held.pop(f"{key}_job", None):
+        job.cancel()
     st.session_state[f"{key}_draft"] = Draft(data, **answers) if data else None
 
 
 def reopen_draft(key: str, path: str, answers: dict[str, Any]) -> None:
-    draft = st.session_state[f"{key}_draft"] = Draft(path, **answers)
-    draft.reopened = True
+    start_draft(key, path, **answers)
+    st.session_state[f"{key}_draft"].extract_at_once = True
 
 
 def held_draft(key: str) -> Draft | None:
@@ -120,20 +125,32 @@ def _uploader(key: str, is_folder: bool) -> None:
 
 
 def _abide(key: str) -> None:
+    held = current_workspace().held
+    job = held.get("download_job")
+    if job and job.state == "done":
+        start_draft(key, **held.pop("download_job").result)
+        job = None
+    is_busy = job is not None and job.active
+
+    def start() -> None:
+        download = partial(abide.download_abide, st.session_state[f"{key}_sites"])
+        held["download_job"] = Job("Downloading ABIDE", download)
+
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        sites = st.multiselect("Sites", abide.SITES, abide.SITES[:1], key=f"{key}_sites")
-        clicked = st.button("Download", type="primary", disabled=not sites, key=f"{key}_download")
+        sites = st.multiselect(
+            "Sites",
+            abide.SITES,
+            abide.SITES[:1],
+            key=f"{key}_sites",
+            disabled=is_busy,
+            persist_state="session",
+        )
+        st.button(
+            "Download", type="primary", disabled=is_busy or not sites, key=f"{key}_download", on_click=start
+        )
     st.caption(
         f"{abide.TERMS} Downloading contacts the project's public server, sends none of your data, "
         f"and saves about 0.2 MB a subject in {escape(abide.nilearn_folder())}."
     )
     st.caption(abide.SELECTION)
-    if clicked:
-        bar = st.progress(0.0, "Downloading…")
-
-        def progress(done: int, total: int) -> None:
-            bar.progress(done / total, f"Downloaded {done} of {total} sites")
-
-        with plain_errors(stop=False):
-            start_draft(key, **abide.download_abide(sites, progress))
-        bar.empty()
+    watch_job(job)
