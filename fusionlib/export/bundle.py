@@ -12,7 +12,7 @@ import pandas as pd
 from fusionlib.atlases.shapes import nifti_bytes, region_shapes, shapes_note
 from fusionlib.evaluation.results import Evaluation
 from fusionlib.evaluation.summaries import difference_numbers, score_numbers
-from fusionlib.export import networks
+from fusionlib.export import matlab, networks
 from fusionlib.export.captions import CAPTIONS
 from fusionlib.export.composed import MAIN_FIGURE
 from fusionlib.export.drawings import FORMATS, PrintFigure
@@ -290,7 +290,7 @@ def _networks(analysis: Analysis) -> dict[str, Item]:
             lambda: networks.template_arrays(cohort, analysis.fusion),
         ),
     }
-    writers = {"npz": networks.npz_bytes, "mat": networks.mat_bytes}
+    writers = {"npz": networks.npz_bytes, "mat": matlab.mat_bytes}
 
     def encode(write: Callable[[networks.Arrays], bytes], arrays: Callable[[], networks.Arrays]) -> bytes:
         return write(arrays())

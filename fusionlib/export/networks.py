@@ -47,20 +47,6 @@ def npz_bytes(arrays: Mapping[str, Any]) -> bytes:
     return stream.getvalue()
 
 
-def mat_bytes(arrays: Arrays) -> bytes:
-    """As MATLAB's toolboxes expect: names in cell arrays, and a stack as regions x regions x subjects."""
-    from scipy.io import savemat
-
-    def for_matlab(array: np.ndarray) -> np.ndarray:
-        if array.dtype.kind == "U":
-            return array.astype(object)
-        return np.moveaxis(array, 0, -1) if array.ndim == 3 else array
-
-    stream = io.BytesIO()
-    savemat(stream, {name: for_matlab(array) for name, array in arrays.items()}, oned_as="column")
-    return stream.getvalue()
-
-
 def node_bytes(regions: Regions, ranked: pd.DataFrame) -> bytes:
     """Rows of x, y, z, lobe number, size and name. The size is the mean t² of `Biomarkers.regions`, up to 1."""
     assert regions.coordinates is not None

@@ -13,6 +13,7 @@ import fusionlib as fl
 from fusionlib.cohort.regions import Regions
 from fusionlib.diagnosis.predictions import strongest
 from fusionlib.export import bundle
+from fusionlib.export.matlab import mat_bytes
 from fusionlib.export.methods_text import methods_section
 from fusionlib.export.print_figures import main_figures
 from fusionlib.export.repetition import python_script
@@ -111,6 +112,14 @@ def test_exported_networks_do_not_depend_on_the_labels(results, cohort, analysis
     np.testing.assert_allclose(
         templates["G"], analysis.fusion.networks[cohort.labels == 1].mean(axis=0), atol=1e-5
     )
+
+
+def test_names_in_a_mat_file_have_one_code_unit_for_each_character():
+    """Octave reads as many units as the name has characters."""
+    names = ["Müller", "海马", "𠮷田", "007"]
+    content = mat_bytes({"regions": np.array(names)})
+    assert loadmat(io.BytesIO(content), squeeze_me=True)["regions"].tolist() == names
+    assert "Müller".encode("utf-16-le") in content and "𠮷田".encode("utf-32-le") in content
 
 
 def test_brainnet_files_hold_the_regions_and_the_top_edges(results, cohort):
