@@ -14,6 +14,7 @@ from fusionlib.subjects.scores import SubjectScores
 
 _SCORE_AXIS = {"title": {"text": "Held-out score"}, "zerolinecolor": theme.NEUTRAL}
 _QUARTERS = ("Lowest", "Second", "Third", "Highest")
+_BARS_WIDTH = 0.8  # of one quarter's bars together, as plotly draws them
 
 
 def scores_by_group(scores: SubjectScores) -> Figure:
@@ -104,24 +105,38 @@ def called_by_quartile(associations: Associations, column: str) -> Figure:
     plotly.graph_objects.Figure
     """
     table, cohort = associations.by_quartile(column), associations.cohort
+    groups = {
+        label: rows
+        for label, group in ((1, cohort.positive), (-1, cohort.negative))
+        if len(rows := table[table["group"] == group])
+    }
     traces = [
         {
             "type": "bar",
             "x": rows["quartile"].to_numpy(),
             "y": 100 * rows["called_patient"].to_numpy(),
-            "name": theme.shorten(group),
+            "name": theme.shorten(rows["group"].iloc[0]),
             "marker": {"color": theme.GROUP_COLOURS[label]},
             "customdata": rows[["n", "lowest", "highest"]].to_numpy(),
             "hovertemplate": "%{y:.0f}% of %{customdata[0]}, from %{customdata[1]:.3g} to %{customdata[2]:.3g}",
         }
-        for label, group in ((1, cohort.positive), (-1, cohort.negative))
-        if len(rows := table[table["group"] == group])
+        for label, rows in groups.items()
     ]
+    # With no bar to see, a quarter that nobody is in would look like one in which nobody is called a patient.
+    notes = []
+    for place, rows in enumerate(groups.values()):
+        shares = rows.set_index("quartile")["called_patient"]
+        for quartile in range(1, 5):
+            if not shares.get(quartile):
+                x = quartile + _BARS_WIDTH * ((place + 0.5) / len(groups) - 0.5)
+                words = {"text": "0%"} if quartile in shares else {"text": "no subjects", "textangle": -90}
+                notes.append({"x": x, "y": 0, "yanchor": "bottom", "showarrow": False, **words})
     title = {"text": f"Quarter of the group, by {theme.shorten(column)}"}
     return theme.new_figure(
         traces,
         height=300,
         barmode="group",
+        annotations=notes,
         showlegend=True,
         xaxis={"title": title, "tickvals": [1, 2, 3, 4], "ticktext": _QUARTERS, "range": (0.5, 4.5)},
         yaxis={"title": {"text": "Called patients (%)"}, "range": (0, 100)},

@@ -217,6 +217,17 @@ def test_a_link_that_motion_makes_is_told_and_does_not_survive(cohort):
     assert found.by_quartile("motion")["n"].between(7, 8).all()
 
 
+def test_a_quarter_with_no_subjects_does_not_look_like_none_called(cohort):
+    restless = np.tile([0.0, 1.0], 30)  # two values fill only the second and the highest quarter
+    found = find_associations(
+        replace(cohort, covariates={"motion": restless}, columns={}), restless, restless, None
+    )
+    figure = figures.called_by_quartile(found, "motion")
+    notes = {round(note.x, 1): note.text for note in figure.layout.annotations}
+    assert notes == dict.fromkeys([0.8, 1.2, 2.8, 3.2], "no subjects") | {1.8: "0%", 2.2: "0%"}
+    assert "no subjects" in figures.Sheet(figure, "").render("svg").decode()
+
+
 @pytest.mark.parametrize("column", ["severity", "hand"])
 @pytest.mark.parametrize("adjusted", [False, True])
 def test_any_column_is_drawn_and_can_be_printed(scores, column, adjusted):
