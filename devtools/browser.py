@@ -22,18 +22,13 @@ from playwright.sync_api import TimeoutError as BrowserTimeout
 ROOT = Path(__file__).resolve().parents[1]
 PATIENCE_SECONDS = 120
 
-# True once the script has ended and all that it sent has been drawn, and has stayed so for a moment.
-_SETTLED = """() => {
-    const state = document.querySelector('[data-testid=stApp]')?.dataset.testScriptState;
-    const waiting = '[data-stale=true], [data-testid=stSkeleton], [data-testid=stAppSkeleton],'
-        + '.st-key-asking_browser';
-    const charts = [...document.querySelectorAll('[data-testid=stPlotlyChart]')];
-    const idle = state === 'notRunning' && !document.querySelector(waiting)
-        && document.querySelector('[data-testid=stElementContainer]')
-        && charts.every(chart => !chart.offsetWidth || chart.querySelector('.main-svg'));
-    window.idleSince = idle ? window.idleSince || performance.now() : 0;
-    return idle && performance.now() - window.idleSince > 400;
-}"""
+_SETTLED = Path(__file__).with_name("settled.js")
+# With no graphics card, a spinner takes a core from the work that it waits for. And a menu that slides is missed.
+_NO_ANIMATION = """
+const sheet = new CSSStyleSheet();
+sheet.replaceSync("*, ::before, ::after { animation-duration: 0s !important; transition: none !important }");
+document.adoptedStyleSheets.push(sheet);
+"""
 
 
 @dataclass(frozen=True)
@@ -56,6 +51,10 @@ _running: dict[str, Server] = {}
 
 def server_at(url: str) -> Server:
     return _running[url]
+
+
+def is_running(url: str) -> bool:
+    return url in _running
 
 
 def with_secret(server: str, query: str) -> str:
@@ -109,11 +108,11 @@ def _listening(port: int) -> bool:
 
 
 @contextmanager
-def chromium() -> Iterator[Browser]:
+def chromium(*flags: str) -> Iterator[Browser]:
     with sync_playwright() as playwright:
         # Software WebGL, for the 3-D brain on a machine with no graphics card.
-        flags = ["--disable-quic", "--enable-unsafe-swiftshader"]
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+        arguments = ["--disable-quic", "--enable-unsafe-swiftshader", *flags]
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=arguments)
         yield browser
         browser.close()
 
@@ -126,7 +125,10 @@ class Tab:
 
     def __init__(self, browser: Browser, server: str, *, owner: bool = True, **options: Any) -> None:
         self.server, self.owner = server, owner
-        self.page = browser.new_context(**{"viewport": {"width": 1280, "height": 720}, **options}).new_page()
+        context = browser.new_context(**{"viewport": {"width": 1280, "height": 720}, **options})
+        context.add_init_script(path=_SETTLED)
+        context.add_init_script(_NO_ANIMATION)
+        self.page = context.new_page()
         self.page.set_default_timeout(PATIENCE_SECONDS * 1000)
         self.requests: list[str] = []
         self.page.context.on("request", lambda request: self.requests.append(request.url))
@@ -144,6 +146,17 @@ class Tab:
         self.page.goto(f"{self.server}/{page}?{query}".removesuffix("?"))
         return self.settle()
 
+    def forget(self) -> None:
+        """Leave the dashboard and forget all that it stored. Only its compiled scripts stay."""
+        for page in self.page.context.pages:
+            if page != self.page:
+                page.close()
+        self.page.goto(f"{self.server}/_stcore/health")
+        self.page.evaluate("localStorage.clear(), sessionStorage.clear()")
+        self.page.context.clear_cookies()
+        self.page.mouse.move(0, 0)
+        self.requests.clear()
+
     def beside(self) -> "Tab":
         """Another tab of the same browser, which is given no secret."""
         other = copy.copy(self)
@@ -153,14 +166,13 @@ class Tab:
 
     def visit(self, title: str) -> "Tab":
         """Follow a link in the sidebar."""
-        self.page.locator(".st-key-navigation a", has_text=title).click()
+        self.settle().page.locator(".st-key-navigation a", has_text=title).click()
         self.page.wait_for_function("title => document.title.startsWith(title)", arg=title)
         return self.settle()
 
     def settle(self) -> "Tab":
-        """Wait until the script has finished and its figures are drawn, then `check`."""
-        self.page.evaluate("window.idleSince = 0")
-        self.page.wait_for_function(_SETTLED, polling=50)
+        """Wait until the page has answered every action so far and drawn its figures, then `check`."""
+        self.page.wait_for_function("isSettled()")
         self.check()
         return self
 
@@ -183,7 +195,7 @@ class Tab:
 
     def choose(self, box: Locator, **option: Any) -> None:
         """Pick from a list. It closes if the page is still scrolling or unfolding, so it may need opening again."""
-        item = self.page.get_by_role("option", **option)
+        item = self.settle().page.get_by_role("option", **option)
         for _ in range(3):
             box.click()
             with suppress(BrowserTimeout):
@@ -193,15 +205,62 @@ class Tab:
 
     def figure(self, name: str) -> str:
         """The traces of the figure that `show_figure` drew under this name, as JSON."""
-        plot = self.page.locator(f".st-key-figure_{name} .js-plotly-plot")
-        return plot.evaluate("plot => JSON.stringify(plot.data)")
+        return self.from_plot(name, "JSON.stringify(plot.data)")
+
+    def from_plot(self, name: str, expression: str) -> Any:
+        """The value of a JavaScript expression of `plot`, the figure with this name, once it is drawn."""
+        # Found and read in one step, since a rerun replaces the element.
+        read = f"""() => {{
+            const plot = document.querySelector(".st-key-figure_{name} .js-plotly-plot");
+            return plot?.data && plot._fullLayout && [{expression}];
+        }}"""
+        return self.settle().page.wait_for_function(read).json_value()[0]
+
+    def position(self, name: str, x: float, y: float) -> tuple[float, float]:
+        """Where on the screen a figure's first axes have these values. A number on an axis of names counts them."""
+        pixels = f"""Object.entries({{x: {x}, y: {y}}}).map(([letter, value]) => {{
+            const axis = plot._fullLayout[letter + "axis"];
+            return plot.getBoundingClientRect()[letter] + axis._offset + axis.l2p(value);
+        }})"""
+        return tuple(self.from_plot(name, pixels))
+
+    def hover_point(self, name: str, x: float, y: float) -> tuple[float, float]:
+        """Point at a place in a figure until its label shows, and return the `position`."""
+        self.settle().page.locator(f".st-key-figure_{name} .js-plotly-plot").scroll_into_view_if_needed()
+        position = self.position(name, x, y)
+        self.page.mouse.move(*position, steps=3)
+        # plotly answers a moving pointer at intervals, so the label may still be that of a place on the way.
+        self.settle().page.wait_for_selector(".hovertext")
+        return position
+
+    def click_point(self, name: str, x: float, y: float) -> "Tab":
+        self.page.mouse.click(*self.hover_point(name, x, y))
+        return self.settle()
+
+    def drag(self, name: str, start: tuple[float, float], end: tuple[float, float]) -> "Tab":
+        """Drag between two places in a figure."""
+        first, last = self.position(name, *start), self.position(name, *end)
+        self.page.mouse.move(*first)
+        self.page.mouse.down()
+        self.page.mouse.move(*last, steps=5)
+        self.page.mouse.up()
+        return self.settle()
+
+    def record_messages(self) -> list[bytes]:
+        """A list that gains all that the server sends to the next page to be opened."""
+        messages: list[Any] = []
+        self.page.once(
+            "websocket", lambda socket: socket.on("framereceived", lambda one: messages.append(one))
+        )
+        return messages
 
     def download(self, label: str, folder: Path) -> Path:
         """Click the download button with this label, and save its file in a folder."""
-        with self.page.expect_download() as download:
+        with self.settle().page.expect_download() as download:
             self.page.get_by_test_id("stDownloadButton").get_by_role("button", name=label).click()
         download.value.save_as(path := folder / download.value.suggested_filename)
         return path
 
     def text(self) -> str:
-        return self.page.get_by_test_id("stApp").inner_text()
+        """The page's words, once it has settled."""
+        return self.settle().page.get_by_test_id("stApp").inner_text()

@@ -8,8 +8,14 @@ import shutil
 from contextlib import ExitStack
 
 import pytest
+from playwright.sync_api import expect
 
-from devtools.browser import Tab, chromium, dashboard, server_at
+from devtools.browser import PATIENCE_SECONDS, Tab, chromium, dashboard, is_running, server_at
+
+# Pages that live for seconds never repay V8's optimising compilers, and need few garbage collections.
+BRIEF_PAGES = "--max-optimized-bytecode-size=0 --no-maglev --min-semi-space-size=64 --max-semi-space-size=64"
+
+expect.set_options(timeout=PATIENCE_SECONDS * 1000)
 
 
 @pytest.fixture(scope="session")
@@ -28,26 +34,40 @@ def start_server():
 
 @pytest.fixture(scope="session")
 def browser():
-    with chromium() as running:
+    with chromium("--disable-gpu", f"--js-flags={BRIEF_PAGES}") as running:
         yield running
 
 
-@pytest.fixture
-def new_tab(browser, server):
-    """`new_tab()` opens another tab. It takes a `url`, `owner=False` and Playwright's options."""
-    tabs = []
+@pytest.fixture(scope="session")
+def spare_tabs():
+    """Tabs that earlier tests have used. One opens a page in half the time, as its scripts are compiled."""
+    return []
 
-    def open_tab(url=server, **options):
-        tabs.append(Tab(browser, url, **options))
-        return tabs[-1]
+
+@pytest.fixture
+def new_tab(browser, server, spare_tabs):
+    """`new_tab()` gives a tab that shares no storage. It takes a `url`, `owner=False` and Playwright's options."""
+    tabs, reusable = [], []
+
+    def open_tab(url=server, *, owner=True, **options):
+        tab = spare_tabs.pop() if spare_tabs and not options else Tab(browser, url, **options)
+        tab.server, tab.owner = url, owner
+        tabs.append(tab)
+        if not options:
+            reusable.append(tab)
+        return tab
 
     yield open_tab
     try:
         for tab in tabs:
             tab.check()
     finally:
-        for tab in tabs:
-            tab.page.context.close()
+        for tab in reversed(tabs):
+            if tab in reusable and is_running(tab.server):
+                tab.forget()
+                spare_tabs.append(tab)
+            else:
+                tab.page.context.close()
         # One test's finished runs must not return in the next.
         shutil.rmtree(server_at(server).folder / "data", ignore_errors=True)
 

@@ -12,11 +12,17 @@ from devtools.visitors import visitor
 from fusionlib.dashboard.launch import app_folder
 from fusionlib.datasets import simulation as demo
 
+ENDLESS_JOB = """
+import threading
+from fusionlib.dashboard.state.jobs import Job
+Job("Endless", lambda report: threading.Event().wait())
+"""
+
 
 @contextmanager
-def serving(*flags):
+def serving(*flags, before=""):
     words = ["--host", "127.0.0.1", *flags, "--port"]
-    with python_server(f"from fusionlib.cli import main; main([*{words}, str(PORT)])") as server:
+    with python_server(f"{before}\nfrom fusionlib.cli import main; main([*{words}, str(PORT)])") as server:
         yield server.url
 
 
@@ -79,9 +85,9 @@ def test_visitors_who_arrive_together_share_one_demo(monkeypatch):
 
 def test_long_jobs_wait_in_a_short_queue():
     # A server of its own, which takes the unfinished jobs with it.
-    with serving() as url, ExitStack() as sessions:
-        students = [sessions.enter_context(visitor(url)).open("Evaluation") for _ in range(9)]
+    with serving(before=ENDLESS_JOB) as url, ExitStack() as sessions:
+        students = [sessions.enter_context(visitor(url)).open("Evaluation") for _ in range(8)]
         *accepted, refused = [student.click("Run") for student in students]
-        for place, student in enumerate(accepted[1:], 1):
+        for place, student in enumerate(accepted, 1):
             assert f"number {place} in the queue" in student.all("progress")[0].text
         assert "already has 8 jobs" in refused.text() and not refused.all("progress")

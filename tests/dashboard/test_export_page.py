@@ -64,7 +64,12 @@ def test_the_dashboard_the_script_and_the_command_give_the_same_edges(tab, saved
 
 def test_a_damaged_study_changes_nothing_and_another_tab_sees_no_study(tab, new_tab, saved, tmp_path):
     (tmp_path / "cut.study").write_bytes(saved.read_bytes()[:-50])
-    tab.open("Export").locator("input[type=file]").set_input_files(tmp_path / "cut.study")
+    with zipfile.ZipFile(tmp_path / "cohort.zip", "w") as archive:
+        archive.writestr("SCZ/s1.csv", "1,2\n3,4\n")
+    tab.open("Export").locator("input[type=file]").set_input_files(tmp_path / "cohort.zip")
+    refusal = tab.get_by_test_id("stAlertContentError").inner_text()
+    assert "load them as data" in refusal and "damaged" not in refusal
+    tab.locator("input[type=file]").set_input_files(tmp_path / "cut.study")
     tab.get_by_text("is damaged").wait_for()
     assert "Simulated FTD" in tab.settle().text()
     other = new_tab().open("Data")

@@ -79,6 +79,7 @@ def test_a_run_returns_after_a_restart_to_its_owner_alone_until_forgotten(new_ta
         result = shuffle(tab)
         assert "1 run kept" in tab.text()
     assert "left out" not in capfd.readouterr().err
+    tab.locator("[data-test-connection-state=CONNECTED]").wait_for(state="detached")
 
     with python_server(LAUNCH, urlsplit(server.url).port, FUSIONLIB_DATA_DIR=str(tmp_path)) as server:
         # The open tab reconnects by itself, with a secret that is out of date.

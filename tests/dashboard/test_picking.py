@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+from playwright.sync_api import expect
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 import fusionlib as fl
@@ -10,24 +11,15 @@ from fusionlib.figures.glass import GlassLayout
 from fusionlib.figures.links import Links
 
 PLOT = ".st-key-figure_{} .js-plotly-plot"
+HOVER_EACH = """points => points.map(([clientX, clientY]) => {
+    const move = new PointerEvent("pointermove", {clientX, clientY, bubbles: true});
+    document.elementFromPoint(clientX, clientY).dispatchEvent(move);
+    return document.querySelector("[role=tooltip]").textContent;
+})"""
 
 
-def on_screen(tab, figure, x, y):
-    return tab.locator(PLOT.format(figure)).evaluate(
-        """(plot, [x, y]) => {
-            const {xaxis, yaxis} = plot._fullLayout, box = plot.getBoundingClientRect();
-            return [box.x + xaxis._offset + xaxis.l2p(x), box.y + yaxis._offset + yaxis.l2p(y)];
-        }""",
-        [x, y],
-    )
-
-
-def click_and_wait(tab, point, text):
-    tab.mouse.move(*point, steps=3)
-    tab.wait_for_timeout(100)
-    tab.mouse.click(*point)
-    tab.get_by_text("Picked:").filter(has_text=text).wait_for()
-    tab.settle()
+def picked(tab):
+    return tab.settle().get_by_text("Picked:").inner_text()
 
 
 def test_a_line_is_picked_anywhere_along_it_and_a_pick_is_cleared(tab):
@@ -49,11 +41,11 @@ def test_a_line_is_picked_anywhere_along_it_and_a_pick_is_cleared(tab):
     points = [(edge, point) for edge, point in points if is_clear(point, edge)][::2]
     assert len(points) >= 10
     for edge, point in points:
-        tab.mouse.move(*on_screen(tab, "edge_brain", *point))
+        tab.mouse.move(*tab.position("edge_brain", *point))
         tab.locator(".hovertext", has_text=links.tooltips[edge]).wait_for()
 
     names = links.tooltips[edge].rpartition(":")[0]
-    click_and_wait(tab, on_screen(tab, "edge_brain", *point), names)
+    assert names in picked(tab.click_point("edge_brain", *point))
     tab.get_by_role("button", name="Clear").first.click()
     assert "Picked:" not in tab.settle().text() and '"picked"' not in tab.figure("edge_brain")
 
@@ -70,43 +62,41 @@ def test_every_node_of_the_3d_brain_can_be_hovered_and_one_picked(tab):
     corner = np.array([element.bounding_box()[axis] for axis in "xy"])
     nodes = frame.evaluate("scene.nodes.map(node => [node.text, onScreen(node.points[0])])")
     middle = frame.evaluate("onScreen([0, 0, 0])[0]")
-    for name, point in nodes:
-        tab.mouse.move(*corner + point)
-        assert tooltip.text_content() == name and (point[0] < middle) == name.startswith("Left")
-    click_and_wait(tab, corner + point, name)
+    # All within one frame, since software WebGL draws the cortex again for each move of the real pointer.
+    shown = frame.evaluate(HOVER_EACH, [point for _, point in nodes])
+    assert shown == [name for name, _ in nodes]
+    assert all((point[0] < middle) == name.startswith("Left") for name, point in nodes)
+    name, point = nodes[0]
+    tab.mouse.move(*corner + point)
+    expect(tooltip).to_have_text(name)
+    tab.mouse.click(*corner + point)
+    expect(tab.get_by_text("Picked:")).to_contain_text(name)
     # The same frame, which has kept its view, now shows the region's edges.
     frame.wait_for_function("plot.data.find(trace => trace.name === 'picked').x.length")
 
 
 def test_zoom_outlasts_a_step_and_a_slider_and_a_double_click_only_zooms_out(tab):
-    plot = tab.open("Fusion").locator(PLOT.format("subject_networks"))
-
     def shown():
-        return plot.evaluate("plot => plot._fullLayout.xaxis3.range")
+        return tab.from_plot("subject_networks", "plot._fullLayout.xaxis3.range")
 
+    tab.open("Fusion")
     whole = shown()
-    tab.mouse.move(*on_screen(tab, "subject_networks", 5, 5))
-    tab.mouse.down()
-    tab.mouse.move(*on_screen(tab, "subject_networks", 40, 40), steps=5)
-    tab.mouse.up()
+    tab.drag("subject_networks", (5, 5), (40, 40))
     zoomed = shown()
     assert zoomed[1] < 45
-    tab.settle().get_by_role("button", name="Step").first.click()
-    tab.settle()
+    tab.get_by_role("button", name="Step").first.click()
     assert np.allclose(shown(), zoomed, atol=0.1)
     tab.nudge("setting_alpha")
     assert np.allclose(shown(), zoomed, atol=0.1)
 
-    tab.mouse.move(*on_screen(tab, "subject_networks", 30, 10), steps=3)
-    tab.mouse.dblclick(*on_screen(tab, "subject_networks", 30, 10))
-    tab.wait_for_timeout(500)
+    tab.mouse.dblclick(*tab.hover_point("subject_networks", 30, 10))
     assert "Picked:" not in tab.settle().text() and np.allclose(shown(), whole, atol=0.1)
 
 
 def test_a_clicked_cell_is_marked_and_a_dropped_one_claims_no_correlation(tab):
     plot = tab.open("Fusion").locator(PLOT.format("subject_networks"))
-    click_and_wait(tab, on_screen(tab, "subject_networks", 70, 10), "–")
-    marks = plot.evaluate("plot => plot.layout.shapes.filter(shape => shape.name === 'picked')")
+    assert "–" in picked(tab.click_point("subject_networks", 70, 10))
+    marks = tab.from_plot("subject_networks", "plot.layout.shapes.filter(shape => shape.name === 'picked')")
     corners = [
         [json.loads(f"[{pair}]") for pair in square.strip("M").split("L")]
         for square in marks[0]["path"].split("Z")[:2]
@@ -121,8 +111,7 @@ def test_a_clicked_cell_is_marked_and_a_dropped_one_claims_no_correlation(tab):
 
 def test_quick_moves_of_a_slider_never_refer_to_the_browsers_cache(tab):
     """The page died when such a reference arrived after the browser had dropped its copy."""
-    frames = []
-    tab.on("websocket", lambda socket: socket.on("framereceived", lambda frame: frames.append(frame)))
+    frames = tab.record_messages()
     tab.open("Biomarkers")
     for key in 10 * ["ArrowRight"] + 10 * ["ArrowLeft"]:
         tab.slider("top_edges").press(key, delay=60)
