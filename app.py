@@ -13,12 +13,17 @@ from fusionlib.figures.circuits import connectogram
 from fusionlib.figures.fusion import subject_heatmaps, subject_views
 from fusionlib.figures.links import Links
 
-NEXT_STEPS = {
-    "Data": "Load your own cohort",
+# In the sidebar's order.
+STEPS = {
+    "Data": "Load your cohort",
     "Fusion": "Watch the fusion",
-    "Biomarkers": "Find the telling edges",
-    "Evaluation": "Test if they are real",
-    "Learn": "Learn the method",
+    "Templates": "See the two groups",
+    "Biomarkers": "Find what differs",
+    "Regions": "See it in the brain",
+    "Evaluation": "Test the classifier",
+    "Subjects": "Explain each score",
+    "Predict": "Score new people",
+    "Export": "Write it up",
 }
 
 workspace = open_page("Home")
@@ -37,9 +42,10 @@ show_figure(
 
 require_groups(cohort)
 picture, steps = st.columns([3.4, 1], vertical_alignment="center")
-with steps:
-    for page, label in NEXT_STEPS.items():
-        link_to(page, label)
+with steps, st.container(key="steps", gap=None):
+    for number, (page, label) in enumerate(STEPS.items(), 1):
+        link_to(page, f"{number} · {label}")
+    link_to("Learn", "**New to this? Learn**")
 with picture:
     links = Links.from_table(cohort, template_table(cohort, fusion, 15))
     caption = "Where the groups' fused networks differ most. Descriptive only: it may be noise."

@@ -1,6 +1,7 @@
 """The shell and the main pages, as a visitor meets them."""
 
 import json
+import re
 from urllib.parse import urlsplit
 
 import psutil
@@ -61,24 +62,6 @@ def sliders(tab):
     return [tab.slider(f"setting_{name}").get_attribute("aria-valuetext") for name in names]
 
 
-def click_point(tab, figure, x, y):
-    """Click where a figure's first axes have these values."""
-    plot = tab.locator(f".st-key-figure_{figure} .js-plotly-plot")
-    plot.scroll_into_view_if_needed()
-    left, top = plot.evaluate(
-        """(plot, [x, y]) => {
-            const {xaxis, yaxis} = plot._fullLayout, box = plot.getBoundingClientRect();
-            return [box.x + xaxis._offset + xaxis.d2p(x), box.y + yaxis._offset + yaxis.d2p(y)];
-        }""",
-        [x, y],
-    )
-    tab.mouse.move(left, top, steps=3)
-    tab.wait_for_selector(".hovertext")
-    tab.mouse.click(left, top, delay=100)
-    tab.wait_for_timeout(400)  # it may yet become a double-click
-    tab.settle()
-
-
 def test_a_real_cohort_goes_through_every_page(tab, shared):
     tab.open("Data")
     tab.locator("input[type=file]").first.set_input_files(shared / "cohorts/cobre_aal.zip")
@@ -105,11 +88,16 @@ def test_a_real_cohort_goes_through_every_page(tab, shared):
         assert sliders(tab)[3] == str(2 ** (step + 1))
 
 
-def test_home_shows_three_heatmaps_and_a_brain_on_the_first_screen(tab):
+def test_home_shows_three_heatmaps_a_brain_and_the_pages_in_order_on_the_first_screen(tab):
     tab.open()
     assert tab.locator(".heatmaplayer image").count() == 3 and "Simulated data" in tab.text()
     brain = tab.locator(".st-key-figure_template_brain .js-plotly-plot").bounding_box()
     assert brain["y"] + brain["height"] <= 720
+    steps, pages = (
+        tab.locator(f".st-key-{name} a").evaluate_all("links => links.map(link => link.pathname)")
+        for name in ("steps", "navigation")
+    )
+    assert steps == pages[1:] and tab.locator(".st-key-steps a").last.bounding_box()["y"] < 700
 
 
 def test_presets_round_trip_through_the_widgets_and_pages(tab):
@@ -149,27 +137,25 @@ def test_a_refresh_loses_nothing_and_tabs_keep_apart(new_tab):
 def test_heatmaps_zoom_together_and_a_cell_shows_its_edge(tab):
     cohort = fl.demo_cohort()
     tab.open("Fusion")
-    plot = tab.locator(".st-key-figure_subject_networks .js-plotly-plot")
-    box = plot.locator(".nsewdrag").first.bounding_box()
-    tab.mouse.move(box["x"] + 5, box["y"] + 5)
-    tab.mouse.down()
-    tab.mouse.move(box["x"] + 115, box["y"] + 115, steps=5)
-    tab.mouse.up()
-    first, last = plot.evaluate("plot => [plot._fullLayout.xaxis.range, plot._fullLayout.xaxis3.range]")
+    tab.drag("subject_networks", (1, 1), (40, 40))
+    first, last = tab.from_plot(
+        "subject_networks", "[plot._fullLayout.xaxis.range, plot._fullLayout.xaxis3.range]"
+    )
     assert first == last and first[1] < 45
 
     # Row 32 of the lobe-ordered picture is not region 32 of the data.
     names = json.loads(tab.figure("subject_networks"))[0]["x"]
     assert names[32] != cohort.regions.names[32]
-    click_point(tab.settle(), "subject_networks", names[32], names[6])
+    tab.click_point("subject_networks", 32, 6)
     assert f"{names[6]} – {names[32]}" in tab.text()
 
 
 def test_play_runs_to_the_end(tab):
+    # An iteration is on the screen for less than a second, so the server's messages are read instead.
+    frames = tab.record_messages()
     tab.open("Fusion").get_by_text("Play", exact=True).click()
-    tab.get_by_text("Iteration 2", exact=True).wait_for()
-    tab.get_by_text("Converged at").wait_for()
-    assert tab.settle().get_by_text("Play", exact=True).is_visible()
+    assert "Converged at" in tab.text() and tab.get_by_text("Play", exact=True).is_visible()
+    assert re.findall(rb"\[Iteration (\d+)\]", b"".join(frames))[:2] == [b"1", b"2"]
 
 
 def test_picking_highlights_the_brain(tab):
@@ -181,10 +167,8 @@ def test_picking_highlights_the_brain(tab):
 
     choose_view(tab, "Regions")
     before = tab.figure("region_brain")
-    tag = tab.locator(".st-key-figure_region_brain .js-plotly-plot").evaluate(
-        "plot => plot.layout.annotations.findLast(note => note.axref)"
-    )
-    click_point(tab, "region_brain", tag["x"], tag["y"])
+    tag = tab.from_plot("region_brain", "plot.layout.annotations.findLast(note => note.axref)")
+    tab.click_point("region_brain", tag["x"], tag["y"])
     assert '"picked"' in tab.figure("region_brain") != before
 
 
