@@ -8,7 +8,6 @@ import streamlit as st
 
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.dashboard.data.loader import cohort_loader
-from fusionlib.dashboard.data.sources import current_draft
 from fusionlib.dashboard.evaluation.scores import show_validation
 from fusionlib.dashboard.shell import link_to
 from fusionlib.dashboard.state.policy import policy
@@ -29,6 +28,7 @@ from fusionlib.export.saving import load_model, save_model
 from fusionlib.fusion.centring import MIN_SITE_SIZE
 from fusionlib.study.analysis import Analysis
 from fusionlib.study.external import validated
+from fusionlib.wording import pluralise
 
 CURRENT, SAVED = "Trained on this cohort", "From a file"
 UNLABELLED, SIMULATED, NEW = "Unlabelled in this cohort", "Simulated newcomers", "New files"
@@ -47,12 +47,15 @@ def choose_model(workspace: Workspace) -> Model:
             workspace.held["model"] = file and load_model(file)
         except InputError as error:
             workspace.held["model"] = str(error)
+        workspace.held["model_name"] = file and file.name
 
-    st.file_uploader(
-        "A model.npz, saved here or by `fusionlib analyse`", key="model_file", on_change=uploaded
-    )
-    model = workspace.held.get("model")
-    if isinstance(model, str):
+    model, has_file = workspace.held.get("model"), st.session_state.get("model_file") is not None
+    if isinstance(model, Model) and not has_file:
+        _show_earlier(workspace, "model", f"**{escape(workspace.held['model_name'])}**")
+    else:
+        label = "A model.npz, saved here or by `fusionlib analyse`"
+        st.file_uploader(label, key="model_file", on_change=uploaded)
+    if isinstance(model, str) and has_file:
         st.error(escape(model), icon=":material/error:")
     if not isinstance(model, Model):
         st.stop()
@@ -76,15 +79,19 @@ def choose_subjects(workspace: Workspace, model: Model) -> Cohort:
         return cached(_unlabelled, cohort, doing="Finding the unlabelled subjects…")
     if source == SIMULATED:
         return cached(_newcomers, cohort, doing="Simulating new subjects…")
-    loaded = cohort_loader("predict", labelled=False, like=model)
-    if loaded or current_draft("predict") or st.session_state.get("predict_loaded"):
-        workspace.held["subjects"], st.session_state["predict_loaded"] = loaded, True
-    if (subjects := workspace.held.get("subjects")) is None:
+    subjects = workspace.held.get("subjects")
+    if subjects and not st.session_state.get("predict_loader_shown") and not _lacks_tr(subjects, model):
+        count = pluralise(subjects.n_subjects, "subject")
+        _show_earlier(workspace, "subjects", f"{count} from **{escape(subjects.name)}**")
+    else:
+        st.session_state["predict_loader_shown"] = True
+        subjects = workspace.held["subjects"] = cohort_loader("predict", labelled=False, like=model)
+    if subjects is None:
         st.caption(
             "Give scans that were preprocessed like the training cohort's, and that were not part of it."
         )
         st.stop()
-    if model.uses_bands and subjects.series is not None and subjects.tr is None:
+    if _lacks_tr(subjects, model):
         st.info(
             "This model needs the scans' TR. Enter it above, under **Filters, TR and other options**.",
             icon=":material/timer:",
@@ -135,6 +142,17 @@ def show_scores(
             on_click=workspace.set_second_cohort,
             args=(subjects, centre_new_sites),
         )
+
+
+def _show_earlier(workspace: Workspace, held: str, description: str) -> None:
+    """Name what the workspace holds, in place of a file box, which a refresh has emptied."""
+    with st.container(horizontal=True, vertical_alignment="center", border=True):
+        st.markdown(f":material/draft: Loaded earlier: {description}")
+        st.button(f"Change the {held}", on_click=workspace.held.pop, args=(held, None))
+
+
+def _lacks_tr(subjects: Cohort, model: Model) -> bool:
+    return model.uses_bands and subjects.series is not None and subjects.tr is None
 
 
 def _predict(subjects: Cohort, model: Model, centre_new_sites: bool) -> Predictions:

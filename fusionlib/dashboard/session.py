@@ -27,7 +27,7 @@ _storage = st.components.v2.component(
 )
 
 
-def open_session(*, token_in_url: bool) -> Workspace:
+def open_session(page_paths: list[str], *, token_in_url: bool) -> Workspace:
     """This tab's workspace. A new session's first run ends here, to ask the browser what it has kept."""
     if not policy().classroom and not under_app_test():
         # The launcher has done so already, but `streamlit run app.py` runs none of our code before this.
@@ -42,7 +42,8 @@ def open_session(*, token_in_url: bool) -> Workspace:
     remember(workspace)
     if _is_browser():
         with st.container(key="listener_storage"):
-            _storage(data={"secret": owners_secret(), "workspace": workspace.token}, key="store")
+            kept = {"secret": owners_secret(), "workspace": workspace.token, "pages": page_paths}
+            _storage(data=kept, key="store")
     if not token_in_url:
         st.query_params.pop(TOKEN_PARAMETER, None)
     elif st.query_params.get(TOKEN_PARAMETER) != workspace.token:

@@ -46,7 +46,8 @@ def open_page(
     st.html(_STYLE)
     # The pages show the same notes beside the results that they concern.
     warnings.simplefilter("ignore", FusionlibWarning)
-    workspace = open_session(token_in_url=token_in_url)
+    page_paths = ["" if page == "Home" else page for page in PAGES]
+    workspace = open_session(page_paths, token_in_url=token_in_url)
     # A page without the sliders does not show the workspace's results, so it has none to take away.
     st.session_state["downloads"] = sliders
     with st.sidebar:

@@ -26,6 +26,10 @@ def offered(session):
     return " ".join(str(one.options) for one in session.open("Data").all("button_group"))
 
 
+def ink(tab):
+    return tab.settle().get_by_test_id("stApp").evaluate("app => getComputedStyle(app).color")
+
+
 def use_the_ocd_demo(tab):
     for words in ("Demos", "Simulated OCD"):
         tab.get_by_text(words, exact=True).click()
@@ -60,11 +64,18 @@ def test_the_owner_stays_the_owner_and_the_secret_leaves_the_address(tab):
     assert secret not in str(tab.context.cookies())
 
 
-def test_reloading_learn_keeps_each_tabs_own_cohort_and_its_address_gives_it_to_nobody(tab, new_tab):
+def test_reloading_learn_keeps_the_theme_and_each_tabs_cohort_and_its_address_gives_it_to_nobody(
+    tab, new_tab
+):
     use_the_ocd_demo(tab.open("Data")).visit("Learn").nudge("region")
+    light = ink(tab)
+    tab.get_by_test_id("stMainMenu").click()
+    tab.get_by_role("menuitemradio", name="Dark").click()
+    dark = ink(tab)
     other = tab.beside().open("Learn")
     for one in (tab, other):
         one.reload()
+        assert ink(one) == dark != light
     assert "OCD (n = 62)" in tab.settle().text() and "FTD (n = 95)" in other.settle().text()
     assert tab.url == f"{tab.server}/Learn?region=2"
     assert "OCD" not in new_tab(owner=False).open("Learn?region=2").text()

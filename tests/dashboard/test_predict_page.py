@@ -41,6 +41,12 @@ def test_a_saved_model_scores_new_files_flags_noise_and_outlives_a_refresh(tab, 
     assert table["unusual"].tolist() == [False, True]
     # The tab's own cohort is the demo, but these subjects came from files.
     assert "Simulated data" not in tab.text()
+    assert "Loaded earlier: model.npz" in tab.text() and "Loaded earlier: 2 subjects from" in tab.text()
+    assert not tab.locator("input[type=file]").count()
+    tab.get_by_role("button", name="Change the subjects").click()
+    assert "Give scans" in tab.text() and not tab.locator(".st-key-table_predictions").count()
+    tab.get_by_role("button", name="Change the model").click()
+    assert "against Controls" not in tab.text() and tab.locator("input[type=file]").count() == 1
 
 
 def test_the_cohorts_unlabelled_subjects_are_predicted(tab, tmp_path):
