@@ -1,55 +1,43 @@
-"""A built wheel works away from the checkout."""
+"""A built wheel is whole, and serves away from the checkout. `.ci/installs` goes on to analyse with it."""
 
-import json
 import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 
-import fusionlib as fl
-from devtools.browser import Tab, python_server
-from fusionlib.dashboard.shell import PAGES
+from devtools.browser import python_server
 
 ROOT = Path(__file__).resolve().parents[2]
 
 
 @pytest.fixture(scope="module")
-def use_wheel(tmp_path_factory):
-    """Code that puts the installed wheel before the checkout. Its dependencies are this environment's."""
+def site(tmp_path_factory):
+    """Where the wheel is installed. Its dependencies are this environment's."""
     target = tmp_path_factory.mktemp("site")
-    subprocess.run(
-        [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", target, ROOT], check=True
-    )
-    return (
-        f"import sys; sys.path.insert(0, {str(target)!r}); import fusionlib\n"
-        f"assert fusionlib.__file__.startswith({str(target)!r})\n"
+    install = ["install", "-q", "--no-deps", "--no-compile", "--target", target, ROOT]
+    subprocess.run([sys.executable, "-m", "pip", *install], check=True)
+    return target
+
+
+def files_in(folder):
+    paths = (path for path in folder.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
+    return {path.relative_to(folder).as_posix() for path in paths}
+
+
+def test_it_holds_every_file_of_the_package_and_every_page(site):
+    app = {"app.py", ".streamlit/config.toml", *(f"pages/{name}" for name in files_in(ROOT / "pages"))}
+    assert files_in(site / "fusionlib") == files_in(ROOT / "fusionlib") | {f"_app/{name}" for name in app}
+
+
+def test_its_command_serves_the_dashboard_with_our_configuration(site, new_tab):
+    code = (
+        f"import sys; sys.path.insert(0, {str(site)!r}); import fusionlib\n"
+        f"assert fusionlib.__file__.startswith({str(site)!r})\n"
         "from importlib.metadata import distribution\n"
-        "main = distribution('fusionlib').entry_points['fusionlib'].load()\n"
+        "distribution('fusionlib').entry_points['fusionlib'].load()(['--port', str(PORT)])"
     )
-
-
-def test_it_serves_every_page(use_wheel, browser):
-    with python_server(f"{use_wheel}main(['--port', str(PORT)])") as server:
-        tab = Tab(browser, server.url).open()
-        for page in PAGES:
-            assert "Simulated" in tab.visit(page).text()
-            assert not tab.get_by_test_id("stAlertContentError").count()
-        tab.context.close()
-
-
-def test_it_analyses_a_cohort(use_wheel, tmp_path):
-    cohort = fl.simulate_cohort(n_patients=15, n_controls=15, effect=5)
-    for name, group, matrix in zip(cohort.subjects, cohort.group_names, cohort.correlations, strict=True):
-        (tmp_path / "data" / group).mkdir(parents=True, exist_ok=True)
-        np.save(tmp_path / "data" / group / f"{name}.npy", matrix)
-    words = ["analyse", "data", "--positive=Patients", "--atlas=aal90", "--repeats=1"]
-    code = f"{use_wheel}sys.exit(main({[*words, '--out=results', '--json']!r}))"
-    printed = subprocess.run(
-        [sys.executable, "-c", code], cwd=tmp_path, check=True, stdout=subprocess.PIPE
-    ).stdout
-    assert json.loads(printed)["methods"]["l1svm"]["auc"] > 0.8
-    assert json.loads(printed)["edges"][0]["region_a"] in (tmp_path / "results/report.html").read_text(
-        encoding="utf-8"
-    )
+    with python_server(code) as server:
+        tab = new_tab(server.url).open("Data")
+        assert "Simulated" in tab.text() and "Local path" in tab.text()
+        assert not tab.get_by_test_id("stSidebarNav").count()
