@@ -19,6 +19,10 @@ FARTHEST_MIRROR_MM = 20.0
 # A word of its own: "Left Thalamus", "Thalamus_L", "LH_Vis_1", "ctx-rh-insula", "atlas.FP r (Frontal Pole Right)".
 _SIDE = re.compile(r"(?<![^\W_])(left|right|lh|rh|l|r)(?![^\W_])", re.IGNORECASE)
 _READABLE = re.compile(r"(left|right) [^\W\d_]{3,}[^_]*", re.IGNORECASE)
+_STRUCTURE = re.compile(
+    "thalam|caudat|putam|pallid|accumb|amygdal|(?:para)?hippocamp|insula|cingul(?!o)|(?:pre)?cuneus|calcarine|"
+    "lingual|fusiform|angular|supramarginal|precentral|postcentral|heschl|cerebel|vermis|brain.?stem"
+)
 _SCHAEFER = re.compile(rf"(?:1?7Networks_)?[LR]H_((?:{'|'.join(YEO_NETWORKS)}|TempPar)[A-Za-z]*)_")
 _LOBES = ("frontal", "parietal", "temporal", "occipital")
 
@@ -43,9 +47,9 @@ def describe_regions(regions: Regions) -> pd.DataFrame:
         A row for each region, in their order. Text that is not known is "".
 
         - `region`: the atlas's own name.
-        - `full_name`: AAL's name spelled out; the region's own, if that reads like "Left Angular Gyrus" or
-          its place is unknown; or else `location`. Full names need not be unique.
-        - `location`: the AAL structure at its centre, followed by "(approx.)" unless it is that structure.
+        - `full_name`: AAL's name spelled out, or else the AAL structure at the region's centre followed by
+          "(approx.)". It is the region's own name if that reads like "Left Angular Gyrus", if that names
+          another structure, or if its place is unknown. Full names need not be unique.
         - `hemisphere`: "left", "right" or "midline", from the name, or else from x.
         - `network`: as the network tests of `find_biomarkers` call it. It is the atlas's own or, if that has
           none or only lobes, the nearest Yeo network, "Subcortical" or "Cerebellum".
@@ -108,7 +112,7 @@ def _describe(regions: Regions) -> pd.DataFrame:
         for side, structure, is_exact in zip(sides, structures, by_name >= 0, strict=True)
     ]
     full_names = [
-        name if not location or (row < 0 and _READABLE.fullmatch(name)) else location
+        location if row >= 0 or _adds_to(name, location) else name
         for name, location, row in zip(regions.names.tolist(), locations, by_name, strict=True)
     ]
     networks = region_networks(regions)
@@ -116,7 +120,6 @@ def _describe(regions: Regions) -> pd.DataFrame:
     return pd.DataFrame({
         "region": regions.names,
         "full_name": full_names,
-        "location": locations,
         "hemisphere": sides,
         "network": networks.names,
         "network_name": [network_title(name, networks.approximate) for name in networks.names.tolist()],
@@ -159,6 +162,22 @@ def _location(side: str, structure: str, is_exact: bool) -> str:
     )
     words = words[0].upper() + words[1:]
     return words if is_exact else words + APPROXIMATE
+
+
+def _adds_to(name: str, location: str) -> bool:
+    """Whether an approximate location says more than the region's own name, without contradicting it."""
+    if not location or _READABLE.fullmatch(name):
+        return False
+    stated = set(_STRUCTURE.findall(name.lower()))
+    return not stated or not stated.isdisjoint(_STRUCTURE.findall(location.lower()))
+
+
+def name_in_prose(name: str, full_name: str) -> str:
+    """A region in a sentence: "the left thalamus (Thalamus_L)", or "LH_Vis_1 (near the left fusiform gyrus)"."""
+    if full_name == name:
+        return name
+    structure = f"the {full_name[0].lower()}{full_name[1:].removesuffix(APPROXIMATE)}"
+    return f"{name} (near {structure})" if full_name.endswith(APPROXIMATE) else f"{structure} ({name})"
 
 
 def network_title(network: str, approximate: bool) -> str:

@@ -91,18 +91,20 @@ def paint_regions(regions: Regions, values: ArrayLike) -> "Nifti1Image":
     if (shapes := region_shapes(regions)) is None:
         raise InputError("These regions have no image or coordinates to paint. Load the data with an atlas.")
     by_label = np.insert(np.where(np.isnan(values), 0, values), 0, 0)
-    return shapes.to_nifti(by_label[shapes.labels])
+    # In NIfTI's own order of axes, which is much quicker to write.
+    return shapes.to_nifti(by_label[np.asfortranarray(shapes.labels).T].T)
 
 
-def nifti_bytes(regions: Regions, values: ArrayLike, warning: str = "") -> bytes:
-    """`paint_regions`, as the content of a .nii.gz file that carries the `warning` in its header."""
+def nifti_bytes(regions: Regions, values: ArrayLike, title: str, warning: str = "") -> bytes:
+    """`paint_regions`, as the content of a .nii.gz file whose header says what it holds, and any `warning`."""
     from nibabel.nifti1 import Nifti1Extension
 
     image = paint_regions(regions, values)
-    if warning:
-        # Viewers show the description, but it has room for only 80 bytes.
-        image.header["descrip"] = textwrap.shorten(warning, 79, placeholder="...").encode("ascii", "replace")
-        image.header.extensions.append(Nifti1Extension("comment", warning.encode(errors="replace")))
+    # Viewers show the description, but it has room for only 80 bytes. The comment has everything.
+    description = textwrap.shorten((warning or title).replace("²", "^2"), 79, placeholder="...")
+    image.header["descrip"] = description.encode("ascii", "replace")
+    comment = f"{title}. {warning}".strip()
+    image.header.extensions.append(Nifti1Extension("comment", comment.encode(errors="replace")))
     return gzip.compress(image.to_bytes(), compresslevel=1, mtime=0)
 
 

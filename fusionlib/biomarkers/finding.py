@@ -205,7 +205,9 @@ def _test(
     found = Biomarkers(
         edges=edges.sort_values("p", kind="stable", ignore_index=True),
         regions=levels.region_results(cohort.regions, edges, correlations, null),
-        networks=levels.network_results(networks.names, sample, means),
+        networks=levels.network_results(networks.names, sample, means).assign(
+            approximate=networks.approximate
+        ),
         approximate_networks=networks.approximate,
         lobes=levels.network_results(lobes, sample, means),
         components=components,
@@ -242,14 +244,23 @@ def _confounds(cohort: Cohort, sample: Sample) -> tuple[tuple[str, ...], tuple[s
     """The nuisance variables that differ by group and are not in the model, and those that give the group away."""
     if sample.against is not None:
         return (), ()
-    # An edge is left untested in those who lack its region, so missing regions cannot pass for an effect.
-    variables = {
-        name: values for name, values in nuisance_variables(cohort).items() if "missing region" not in name
-    }
+    variables = _edge_nuisances(cohort)
     unadjusted = (
         name for name in unbalanced_variables(cohort) if name in variables and name not in sample.adjusted
     )
-    return tuple(unadjusted), tuple(inseparable(variables, cohort.labels))
+    return tuple(unadjusted), inseparable_variables(cohort)
+
+
+def inseparable_variables(cohort: Cohort) -> tuple[str, ...]:
+    """The nuisance variables that give the group away."""
+    return tuple(inseparable(_edge_nuisances(cohort), cohort.labels))
+
+
+def _edge_nuisances(cohort: Cohort) -> dict[str, np.ndarray]:
+    # An edge is left untested in those who lack its region, so missing regions cannot pass for an effect.
+    return {
+        name: values for name, values in nuisance_variables(cohort).items() if "missing region" not in name
+    }
 
 
 def _rank(

@@ -9,7 +9,7 @@ from scipy import sparse, special
 from scipy.sparse.csgraph import connected_components
 
 from fusionlib.array_types import FloatArray, Indices, Names
-from fusionlib.atlases.naming import region_networks
+from fusionlib.atlases.naming import describe_regions, region_networks
 from fusionlib.biomarkers.linear_model import Fit, false_discovery_rate, fit_model
 from fusionlib.biomarkers.sample import Sample, measured_mean
 from fusionlib.biomarkers.shuffles import NullDistribution, family_wise_p
@@ -120,6 +120,7 @@ def region_results(
         "lower": (significant < 0).sum(axis=1),
         "mean_t_squared": measured_mean(as_matrix(edges["t"].to_numpy() ** 2) + np.diag(np.full(len(x), np.nan))),
         "p_fwe": p_fwe,
+        "full_name": describe_regions(regions)["full_name"],
     })  # fmt: skip
     return table.iloc[np.argsort(-strength, kind="stable")].reset_index(drop=True)
 

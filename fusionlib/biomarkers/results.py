@@ -40,10 +40,11 @@ class Biomarkers:
         `network_a`, `network_b` and `component` (0 for none). A simulation adds `planted`.
     regions : DataFrame
         Every region, strongest first: `region`, `i`, `network`, `x`, `y`, `z`, `higher` and `lower` (its
-        edges with q < 0.05), `mean_t_squared` and `p_fwe`.
+        edges with q < 0.05), `mean_t_squared`, `p_fwe` and `full_name`.
     networks : DataFrame
         The mean of each pair of networks, strongest first: `network_a`, `network_b`, `direction`,
-        the effect, the means, `t`, `df`, `p`, `q` and `n_edges`. Empty if the regions have none.
+        the effect, the means, `t`, `df`, `p`, `q`, `n_edges` and `approximate` (as `approximate_networks`).
+        Empty if the regions have none.
     approximate_networks : bool
         Whether the atlas has no networks of its own, so that each region was given the nearest Yeo network.
     lobes : DataFrame

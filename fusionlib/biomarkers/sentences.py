@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from fusionlib.atlases.naming import name_in_prose, network_title
 from fusionlib.biomarkers.levels import ALPHA
 from fusionlib.biomarkers.replication import N_HALVINGS
 from fusionlib.wording import Citation, full_list, group_title, pluralise
@@ -207,8 +208,9 @@ def _strongest_edge(found: Biomarkers) -> str:
     if not edge["q"] < ALPHA:
         return ""
     corrected = f"family-wise {_p(edge['p_fwe'])}" if found.permutations else _p(edge["q"], "q")
+    ends = found.regions.set_index("i").loc[[edge["i"], edge["j"]]]
     return (
-        f"The strongest joined {edge['region_a']} and {edge['region_b']} "
+        f"The strongest joined {_named(ends)} "
         f"({found.direction_names[edge['direction']]}; {_effect(found, edge)}, not corrected for selection; "
         f"{corrected})."
     )
@@ -229,13 +231,16 @@ def component_sentence(found: Biomarkers) -> str:
 
 
 def region_sentence(found: Biomarkers) -> str:
-    names = found.regions["region"][found.regions["p_fwe"] < ALPHA]
-    if names.empty:
+    significant = found.regions[found.regions["p_fwe"] < ALPHA]
+    if significant.empty:
         return "No region survived family-wise correction."
-    leading = ", led by" if len(names) > 3 else ":"
-    return (
-        f"{pluralise(len(names), 'region')} survived family-wise correction{leading} {full_list(names[:3])}."
-    )
+    leading = ", led by" if len(significant) > 3 else ":"
+    count = pluralise(len(significant), "region")
+    return f"{count} survived family-wise correction{leading} {_named(significant.head(3))}."
+
+
+def _named(regions: pd.DataFrame) -> str:
+    return full_list(map(name_in_prose, regions["region"], regions["full_name"]))
 
 
 def network_sentence(found: Biomarkers) -> str:
@@ -249,7 +254,7 @@ def network_sentence(found: Biomarkers) -> str:
     )
     if len(significant):
         pair = significant.iloc[0]
-        a, b = pair["network_a"], pair["network_b"]
+        a, b = (network_title(pair[end], approximate=False) for end in ("network_a", "network_b"))
         where = f"within {a}" if a == b else f"between {a} and {b}"
         sentence += f", most clearly {where} ({_effect(found, pair)})"
     return f"{sentence}."

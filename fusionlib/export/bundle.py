@@ -22,6 +22,7 @@ from fusionlib.export.report import report_html
 from fusionlib.export.saving import STUDY_CONTENTS, save_model, save_study
 from fusionlib.export.tables import csv_bytes, with_anatomy
 from fusionlib.export.workbook import workbook_bytes
+from fusionlib.figures.labels import long_names
 from fusionlib.figures.options import FigureOptions
 from fusionlib.study import region_maps
 from fusionlib.study.analysis import Analysis
@@ -263,18 +264,22 @@ def _maps(analysis: Analysis) -> dict[str, Item]:
     if region_shapes(regions) is None:
         return {}
 
-    def item(painted: region_maps.RegionMap, warning: str, start: str = "") -> Item:
+    def item(painted: region_maps.RegionMap, warning: str, start: str = "", seed_name: str = "") -> Item:
         parts = start, painted.caption, shapes_note(regions), warning
-        return Item(" ".join(filter(None, parts)), partial(nifti_bytes, regions, painted.values, warning))
+        title = f"{seed_name} {painted.title}".strip()
+        return Item(
+            " ".join(filter(None, parts)), partial(nifti_bytes, regions, painted.values, title, warning)
+        )
 
     used, findings = analysis.classifier, analysis.findings
     files = {"maps/importance.nii.gz": item(region_maps.importance_map(used), used.warning)}
     if found := findings.found:
         seed = int(found.regions["i"].iloc[0])
         painted = region_maps.seed_map(found, seed)
-        start = f"{painted.unit} for {regions.names[seed]}, the top region by {findings.region_ranking}."
+        name = long_names(regions)[seed]
+        start = f"{painted.unit} for {name}, the top region by {findings.region_ranking}."
         files["maps/difference.nii.gz"] = item(region_maps.difference_map(found), findings.warning)
-        files["maps/top_region_seed.nii.gz"] = item(painted, findings.warning, start)
+        files["maps/top_region_seed.nii.gz"] = item(painted, findings.warning, start, name)
     return files
 
 

@@ -1,5 +1,11 @@
-"""Draft captions, by the name of the figure."""
+"""Draft captions, and the warning of a confound, by the name of the figure."""
 
+from fusionlib.biomarkers.finding import inseparable_variables
+from fusionlib.cohort.cohort import Cohort
+from fusionlib.wording import full_list
+
+# These show one scan or the solver, and say nothing of the groups.
+_NOT_OF_GROUPS = {"subject_networks", "connection_counts", "convergence", "carpet", "overlay", "coverage"}
 _VIEWS = "Left, top and right views; L and R mark the hemispheres."
 _COLOURS = (
     "A line's colour gives the direction of the Pearson values, and its width the size of the effect. A node's size "
@@ -49,3 +55,10 @@ CAPTIONS = {
     "convergence": "The solver's relative step, its objective J and J's three terms. A dotted line marks the "
     "tolerance. Each update improves one subject at a time, so J need not fall.",
 }
+
+
+def confound_warning(cohort: Cohort, name: str) -> str:
+    """What to print under this figure if something else gives the groups away, or ""."""
+    if name in _NOT_OF_GROUPS or not (variables := inseparable_variables(cohort)):
+        return ""
+    return f"The groups cannot be told apart from {full_list(variables)}."

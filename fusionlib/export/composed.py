@@ -115,7 +115,8 @@ def _edges(findings: Findings, found: Biomarkers, options: FigureOptions) -> _Pa
     )
     caption += ", and its colour its network." if any(region_networks(cohort.regions).names) else "."
     if (coordinates := cohort.regions.coordinates) is None:
-        circle = connectogram(links, colours=options.colours, named=options.labels != "none")
+        named, spelled_out = options.labels != "none", options.labels != "atlas"
+        circle = connectogram(links, colours=options.colours, named=named, spelled_out=spelled_out)
         return _Part(title, f"{caption} The regions lie on a circle.", draw=partial(_draw_circle, circle))
 
     caption += f" Seen from the {full_list(options.views)}; L and R mark the hemispheres."

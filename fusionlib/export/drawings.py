@@ -12,7 +12,7 @@ from plotly.graph_objects import Figure
 from fusionlib.array_types import FloatArray, Indices
 from fusionlib.cohort.regions import Regions
 from fusionlib.errors import InputError
-from fusionlib.figures.glass import sphere_layout
+from fusionlib.figures.glass import sphere_keys, sphere_layout
 from fusionlib.figures.links import Links
 from fusionlib.figures.options import FigureOptions
 from fusionlib.writing import atomic
@@ -113,7 +113,9 @@ def connectome_drawing(links: Links, warning: str = "") -> Drawing:
     return draw
 
 
-def spheres_drawing(regions: Regions, ranked: Indices, importance: FloatArray, warning: str = "") -> Drawing:
+def spheres_drawing(
+    regions: Regions, ranked: Indices, importance: FloatArray, quantity: str, warning: str = ""
+) -> Drawing:
     """What `region_brain` is saved as."""
 
     def draw(footnote: str) -> "Page":
@@ -122,7 +124,7 @@ def spheres_drawing(regions: Regions, ranked: Indices, importance: FloatArray, w
 
         page = Page(FigureOptions.width_mm, page_text(regions, warning))
         with page.styled():
-            draw_spheres(page, sphere_layout(regions, ranked, importance, spelled_out=True))
+            draw_spheres(page, sphere_layout(regions, ranked, importance), sphere_keys(importance, quantity))
             page.add_footnote(warning, footnote)
         return page
 

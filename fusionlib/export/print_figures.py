@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from plotly.graph_objects import Figure
 
 from fusionlib.biomarkers.classifier_edges import template_table
-from fusionlib.export.captions import CAPTIONS
+from fusionlib.export.captions import CAPTIONS, confound_warning
 from fusionlib.export.composed import compose
 from fusionlib.export.drawings import Drawing, PrintFigure, connectome_drawing, spheres_drawing
 from fusionlib.figures.biomarkers import edge_against_score, network_matrix, replication_curves
@@ -25,8 +25,7 @@ from fusionlib.figures.predictions import contribution_bars, contribution_links,
 from fusionlib.figures.subjects import called_by_quartile, score_against_column, scores_by_group
 from fusionlib.figures.validation import calibration_curve, edge_check_forest, site_effects, site_forest
 from fusionlib.study.analysis import Analysis
-from fusionlib.study.findings import TOP_EDGES, TOP_REGIONS, Findings
-from fusionlib.wording import full_list
+from fusionlib.study.findings import TOP_EDGES, TOP_REGIONS
 
 _OF_THE_FINDINGS = {
     "replication",
@@ -73,20 +72,13 @@ def main_figures(analysis: Analysis, options: FigureOptions | None = None) -> li
             f"{CAPTIONS[name]} {detail}".strip(),
             analysis.cohort.simulated,
             section,
-            _warning(analysis.findings, name, section),
+            analysis.findings.warning
+            if name in _OF_THE_FINDINGS
+            else confound_warning(analysis.cohort, name),
         )
         for section, draw in sections.items()
         for name, figure, detail in draw(analysis)
     ]
-
-
-def _warning(findings: Findings, name: str, section: str) -> str:
-    """What to print under a figure, so that it cannot be passed on without its caveat."""
-    if name in _OF_THE_FINDINGS:
-        return findings.warning
-    if findings.found and findings.found.inseparable and section != "Fusion":
-        return f"The groups cannot be told apart from {full_list(findings.found.inseparable)}."
-    return ""
 
 
 # Each function below yields names, figures, and what this analysis adds to their captions.
@@ -173,7 +165,7 @@ def _regions(analysis: Analysis) -> Drawn:
     regions, top = analysis.cohort.regions, analysis.findings.regions.head(TOP_REGIONS)
     if len(top) and regions.coordinates is not None:
         sizes = top["mean_t_squared"].fillna(0).to_numpy()
-        figure = spheres_drawing(regions, top["i"].to_numpy(), sizes)
+        figure = spheres_drawing(regions, top["i"].to_numpy(), sizes, "Mean t²")
         yield (
             "region_brain",
             figure,

@@ -2,9 +2,10 @@
 
 import base64
 import platform
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from datetime import datetime
 from importlib.metadata import version
+from typing import Any
 
 import jinja2
 import pandas as pd
@@ -16,6 +17,7 @@ from fusionlib.diagnosis.predictions import NOT_A_DEVICE
 from fusionlib.export.drawings import PrintFigure
 from fusionlib.export.methods_text import methods_section
 from fusionlib.export.repetition import repetition
+from fusionlib.export.tables import with_anatomy
 from fusionlib.study.analysis import Analysis
 from fusionlib.study.columns import as_text
 from fusionlib.study.findings import TOP_EDGES, TOP_REGIONS
@@ -70,10 +72,30 @@ def _tables(analysis: Analysis) -> dict[str, pd.DataFrame]:
         }
     if subjects := analysis.subjects:
         tables["associations"] = subjects.associations.table.head(_TOP_ROWS)
-    texts = {name: as_text(table, analysis.cohort) for name, table in tables.items()}
+    texts = {
+        name: as_text(_placed(table, analysis.cohort), analysis.cohort) for name, table in tables.items()
+    }
     if analysis.site_edges:
         texts["site_edges"] = site_edges_text(analysis.site_edges)
     return texts
+
+
+def _placed(table: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:
+    """Each region's cell holds its full name, over the atlas's name and its place: more columns would not fit."""
+    table = with_anatomy(table, cohort.regions)
+    cells = {
+        f"region{end}": [_region_cell(row, end) for row in table.to_dict("records")]
+        for end in ("", "_a", "_b")
+        if f"region{end}" in table
+    }
+    return table.assign(**cells).drop(columns=table.filter(like="full_name").columns)
+
+
+def _region_cell(row: Mapping[Hashable, Any], end: str) -> str:
+    lines = list(dict.fromkeys([row[f"full_name{end}"], row[f"region{end}"]]))
+    if pd.notna(row.get(f"x{end}")):
+        lines.append("MNI {}, {}, {}".format(*(round(row[axis + end]) for axis in "xyz")))
+    return "\n".join(lines)
 
 
 def _balance(balance: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:

@@ -2,15 +2,19 @@
 
 import io
 import math
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from fusionlib.biomarkers.levels import ALPHA
+from fusionlib.wording import storable
 
 # A spreadsheet is written cell by cell: all the edges of 400 regions would take a minute.
 MOST_ROWS = 1000
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f]")
 
 
 def workbook_bytes(tables: Mapping[str, tuple[str, pd.DataFrame]], preface: Iterable[str] = ()) -> bytes:
@@ -18,9 +22,8 @@ def workbook_bytes(tables: Mapping[str, tuple[str, pd.DataFrame]], preface: Iter
 
     A long table keeps its first rows, and any other with q < 0.05. The list says so.
     """
-    from openpyxl import Workbook
+    from xlsxwriter import Workbook
 
-    workbook = Workbook(write_only=True)
     contents, sheets = [], {}
     for name, (description, table) in tables.items():
         sheets[name] = _first_rows(table)
@@ -29,10 +32,11 @@ def workbook_bytes(tables: Mapping[str, tuple[str, pd.DataFrame]], preface: Iter
             description += f" Here are the first {MOST_ROWS:,}{others}; {name}.csv has all {len(table):,}."
         contents.append((name, description))
     contents += [("", sentence) for sentence in preface]
-    for name, table in {"contents": pd.DataFrame(contents, columns=["sheet", "holds"]), **sheets}.items():
-        _add_sheet(workbook, name, table)
     stream = io.BytesIO()
-    workbook.save(stream)
+    with Workbook(stream, {"in_memory": True}) as workbook:
+        _add_sheet(workbook, "contents", pd.DataFrame(contents, columns=["sheet", "holds"]))
+        for name, table in sheets.items():
+            _add_sheet(workbook, name, table)
     return stream.getvalue()
 
 
@@ -43,33 +47,25 @@ def _first_rows(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _add_sheet(workbook: Any, name: str, table: pd.DataFrame) -> None:
-    from openpyxl.cell import WriteOnlyCell
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
-    from openpyxl.styles import Font
-    from openpyxl.utils import get_column_letter
+    sheet = workbook.add_worksheet(name[:31])  # Excel's limit
+    sheet.freeze_panes(1, 0)
+    bold = workbook.add_format({"bold": True})
+    for column, (title, cells) in enumerate(table.items()):
+        values = cells.tolist()
+        longest = max((len(value) for value in values if isinstance(value, str)), default=10)
+        sheet.set_column(column, column, min(max(longest, len(str(title))) + 2, 120))
+        sheet.write_string(0, column, _as_text(title), bold)
+        # Each by its type, since `write` would take "=1+1" for a formula.
+        for row, value in enumerate(values, 1):
+            if isinstance(value, bool | np.bool_):
+                sheet.write_boolean(row, column, value)
+            elif isinstance(value, int | float | np.number) and math.isfinite(value):
+                sheet.write_number(row, column, value)
+            elif pd.notna(value) and value != "":
+                sheet.write_string(row, column, _as_text(value))
 
-    sheet = workbook.create_sheet(name[:31])  # Excel's limit
-    sheet.freeze_panes = "A2"
-    for number, (title, column) in enumerate(table.items(), 1):
-        longest = max((len(value) for value in column if isinstance(value, str)), default=10)
-        sheet.column_dimensions[get_column_letter(number)].width = min(max(longest, len(str(title))) + 2, 120)
 
-    def text(value: str) -> Any:
-        # openpyxl would take "=1+1" for a formula, and "#N/A" for an error.
-        cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("?", value))
-        cell.data_type = "s"
-        return cell
-
-    def written(value: Any) -> Any:
-        if isinstance(value, str):
-            return text(value) if value else None
-        if isinstance(value, float) and math.isinf(value):
-            return text(str(value))
-        return None if pd.isna(value) else value
-
-    header = [text(str(title)) for title in table]
-    for cell in header:
-        cell.font = Font(bold=True)
-    sheet.append(header)
-    for row in table.itertuples(index=False):
-        sheet.append([written(value) for value in row])
+def _as_text(value: object) -> str:
+    text = _CONTROL_CHARACTERS.sub("?", storable(str(value)))
+    # XlsxWriter copies text between these tags into the file as XML.
+    return f"{text} " if text.startswith("<r>") and text.endswith("</r>") else text

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 from plotly.graph_objects import Figure
 
+from fusionlib.atlases.naming import network_title
 from fusionlib.biomarkers.covariates import find_variable
 from fusionlib.biomarkers.levels import ALPHA
 from fusionlib.biomarkers.results import Biomarkers
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.figures import theme
 from fusionlib.figures.groups import group_members
-from fusionlib.figures.labels import region_label
+from fusionlib.figures.labels import edge_title
 
 _RANKINGS = {
     "fusionlib": ("This ranking", theme.ACCENT),
@@ -107,7 +108,8 @@ def network_matrix(found: Biomarkers) -> Figure:
     effects, q = found.network_matrix(), found.network_matrix("q").to_numpy()
     places = list(range(len(effects)))
     limit = float(np.ceil(10 * np.nanmax(np.abs(effects.to_numpy()))) / 10) or 0.1
-    names, lower, higher = list(effects.index), found.direction_names[-1], found.direction_names[1]
+    names = [network_title(name, approximate=False) for name in effects.index]
+    lower, higher = found.direction_names[-1], found.direction_names[1]
     cells = {
         "type": "heatmap",
         "z": effects.to_numpy(),
@@ -186,11 +188,10 @@ def edge_against_score(cohort: Cohort, found: Biomarkers, first: int, second: in
         for members, group, colour in group_members(cohort)
         if (members & shown).any()
     ]
-    title = " – ".join(region_label(cohort.regions.names[region], 22) for region in (first, second))
     return theme.new_figure(
         traces,
         height=300,
-        annotations=[theme.panel_title(title, 0)],
+        annotations=[theme.panel_title(edge_title(cohort.regions, first, second), 0)],
         xaxis={"title": {"text": theme.escape(name)}, "zeroline": False},
         yaxis={"title": {"text": "Pearson r"}},
         legend={"x": 1.01, "y": 1},

@@ -9,8 +9,8 @@ from fusionlib.array_types import FloatArray, Indices
 from fusionlib.cohort.regions import Regions
 from fusionlib.figures import theme
 from fusionlib.figures.anatomy import outline
-from fusionlib.figures.glass import TAG_SIZE, GlassLayout, sphere_layout
-from fusionlib.figures.labels import short_names
+from fusionlib.figures.glass import TAG_SIZE, GlassLayout, sphere_keys, sphere_layout
+from fusionlib.figures.labels import short_names, text_width
 from fusionlib.figures.links import (
     Key,
     Links,
@@ -22,10 +22,11 @@ from fusionlib.figures.links import (
     link_traces,
     network_keys,
     node_traces,
+    points_trace,
     size_keys,
 )
 
-_LEGEND_PIXELS = 64
+_LEGEND_PIXELS, _SPHERE_KEY_PIXELS = 64, 32
 
 
 def glass_brain(links: Links, *, warning: str = "", height: int | None = None) -> Figure:
@@ -50,7 +51,7 @@ def glass_brain(links: Links, *, warning: str = "", height: int | None = None) -
     keys = direction_keys(links)
     if height is None:
         named = np.unique(links.ends)
-        layout.add_tags(named, short_names(links.regions, named, spelled_out=False))
+        layout.add_tags(named, short_names(links.regions, named))
         keys += [*size_keys(links), *network_keys(links.regions, nodes)]
     lines = [*link_traces(links, layout.strokes), *click_targets(links, layout.strokes, pixel=1)]
     return _glass_figure(layout, lines, links.picked, keys, warning, height)
@@ -62,6 +63,7 @@ def region_brain(
     importance: FloatArray,
     picked: tuple[int, ...] = (),
     *,
+    quantity: str = "",
     warning: str = "",
 ) -> Figure:
     """The `ranked` regions as spheres whose area follows their `importance`; the first dozen are named.
@@ -76,6 +78,8 @@ def region_brain(
         One value, 0 or more, for each of `ranked`.
     picked : tuple of int, default=()
         Regions to ring.
+    quantity : str, default=""
+        What `importance` is, such as "Mean t²". With it, a key explains the sizes.
     warning : str, default=""
         A caveat, which stays with the figure wherever it goes.
 
@@ -83,8 +87,33 @@ def region_brain(
     -------
     plotly.graph_objects.Figure
     """
-    layout = sphere_layout(regions, ranked, importance, picked, spelled_out=False)
-    return _glass_figure(layout, [], picked, network_keys(regions, layout.nodes), warning, None)
+    layout = sphere_layout(regions, ranked, importance, picked)
+    figure = _glass_figure(layout, [], picked, network_keys(regions, layout.nodes), warning, None)
+    if keys := sphere_keys(importance, quantity):
+        _add_sphere_keys(figure, layout, keys)
+    return figure
+
+
+def _add_sphere_keys(figure: Figure, layout: GlassLayout, keys: Sequence[Key]) -> None:
+    """In a row under the brains, since plotly's legend draws no dot wider than 16 pixels."""
+    low, high = layout.y_range
+    widths = np.array([key.diameter + text_width(key.text, TAG_SIZE) + 24 for key in keys])
+    lefts = (layout.width - widths.sum()) / 2 + widths.cumsum() - widths
+    diameters = np.array([key.diameter for key in keys])
+    points = np.column_stack([lefts + diameters / 2, np.full(len(keys), low - _SPHERE_KEY_PIXELS / 2)])
+    figure.add_trace(
+        points_trace(
+            points,
+            mode="markers+text",
+            marker={"size": diameters, "color": theme.NEUTRAL, "opacity": 1, "line": {"width": 0}},
+            text=[key.text for key in keys],
+            textposition="middle right",
+            textfont={"size": TAG_SIZE},
+            hoverinfo="skip",
+        )
+    )
+    figure.layout.height += _SPHERE_KEY_PIXELS
+    figure.layout.yaxis.range = low - _SPHERE_KEY_PIXELS, high
 
 
 def _glass_figure(
@@ -110,7 +139,8 @@ def _glass_figure(
     ]
     tags = [
         {
-            "text": tag.text, "x": tag.point[0], "y": tag.point[1], "font": {"size": TAG_SIZE}, "borderpad": 0,
+            "text": tag.text, "x": tag.point[0], "y": tag.point[1], "borderpad": 0,
+            "font": {"size": TAG_SIZE, "shadow": "auto"},
             "ax": tag.position[0], "ay": tag.position[1], "axref": "x", "ayref": "y",
             "arrowhead": 0, "arrowwidth": 0.7, "arrowcolor": theme.NEUTRAL,
         }

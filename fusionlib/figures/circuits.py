@@ -27,9 +27,9 @@ from fusionlib.figures.lobes import lobe_members, lobe_sums, network_members
 
 # The least angle between two labels, in radians.
 _LABEL_GAP = 0.07
-# In radii of the circle: where the labels start, and where the figure ends.
+# In radii of the circle: where the labels start, and where the figure ends at each side, if they fit.
 _LABEL_RADIUS, _REACH = 1.1, 1.92
-_HEIGHT = 620
+_RADIUS_PIXELS, _KEY_PIXELS, _MARGIN_PIXELS = 152, 21, 36
 
 
 def ring_angles(regions: Regions) -> FloatArray:
@@ -46,6 +46,7 @@ def connectogram(
     warning: str = "",
     colours: Mapping[int, str] = theme.DIRECTION_COLOURS,
     named: bool = True,
+    spelled_out: bool = True,
 ) -> Figure:
     """Every region on a circle, and the edges as chords. Every end of an edge is named.
 
@@ -59,6 +60,8 @@ def connectogram(
         For edges whose value is above 0 (+1), below it (-1), or 0.
     named : bool, default=True
         Whether to print the names.
+    spelled_out : bool, default=True
+        Whether those are the full names, where they are known, or the atlas's own.
 
     Returns
     -------
@@ -77,23 +80,27 @@ def connectogram(
         np.array([points[region], _LABEL_RADIUS * np.array([np.cos(angle), np.sin(angle)])])
         for region, angle in zip(ends, moved, strict=True)
     ]
+    keys = [*direction_keys(links, colours), *size_keys(links), *network_keys(regions, everyone)]
     traces = [
         *([lines_trace(leaders, theme.NEUTRAL, 0.7)] if leaders else []),
         *link_traces(links, chords, colours),
-        *click_targets(links, chords, 2 * _REACH / _HEIGHT),
+        *click_targets(links, chords, 1 / _RADIUS_PIXELS),
         *node_traces(regions, everyone, points, sizes, links.picked),
-        *key_traces([*direction_keys(links, colours), *size_keys(links), *network_keys(regions, everyone)]),
+        *key_traces(keys),
     ]
-    labels = [
-        _radial_label(label, angle, 11 * gap / _LABEL_GAP)
-        for label, angle in zip(short_names(regions, ends, spelled_out=False), moved, strict=True)
-    ]
-    hidden = {"visible": False, "range": (-_REACH, _REACH), "constrain": "domain"}
+    names, size = short_names(regions, ends, spelled_out=spelled_out), 11 * gap / _LABEL_GAP
+    labels = [_radial_label(name, angle, size) for name, angle in zip(names, moved, strict=True)]
+    # The figure is only as high as its names reach.
+    reaches = _LABEL_RADIUS + (np.array([text_width(name, size) for name in names]) + size) / _RADIUS_PIXELS
+    tips = reaches * np.sin(moved)
+    low, high = tips.min(initial=-_LABEL_RADIUS), tips.max(initial=_LABEL_RADIUS)
+    side = np.abs(reaches * np.cos(moved)).max(initial=_REACH)
+    hidden = {"visible": False, "constrain": "domain"}
     return theme.new_figure(
         traces,
-        height=_HEIGHT,
-        xaxis=hidden,
-        yaxis=hidden | {"scaleanchor": "x"},
+        height=max(int((high - low) * _RADIUS_PIXELS), _KEY_PIXELS * len(keys)) + _MARGIN_PIXELS,
+        xaxis=hidden | {"range": (-side, side)},
+        yaxis=hidden | {"range": (low, high), "scaleanchor": "x"},
         legend=theme.KEY | {"x": 1, "y": 0.5, "xanchor": "right", "tracegroupgap": 0},
         annotations=[*labels, *theme.warning_notes(warning)],
     )

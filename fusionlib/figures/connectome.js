@@ -1,5 +1,7 @@
-// Adds tooltips, picking and the page's theme to nilearn's viewer. `scene` is defined just before this.
-const TOUCH_PIXELS = 8;
+// Adds a legend, tooltips, picking and the page's theme to nilearn's viewer, and keeps its names apart.
+// `scene` is defined just before this.
+const TOUCH_PIXELS = 8, NAME_HEIGHT = 14, LEGEND_WIDTH = 175;
+const SIDES = [[-78, -20, 55], [78, -20, 55]];
 let plot, pressed, shownPick = "";
 
 function box(text, style) {
@@ -40,6 +42,65 @@ function coordinates(points) {
   return { x, y, z };
 }
 
+function overlap(a, b) {
+  return Math.abs(a.x - b.x) < (a.width + b.width) / 2 && Math.abs(a.y - b.y) < (a.height + b.height) / 2;
+}
+
+// The nearest place around a node that covers nothing `taken`, trying first the way out from the brain's middle.
+function freePlace([x, y], width, [middleX, middleY], taken) {
+  const outward = Math.atan2(y - middleY, x - middleX);
+  for (let gap = 12; gap < 400; gap += 8) {
+    for (const turn of [0, 1, -1, 2, -2, 3, -3, 4, -4]) {
+      const [across, down] = [Math.cos(outward + 0.4 * turn), Math.sin(outward + 0.4 * turn)];
+      const end = [x + gap * across, y + gap * down];
+      const place = { x: end[0] + (Math.sign(across) * width) / 2, y: end[1], width, height: NAME_HEIGHT, end };
+      const isInside = Math.abs(place.x - innerWidth / 2) < (innerWidth - width) / 2 && place.y > 24 && place.y < innerHeight - 40;
+      if (isInside && !taken.some((other) => overlap(place, other))) return place;
+    }
+  }
+}
+
+// plotly prints each name on its node, over any other. These are laid out afresh whenever the brain moves.
+function keepNamesApart(names) {
+  const canvas = document.body.appendChild(document.createElement("canvas"));
+  canvas.style.cssText = "position: fixed; inset: 0; width: 100%; height: 100%; pointer-events: none";
+  let drawn;
+  (function draw() {
+    requestAnimationFrame(draw);
+    if (!plot._fullLayout.scene._scene?.glplot.cameraParams) return;
+    const points = scene.nodes.map(({ points }) => onScreen(points[0]));
+    const state = String([points, innerWidth, innerHeight, document.body.style.color]);
+    if (state === drawn) return;
+    drawn = state;
+    Object.assign(canvas, { width: innerWidth * devicePixelRatio, height: innerHeight * devicePixelRatio });
+    const pen = Object.assign(canvas.getContext("2d"), { font: "12px sans-serif", textAlign: "center", textBaseline: "middle" });
+    pen.scale(devicePixelRatio, devicePixelRatio);
+    pen.fillStyle = pen.strokeStyle = document.body.style.color;
+    pen.lineWidth = 0.5;
+    const taken = [...points, ...SIDES.map(onScreen)].map(([x, y]) => ({ x, y, width: 14, height: 14 }));
+    taken.push({ x: 0, y: 0, width: 2 * LEGEND_WIDTH, height: 2 * (28 + 20 * scene.keys.length) });
+    const middle = onScreen([0, -18, 15]);
+    scene.nodes.forEach((node, number) => {
+      node.place = freePlace(points[number], pen.measureText(names[number]).width + 6, middle, taken);
+      if (!node.place) return;
+      taken.push(node.place);
+      pen.fillText(names[number], node.place.x, node.place.y);
+      pen.stroke(new Path2D(`M ${points[number]} L ${node.place.end}`));
+    });
+  })();
+}
+
+function addLegend() {
+  const legend = box("", `top: 28px; left: 0; max-width: ${LEGEND_WIDTH}px; font-size: 12px; text-align: left`);
+  for (const { text, colour, width, diameter } of scene.keys) {
+    const row = legend.appendChild(document.createElement("div"));
+    row.style.cssText = "display: grid; grid-template-columns: 24px auto; align-items: center; min-height: 20px";
+    const shape = `width: ${width ? 16 : diameter}px; height: ${width || diameter}px; border-radius: 8px`;
+    row.appendChild(document.createElement("i")).style.cssText = `${shape}; background: ${colour}; justify-self: center`;
+    row.append(text);
+  }
+}
+
 function pickedLines(picked) {
   const edges = scene.edges.filter(({ regions }) => picked.length && picked.every((one) => regions.includes(one)));
   const { x, y, z } = coordinates(edges.flatMap(({ points }) => [...points, null]));
@@ -69,15 +130,15 @@ function start() {
     .js-plotly-plot .plot-container { display: flex; justify-content: center; }
     .main-svg { background: transparent !important; }
     .modebar-container { display: none; }`;
-  const sides = coordinates([[-78, -20, 55], [78, -20, 55]]);
   Plotly.addTraces(plot, [
-    { type: "scatter3d", mode: "text", text: ["L", "R"], textfont: { size: 18 }, ...sides },
+    { type: "scatter3d", mode: "text", text: ["L", "R"], textfont: { size: 18 }, ...coordinates(SIDES) },
     { type: "scatter3d", mode: "lines", name: "picked", line: { color: scene.colours.picked, width: 14 }, x: [], y: [], z: [] },
   ]);
   box(scene.warning, `top: 0; width: 100%; font-weight: bold; color: ${scene.colours.warning}`);
-  scene.keys.forEach(({ text, colour }, row) =>
-    box(text, `top: ${28 + 22 * row}px; left: 0; border-left: 16px solid ${colour}; padding-left: 6px`),
-  );
+  addLegend();
+  const nodes = plot.data.findIndex(({ mode }) => mode === "markers+text");
+  Plotly.restyle(plot, { mode: "markers" }, nodes);
+  keepNamesApart(plot.data[nodes].text);
   const tooltip = box("", "background: #1f2933; color: white; padding: 3px 7px; max-width: 45%; display: none");
   tooltip.setAttribute("role", "tooltip");
 
@@ -97,6 +158,6 @@ function start() {
   parent.postMessage({ ready: true }, "*");
 }
 
-// From nilearn's first view, the left, each name would cover that of its mirror region.
+// From nilearn's first view, the left, each node would cover its mirror region.
 document.querySelector("#select-view").value = "top";
 addEventListener("load", start);

@@ -10,7 +10,7 @@ from jinja2.utils import htmlsafe_json_dumps
 from fusionlib.figures import theme
 from fusionlib.figures.glass import coordinates_of
 from fusionlib.figures.labels import long_names, short_names
-from fusionlib.figures.links import Links, direction_keys, node_colours
+from fusionlib.figures.links import Links, direction_keys, network_keys, node_colours, size_keys
 
 if TYPE_CHECKING:
     from nilearn.plotting.html_connectome import ConnectomeView
@@ -55,12 +55,15 @@ def connectome_3d(links: Links, *, warning: str = "") -> "ConnectomeView":
         linewidth=7,
         node_color=node_colours(regions)[nodes].tolist(),
         node_size=links.diameters[nodes],
-        node_labels=[
-            plain(name).translate(_NO_TAGS) for name in short_names(regions, nodes, spelled_out=False)
-        ],
+        node_labels=[plain(name).translate(_NO_TAGS) for name in short_names(regions, nodes)],
         colorbar_fontsize=12,
     )
     names = long_names(regions)
+    keys = [
+        *(key for key in direction_keys(links) if key.width),
+        *(key for key in size_keys(links) if key.diameter),
+        *network_keys(regions, nodes),
+    ]
     scene = {
         "nodes": [
             {"regions": [region], "text": names[region], "points": [point]}
@@ -72,9 +75,7 @@ def connectome_3d(links: Links, *, warning: str = "") -> "ConnectomeView":
                 links.ends.tolist(), links.tooltips, coordinates[ends].tolist(), strict=True
             )
         ],
-        "keys": [
-            {"text": plain(key.text), "colour": key.colour} for key in direction_keys(links) if key.width
-        ],
+        "keys": [key._replace(text=plain(key.text))._asdict() for key in keys],
         "effect": links.effect,
         "picked": [int(region) for region in links.picked],
         "warning": warning,

@@ -9,15 +9,19 @@ import numpy as np
 from fusionlib.array_types import FloatArray, Indices
 from fusionlib.cohort.regions import Regions
 from fusionlib.errors import InputError
+from fusionlib.figures import theme
 from fusionlib.figures.anatomy import DEFAULT_VIEWS, outline, project, visible
 from fusionlib.figures.labels import short_names, text_width
-from fusionlib.figures.links import Stroke
-from fusionlib.figures.tags import LINE_HEIGHT, TagPlacer
+from fusionlib.figures.links import Key, Stroke
+from fusionlib.figures.tags import LINE_HEIGHT, Anchor, TagPlacer
 
 _PAGE_PIXELS = 868
 TAG_SIZE = 11
 _NAMED_SPHERES = 12
+_SMALLEST_SPHERE, _LARGEST_SPHERE = 5.0, 26.0
 _GAP_MM = 10
+# A name goes to a view without its region's edges only to save this much of its leader line, in pixels.
+_AWAY_FROM_EDGES = 60
 # So that one view alone leaves room for names at its sides, and fits on a page.
 _LARGEST_SCALE = 2.1
 
@@ -107,10 +111,10 @@ class GlassLayout:
         return (heights - LINE_HEIGHT).min(initial=-reach), (heights + LINE_HEIGHT).max(initial=reach)
 
     def add_tags(self, named: Indices, texts: Sequence[str], *, in_every_view: bool = False) -> None:
-        """Name each region where there is most room, among the views that show an edge of it."""
+        """Name each region where there is most room, if possible in a view that shows an edge of it."""
         placer = TagPlacer(self.width, np.ptp(self.y_range), len(named))
         for view, box in self.boxes.items():
-            placer.avoid_ellipse(box.middle, 1.04 * box.radii)
+            placer.add_brain(box.middle, 1.04 * box.radii)
             shown = self.nodes_in(view)
             for point, diameter in zip(self.points(shown, view), self.diameters[shown], strict=True):
                 placer.block_point(point, diameter / 2)
@@ -123,15 +127,15 @@ class GlassLayout:
             region, text = named[index], texts[index]
             showing = [view for view in self.views if region in self.nodes_in(view)]
             linked = [view for view in showing if region in self.ends[self.edges_in(view)]]
-            candidates = linked or showing
-            for views in [[view] for view in candidates] if in_every_view else [candidates]:
-                if views:
-                    points = [self.points(np.array([region]), view)[0] for view in views]
-                    midlines = [
-                        np.nan if view in ("left", "right") else self.boxes[view].origin[0] for view in views
-                    ]
-                    which, position = placer.place(text_width(text, TAG_SIZE), points, midlines)
-                    self.tags.append(Tag(text, points[which], position))
+            for views in [[view] for view in linked or showing] if in_every_view else [showing]:
+                if anchors := [self._anchor(region, view, view in linked) for view in views]:
+                    which, position = placer.place(text_width(text, TAG_SIZE), anchors)
+                    self.tags.append(Tag(text, anchors[which].point, position))
+
+    def _anchor(self, region: int, view: str, is_linked: bool) -> Anchor:
+        midline = np.nan if view in ("left", "right") else self.boxes[view].origin[0]
+        point = self.points(np.array([region]), view)[0]
+        return Anchor(point, self.views.index(view), midline, 0 if is_linked else _AWAY_FROM_EDGES)
 
 
 def coordinates_of(regions: Regions) -> FloatArray:
@@ -143,17 +147,29 @@ def coordinates_of(regions: Regions) -> FloatArray:
 
 
 def sphere_layout(
-    regions: Regions,
-    ranked: Indices,
-    importance: FloatArray,
-    picked: tuple[int, ...] = (),
-    *,
-    spelled_out: bool,
+    regions: Regions, ranked: Indices, importance: FloatArray, picked: tuple[int, ...] = ()
 ) -> GlassLayout:
     """The `ranked` regions as spheres whose area follows their `importance`, with the first ones named."""
-    diameters = np.full(len(regions), 5.0)
-    diameters[ranked] = np.maximum(26 * np.sqrt(importance / (importance.max(initial=0) or 1)), 5)
+    diameters = np.full(len(regions), _SMALLEST_SPHERE)
+    diameters[ranked] = _sphere_diameters(importance)
     layout = GlassLayout(regions, np.union1d(ranked, picked).astype(np.intp), diameters)
     named = ranked[:_NAMED_SPHERES]
-    layout.add_tags(named, short_names(regions, named, spelled_out=spelled_out))
+    layout.add_tags(named, short_names(regions, named))
     return layout
+
+
+def sphere_keys(importance: FloatArray, quantity: str) -> list[Key]:
+    """The smallest and the largest sphere, with the `quantity` that each stands for."""
+    if not quantity or not importance.any():
+        return []
+    ends = np.array([importance.min(), importance.max()])
+    keys = {
+        f"{theme.escape(quantity)} {value:.3g}": diameter
+        for value, diameter in zip(ends, _sphere_diameters(ends), strict=True)
+    }
+    return [Key(text, theme.NEUTRAL, diameter=diameter) for text, diameter in keys.items()]
+
+
+def _sphere_diameters(importance: FloatArray) -> FloatArray:
+    shares = importance / (importance.max(initial=0) or 1)
+    return np.maximum(_LARGEST_SPHERE * np.sqrt(shares), _SMALLEST_SPHERE)

@@ -11,7 +11,7 @@ from fusionlib.array_types import FloatArray, Mask
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.connectivity.edges import edge_features
 from fusionlib.figures import theme
-from fusionlib.figures.labels import region_label
+from fusionlib.figures.labels import edge_title
 from fusionlib.fusion.solver import fuse
 from fusionlib.settings import Settings
 
@@ -49,12 +49,11 @@ def edge_by_group(cohort: Cohort, first: int, second: int) -> Figure:
         f"{name}<br>mean {values[members].mean():.2f}" if members.any() else f"{name}<br>not measured"
         for members, name, _ in groups
     ]
-    title = " – ".join(region_label(cohort.regions.names[region], 22) for region in (first, second))
     return theme.new_figure(
         traces,
         height=280,
         showlegend=False,
-        annotations=[theme.panel_title(title, 0)],
+        annotations=[theme.panel_title(edge_title(cohort.regions, first, second), 0)],
         xaxis={"title": {"text": "Pearson r"}, "zeroline": False},
         yaxis={"tickvals": list(range(len(ticks))), "ticktext": ticks, "autorange": "reversed"}
         | {"showgrid": False, "zeroline": False},

@@ -3,11 +3,14 @@
 import html
 import re
 
+import numpy as np
+
 from fusionlib.array_types import Indices
 from fusionlib.atlases.naming import APPROXIMATE, describe_regions
 from fusionlib.cohort.regions import Regions
 from fusionlib.figures.theme import shorten, text_columns
 
+_SIDE = re.compile(r"^(l(?=eft )|r(?=ight ))[a-z]+", re.IGNORECASE)
 # In order of how little is lost.
 _ABBREVIATIONS = (
     (r"\b(l(?=eft\b)|r(?=ight\b))[a-z]+", r"\1"),
@@ -20,6 +23,8 @@ _FEWEST_LETTERS = 4
 
 def region_label(name: str, length: int = 20) -> str:
     """Escaped. "Left Superior Temporal Gyrus, anterior division" becomes "L Sup. Temporal ant."."""
+    # Whatever the length, so that the names in one figure all give their side alike.
+    name = _initial_for_side(name)
     for pattern, short in _ABBREVIATIONS:
         if len(name) > length:
             name = re.sub(pattern, short, name, flags=re.IGNORECASE)
@@ -42,17 +47,30 @@ def long_names(regions: Regions) -> list[str]:
     ]
 
 
-def short_names(regions: Regions, shown: Indices, *, spelled_out: bool) -> list[str]:
-    """Escaped labels that tell these regions apart: their full names if asked for and known, or the atlas's."""
-    choices = [regions.names[shown].tolist()]
-    full_names = describe_regions(regions)["full_name"].iloc[shown]
-    if spelled_out and not full_names.str.endswith(APPROXIMATE).any():
-        choices.insert(0, [_initial_for_side(name) for name in full_names])
+def short_names(regions: Regions, shown: Indices, *, spelled_out: bool = True, length: int = 24) -> list[str]:
+    """Escaped labels that tell these regions apart: full names if asked for and exact, or else the atlas's."""
+    own = regions.names[shown].tolist()
+    choices = [own]
+    if spelled_out:
+        full_names = describe_regions(regions)["full_name"].iloc[shown]
+        exact = [
+            name if full.endswith(APPROXIMATE) else full for name, full in zip(own, full_names, strict=True)
+        ]
+        choices.insert(0, exact)
     for names in choices:
-        labels = [region_label(name, 30 if spelled_out else 22) for name in names]
-        if len(set(labels)) == len(labels):
-            return labels
-    return [shorten(name, 60) for name in choices[-1]]
+        if any(len(_initial_for_side(name)) > length for name in names):
+            # From all or from none, so that they read alike.
+            names = [re.sub(r" gyrus\b", "", name, flags=re.IGNORECASE) for name in names]
+        for longest in (length, 60):
+            labels = [region_label(name, longest) for name in names]
+            if len(set(labels)) == len(labels):
+                return labels
+    return [shorten(name, 60) for name in own]
+
+
+def edge_title(regions: Regions, first: int, second: int) -> str:
+    """Escaped, and short enough for the width of a journal's column."""
+    return " – ".join(short_names(regions, np.array([first, second]), length=26))
 
 
 def text_width(label: str, size: float) -> float:
@@ -63,4 +81,4 @@ def text_width(label: str, size: float) -> float:
 
 
 def _initial_for_side(name: str) -> str:
-    return re.sub(r"^(L(?=eft )|R(?=ight ))[a-z]+", r"\1", name)
+    return _SIDE.sub(lambda side: side[1].upper(), name)

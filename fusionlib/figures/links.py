@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fusionlib.array_types import FloatArray, Indices, Mask
-from fusionlib.atlases.naming import region_networks
+from fusionlib.atlases.naming import network_title, region_networks
 from fusionlib.biomarkers.sentences import direction_names
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.cohort.regions import Regions
@@ -183,7 +183,7 @@ def link_traces(
     for width in _WIDTHS[::-1]:
         for sign, colour in colours.items():
             if lines := [line for edge, line in strokes if signs[edge] == sign and widths[edge] == width]:
-                traces.append(lines_trace(lines, colour, width, opacity=0.85, name=links.sign_name(sign)))
+                traces.append(lines_trace(lines, colour, width, name=links.sign_name(sign)))
     if middles := [_along(line, np.array([0.5])) for edge, line in strokes if edge in links.marked]:
         diamond = {"symbol": "diamond", "size": 8, "color": "white", "line": {"color": "black", "width": 1.2}}
         traces.append(points_trace(np.vstack(middles), mode="markers", marker=diamond, hoverinfo="skip"))
@@ -250,7 +250,7 @@ def network_keys(regions: Regions, shown: Indices) -> list[Key]:
     """The colours of the networks to which these regions belong."""
     networks, approximate = region_networks(regions)
     keys = [
-        Key(theme.shorten(network, 30), colour, diameter=9)
+        Key(theme.shorten(network_title(network, approximate=False), 30), colour, diameter=9)
         for network, colour in network_colours(regions).items()
         if network and network in networks[shown]
     ]

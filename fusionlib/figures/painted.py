@@ -60,9 +60,9 @@ def painted_brain(
     if picked is not None:
         shape = (labels == picked + 1).astype(np.uint8)
         traces.append(layer | {"z": shape, "colorscale": [[0, _CLEAR], [1, theme.ACCENT]]})
-        key = f"{long_names(regions)[picked]} (green) with each other region: {painted.unit}, {painted.key}"
+        key = f"{long_names(regions)[picked]} (green) with each other region: {painted.title}"
         placement = {"xref": "paper", "font": {"size": 12}}
-        notes.append(theme.note(theme.escape(key.removesuffix(", ")), 0.5, -21, **placement))
+        notes.append(theme.note(theme.escape(key), 0.5, -21, **placement))
     top, bottom = 24 if warning else 4, -14 if picked is None else -28
     return theme.new_figure(
         [*traces, _targets(regions, labels, painted)],

@@ -26,6 +26,10 @@ class RegionMap:
     signed: bool = True
     key: str = ""
 
+    @property
+    def title(self) -> str:
+        return f"{self.unit}, {self.key}" if self.key else self.unit
+
 
 def difference_map(found: Biomarkers) -> RegionMap:
     values = found.regions.sort_values("i")["mean_t_squared"].to_numpy()

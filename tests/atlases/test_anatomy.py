@@ -13,6 +13,7 @@ from matplotlib.image import imread
 
 import fusionlib as fl
 from fusionlib.atlases import describe_regions, fetch_shapes, label_image
+from fusionlib.atlases.naming import name_in_prose
 from fusionlib.atlases.shapes import AAL_IMAGE, labels_at, nifti_bytes, region_shapes, shapes_note
 from fusionlib.errors import InputError
 from fusionlib.export.bundle import data_files
@@ -48,8 +49,9 @@ def regions(request, tmp_path):
 
 
 def test_left_stays_left_in_the_file_and_in_every_view(regions):
-    content = nifti_bytes(regions, np.arange(116) == LEFT_THALAMUS)
+    content = nifti_bytes(regions, np.arange(116) == LEFT_THALAMUS, "Mean t²")
     image = nibabel.Nifti1Image.from_bytes(gzip.decompress(content))
+    assert image.header["descrip"] == b"Mean t^2"
     centre = nibabel.affines.apply_affine(image.affine, np.argwhere(image.get_fdata()).mean(axis=0))
     assert centre == pytest.approx([-11.9, -17.6, 8], abs=1.5)
     assert describe_regions(regions)["full_name"][LEFT_THALAMUS].startswith("Left thalamus")
@@ -106,10 +108,10 @@ def test_a_saved_map_shows_the_anatomy_under_it_and_keeps_its_warning():
     assert bare.std() > 0.05 and np.abs(painted - bare).max() < 0.02
 
     header = nibabel.Nifti1Image.from_bytes(
-        gzip.decompress(nifti_bytes(regions, nothing.values, warning))
+        gzip.decompress(nifti_bytes(regions, nothing.values, "d", warning))
     ).header
     assert header["descrip"].item().startswith(b"These edges may reflect")
-    assert header.extensions[0].get_content().decode() == warning
+    assert header.extensions[0].get_content().decode() == f"d. {warning}"
 
 
 def test_saved_tables_mark_approximate_networks_and_not_lobes():
@@ -118,6 +120,7 @@ def test_saved_tables_mark_approximate_networks_and_not_lobes():
     files = data_files(analysis)
     for name, column in (("edges", "network_b"), ("regions", "network"), ("network_pairs", "network_a")):
         assert files[f"{name}.csv"].table()[column].str.endswith(" (approx.)").all()
+    assert analysis.findings.found.networks["approximate"].all()
     assert b"approx" not in files["lobe_pairs.csv"].make()
     assert network_matrix(analysis.findings.found).layout.xaxis.title.text == "Approximate networks"
 
@@ -135,6 +138,15 @@ def test_names_networks_and_mirrors():
     assert named.loc["Cingulum_Post_R", "network_name"] == "Default (approx.)"
     assert named.index[named.loc["Thalamus_L", "mirror"]] == "Thalamus_R"
     assert named.loc["Vermis_7", ["hemisphere", "mirror"]].tolist() == ["midline", -1]
+
+
+def test_no_approximate_name_contradicts_a_regions_own():
+    names = ["Left Globus Pallidus", "Left-Pallidum", "lh.accumbens", "thalamus 7", "parcel 9"]
+    regions = fl.Regions(np.array(names), coordinates=np.tile([-12.0, -18, 8], (5, 1)))
+    described = describe_regions(regions)["full_name"].tolist()
+    assert described == [*names[:3], "Left thalamus (approx.)", "Left thalamus (approx.)"]
+    assert name_in_prose(names[4], described[4]) == "parcel 9 (near the left thalamus)"
+    assert name_in_prose("Vermis_7", "Vermis, lobule VII") == "the vermis, lobule VII (Vermis_7)"
 
 
 def test_schaefer_is_spheres_until_it_is_fetched(shared, monkeypatch):

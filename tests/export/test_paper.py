@@ -97,6 +97,13 @@ def test_the_tables_name_and_place_each_end(results, cohort):
         assert ((edges[f"x_{end}"] < 0) == is_left).all()
 
 
+def test_the_report_names_and_places_the_top_edges_ends(results):
+    report, edge = (results / "report.html").read_text("utf-8"), pd.read_csv(results / "edges.csv").iloc[0]
+    for end in "ab":
+        place = ", ".join(str(round(edge[f"{axis}_{end}"])) for axis in "xyz")
+        assert f"{edge[f'full_name_{end}']}<small>{edge[f'region_{end}']} · MNI {place}</small>" in report
+
+
 def test_the_workbook_has_the_csv_files_numbers_and_no_one_in_it(results, study):
     sheets = pd.read_excel(results / "tables.xlsx", sheet_name=None, engine="openpyxl")
     assert {"edges", "regions", "network_pairs", "replication", "scores", "differences"} <= set(sheets)
@@ -109,11 +116,11 @@ def test_the_workbook_has_the_csv_files_numbers_and_no_one_in_it(results, study)
 
 
 def test_text_in_the_workbook_stays_text():
-    names = ["=1+1", "#N/A", "007", "+0.254", "a\x1bb"]
-    table = pd.DataFrame({"=A1": names, "d": [-0.5, np.nan, 1, 2, 3]})
+    names = ["=1+1", "#N/A", "007", "+0.254", "a\x1bb", "<r>&</r>"]
+    table = pd.DataFrame({"=A1": names, "d": [-0.5, np.nan, 1, 2, 3, np.inf]})
     sheet = openpyxl.load_workbook(io.BytesIO(workbook.workbook_bytes({"edges": ("", table)})))["edges"]
     assert [(cell.value, cell.data_type) for cell in sheet["A"]] == [
-        (name, "s") for name in ("=A1", *names[:4], "a?b")
+        (name, "s") for name in ("=A1", *names[:4], "a?b", "<r>&</r> ")
     ]
     assert [cell.value for cell in sheet["B"]][1:3] == [-0.5, None]
 

@@ -14,11 +14,12 @@ from matplotlib.figure import Figure
 from nilearn.plotting import plot_glass_brain
 from PIL import Image
 
-from fusionlib.export.drawings import PrintFigure
+from fusionlib.export.drawings import PrintFigure, spheres_drawing
 from fusionlib.figures import anatomy, theme
-from fusionlib.figures.brain import glass_brain
+from fusionlib.figures.brain import glass_brain, region_brain
 from fusionlib.figures.circuits import connectogram
 from fusionlib.figures.connectome import connectome_3d
+from fusionlib.figures.labels import text_width
 from fusionlib.figures.links import Links, size_keys
 from fusionlib.figures.options import FigureOptions
 from fusionlib.figures.printing.brains import draw_connectome, draw_region_map
@@ -124,7 +125,8 @@ def test_every_end_is_named_on_the_page(n_edges):
     links = random_links(n_edges)
     for draw in (glass_brain, connectogram):
         named = {html.unescape(note.text) for note in draw(links).layout.annotations} - {"L", "R"}
-        assert named == set(AAL.names[links.ends.ravel()])
+        assert len(named) == len(np.unique(links.ends))
+        assert {name[:2] for name in named} <= {"L ", "R ", "Ve"} and not any("_" in name for name in named)
     points = np.array([(note.x, note.y) for note in connectogram(links).layout.annotations])
     gaps = np.linalg.norm(points[:, None] - points, axis=2)[np.triu_indices(len(points), 1)]
     assert gaps.min() > 0.06
@@ -140,6 +142,22 @@ def test_printed_names_neither_overlap_nor_leave_the_page(n_edges, width_mm):
     assert all(
         box.x0 > 0 and box.x1 < page.width and page.bottom < box.y0 and box.y1 < page.top for box in boxes
     )
+
+
+def test_names_lie_near_their_regions():
+    tags = [note for note in glass_brain(random_links(20)).layout.annotations if note.axref]
+    beyond = [
+        np.hypot(max(abs(tag.ax - tag.x) - text_width(tag.text, 11) / 2, 0), tag.ay - tag.y) for tag in tags
+    ]
+    assert np.median(beyond) < 30 and max(beyond) < 130
+
+
+def test_the_key_of_the_spheres_has_their_sizes_on_the_page_and_on_paper():
+    ranked, values = SIDES[:3], np.array([16.0, 9, 4])
+    *_, key = region_brain(AAL, ranked, values, quantity="Mean t²").data
+    assert key.text == ("Mean t² 4", "Mean t² 16") and key.marker.size.tolist() == [13, 26]
+    saved = PrintFigure("spheres", spheres_drawing(AAL, ranked, values, "Mean t²"), "").svg.decode()
+    assert all(f">{text}<" in saved for text in (*key.text, "L superior frontal gyrus"))
 
 
 def test_widths_tell_close_effects_apart_and_the_legend_gives_their_scale():

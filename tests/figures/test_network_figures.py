@@ -110,7 +110,7 @@ def test_an_edge_keeps_the_side_that_its_table_gives_it(cohort, fused):
 
 def test_long_region_names_are_abbreviated_and_stay_distinct(shared):
     assert region_label("Left Superior Temporal Gyrus, anterior division") == "L Sup. Temporal ant."
-    assert region_label("Left Thalamus") == "Left Thalamus"
+    assert region_label("Left Thalamus") == "L Thalamus"
     assert region_label("<b>Left</b> Thalamus") == "&lt;b&gt;Left&lt;/b&gt; Thalamus"
     labels = [region_label(name) for name in load_atlas(shared / "cohorts/abide_ho_regions.csv").names]
     assert len(set(labels)) == 111 and max(map(len, labels)) <= 20

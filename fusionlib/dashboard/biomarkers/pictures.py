@@ -16,6 +16,7 @@ from fusionlib.figures.brain import glass_brain, region_brain
 from fusionlib.figures.circuits import connectogram, lobe_summary
 from fusionlib.figures.connectome import connectome_3d
 from fusionlib.figures.links import Links
+from fusionlib.study.columns import shown_columns
 
 CLICKABLE = ("edge_brain", "edge_brain_3d", "connectogram", "region_brain")
 _CAPTIONS = {
@@ -80,9 +81,10 @@ def show_regions(
         ask_for_atlas()
         return
     sizes = top[column].fillna(0).to_numpy()
+    quantity = shown_columns(top, cohort)[column].title if sizes.any() else ""
     show_figure(
-        region_brain(cohort.regions, top["i"].to_numpy(), sizes, picked, warning=warning),
+        region_brain(cohort.regions, top["i"].to_numpy(), sizes, picked, quantity=quantity, warning=warning),
         "region_brain",
         caption,
-        still=partial(spheres_drawing, cohort.regions, top["i"].to_numpy(), sizes, warning),
+        still=partial(spheres_drawing, cohort.regions, top["i"].to_numpy(), sizes, quantity, warning),
     )

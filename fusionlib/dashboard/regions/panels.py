@@ -1,6 +1,7 @@
 """The page's parts: a region's facts, the map to paint, the anatomy, and the region's edges."""
 
 import re
+from functools import partial
 
 import numpy as np
 import streamlit as st
@@ -91,8 +92,6 @@ def show_facts(regions: Regions, found: Biomarkers, seed: int) -> None:
         facts.append(f"{volume:.1f} cm³")
     if region["network"]:
         facts.append(f"network: {region['network_name']}")
-    if region["location"] not in ("", region["full_name"]):
-        facts.append(f"centre in AAL: {region['location']}")
     st.markdown(
         f"**{escape(region['full_name'])}** :gray[{escape(' · '.join(facts))}]  \n"
         + escape(region_maps.seed_sentence(found, seed))
@@ -118,11 +117,12 @@ def show_anatomy(regions: Regions, painted: RegionMap, seed: int | None, warning
         show_figure(figure, "region_surface", f"On the cortex. {caption}")
     with st.container(horizontal=True):
         if shapes is not None:
-            title = f"{'' if seed is None else regions.names[seed]} {painted.unit} {painted.key}".strip()
-            stem = re.sub(r"\W+", "_", title.replace("'", ""))
-            download(
-                "This map as NIfTI", f"{stem}.nii.gz", lambda: nifti_bytes(regions, painted.values, warning)
+            name, full_name = ("", "") if seed is None else (regions.names[seed], long_names(regions)[seed])
+            stem = re.sub(r"\W+", "_", f"{name} {painted.title}".replace("'", "")).strip("_")
+            make = partial(
+                nifti_bytes, regions, painted.values, f"{full_name} {painted.title}".strip(), warning
             )
+            download("This map as NIfTI", f"{stem}.nii.gz", make)
         if can_fetch_shapes(regions) and policy().local_paths and st.button("Download the real shapes"):
             with plain_errors(stop=False), st.spinner("Downloading the atlas through nilearn…"):
                 fetch_shapes(regions.atlas)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import streamlit as st
 
 from fusionlib.cohort.cohort import Cohort
-from fusionlib.export.captions import CAPTIONS
+from fusionlib.export.captions import CAPTIONS, confound_warning
 from fusionlib.study.overview import cohort_sentence
 
 if TYPE_CHECKING:
@@ -36,10 +36,13 @@ def figure_downloads(
 ) -> None:
     """The Save menu of a figure that shows this cohort's data."""
 
+    def caveat() -> str:
+        return warning or confound_warning(cohort, name)
+
     def printed(suffix: str) -> bytes:
         from fusionlib.export.drawings import PrintFigure
 
-        return PrintFigure(name, draw(), "", cohort.simulated, warning=warning).render(suffix)
+        return PrintFigure(name, draw(), "", cohort.simulated, warning=caveat()).render(suffix)
 
     def caption() -> str:
         text = (
@@ -47,8 +50,8 @@ def figure_downloads(
             or _INSTRUCTION.sub("", _MARKDOWN.sub(r"\1", page_caption)).strip()
         )
         sentences = [text or f"{name.replace('_', ' ').capitalize()}.", cohort_sentence(cohort)]
-        if warning not in text:
-            sentences.append(warning)
+        if caveat() not in text:
+            sentences.append(caveat())
         return " ".join(sentences) + "\n"
 
     with st.popover("Save", icon=_ICON, type="tertiary", key=f"save_{name}"), st.container(gap=None):

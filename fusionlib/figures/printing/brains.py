@@ -10,7 +10,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
-from matplotlib.lines import Line2D
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from nilearn.datasets import load_mni152_template
@@ -26,8 +25,8 @@ from fusionlib.figures.glass import TAG_SIZE, GlassLayout, coordinates_of
 from fusionlib.figures.labels import long_names, short_names
 from fusionlib.figures.links import Key, Links, direction_keys, network_keys, node_colours, size_keys
 from fusionlib.figures.options import FigureOptions
-from fusionlib.figures.printing.page import MARGIN, Page
-from fusionlib.figures.printing.style import HOUSE_STYLE, INK, MARKERS, POINTS, plain
+from fusionlib.figures.printing.page import MARGIN, OutlineAxes, Page
+from fusionlib.figures.printing.style import HOUSE_STYLE, INK, POINTS, plain
 
 _INCHES = POINTS / 72  # to a pixel
 # nilearn's own "l" and "r" would hide the midline from one side, so both sides are its whole sagittal view.
@@ -62,7 +61,7 @@ def draw_connectome(page: Page, links: Links, options: FigureOptions) -> None:
         for width, sign in sorted(set(zip(widths[edges], signs[edges], strict=True)), reverse=True):
             ends = links.ends[edges[(widths[edges] == width) & (signs[edges] == sign)]]
             adjacency = np.kron(np.eye(len(ends)), [[0, 1], [1, 0]])
-            style = {"color": options.colours[sign], "linewidth": width * POINTS, "alpha": 0.85, "zorder": 10}
+            style = {"color": options.colours[sign], "linewidth": width * POINTS, "alpha": 1, "zorder": 10}
             display.add_graph(adjacency, layout.coordinates[ends.ravel()], "none", 0, edge_kwargs=style)
     _finish_brains(page, layout, displays, overlay)
     for edge, line in layout.strokes:
@@ -72,18 +71,19 @@ def draw_connectome(page: Page, links: Links, options: FigureOptions) -> None:
             overlay.plot(*line.mean(axis=0), marker="D", markersize=4, color="white", markeredgecolor="black")
 
     sizes = [key._replace(width=size * key.width, diameter=size * key.diameter) for key in size_keys(links)]
-    add_keys(page, direction_keys(links, options.colours))
-    add_keys(page, sizes)
-    add_keys(page, network_keys(links.regions, nodes))
+    page.add_keys(direction_keys(links, options.colours))
+    page.add_keys(sizes)
+    page.add_keys(network_keys(links.regions, nodes))
     if options.labels == "numbers":
         names = long_names(links.regions)
         _add_numbered_names(page, [plain(theme.escape(names[region])) for region in named])
 
 
-def draw_spheres(page: Page, layout: GlassLayout) -> None:
+def draw_spheres(page: Page, layout: GlassLayout, sizes: Sequence[Key]) -> None:
     """The layout's regions on glass brains, with a legend."""
     _finish_brains(page, layout, *_glass_brains(page, layout))
-    add_keys(page, network_keys(layout.regions, layout.nodes))
+    page.add_keys(sizes)
+    page.add_keys(network_keys(layout.regions, layout.nodes))
 
 
 def draw_region_map(
@@ -115,7 +115,10 @@ def draw_region_map(
         annotate=False,
         black_bg=False,
     )
-    display.annotate(size=HOUSE_STYLE["font.size"])
+    display.annotate(positions=False, size=HOUSE_STYLE["font.size"])
+    # nilearn's own labels stand between the slices.
+    for cut, view in display.axes.items():
+        view.ax.text(0.5, 0, f"z = {cut:g}".replace("-", "−"), ha="center", transform=view.ax.transAxes)
     bar = page.figure.add_axes(
         page.rect(MARGIN + width + 0.06, page.bottom + 0.15 * height, 0.07, 0.7 * height)
     )
@@ -130,16 +133,6 @@ def slice_heights(heights: FloatArray, n_slices: int) -> list[int]:
             if len(chosen) < n_slices and all(abs(height - other) >= gap for other in chosen):
                 chosen.append(height)
     return sorted(chosen)
-
-
-def add_keys(page: Page, keys: Sequence[Key]) -> None:
-    page.add_legend({
-        plain(key.text): Line2D(
-            [], [], color=key.colour, linewidth=key.width * POINTS, marker=MARKERS[key.symbol],
-            markersize=key.diameter * POINTS, markeredgecolor=INK, markeredgewidth=0.3,
-        )
-        for key in keys
-    })  # fmt: skip
 
 
 @cache
@@ -196,20 +189,19 @@ def _finish_brains(page: Page, layout: GlassLayout, displays: dict[str, Any], ov
         )
 
 
-def _axes_of(display: Any) -> Axes:
+def _axes_of(display: Any) -> OutlineAxes:
     (view,) = display.axes.values()
     return view.ax
 
 
-def _join_outline(axes: Axes) -> None:
+def _join_outline(axes: OutlineAxes) -> None:
     """Two thin paths in place of hundreds of heavy ones: quicker to save, and one object to edit."""
     paths = defaultdict(list)
-    for patch in list(axes.patches):
-        is_main = patch.get_edgecolor()[:3] == (0, 0, 0)
-        paths[is_main].append(patch.get_path())
-        transform = patch.get_transform()
-        patch.remove()
-    for is_main, pieces in paths.items():
+    transform = axes.outline[0].get_transform()
+    while axes.outline:
+        patch = axes.outline.pop()
+        paths[patch.get_edgecolor()[:3] == (0, 0, 0)].append(patch.get_path())
+    for is_main, pieces in sorted(paths.items()):
         style = (
             {"edgecolor": "#7b848e", "linewidth": 0.6}
             if is_main

@@ -2,7 +2,7 @@
 
 import io
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -13,12 +13,14 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
+from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.transforms import Bbox
 
 from fusionlib.figures import theme
+from fusionlib.figures.links import Key
 from fusionlib.figures.printing.fonts import font_families
-from fusionlib.figures.printing.style import HOUSE_STYLE
+from fusionlib.figures.printing.style import HOUSE_STYLE, INK, MARKERS, POINTS, plain
 
 DPI = 300
 # In inches. What is drawn may reach below the paper, which is cut to fit, with a white margin, when it is saved.
@@ -104,6 +106,34 @@ class Page:
                     handle.set_sizes([22])
             self._reach_below(legend)
 
+    def add_keys(self, keys: Sequence[Key]) -> None:
+        """A legend of lines and dots of any size, under all else. It draws much faster than `add_legend`."""
+        by_name = {plain(key.text): key for key in keys}
+        em, inches = HOUSE_STYLE["font.size"] / 72, self.figure.dpi_scale_trans
+        for names in self._rows(list(by_name)):
+            row = [by_name[name] for name in names]
+            # A key with neither a line nor a dot is a remark, and needs no room for one.
+            handles = [
+                max(_HANDLE * em, key.diameter * POINTS / 72) if key.width or key.diameter else 0
+                for key in row
+            ]
+            texts = [self.text_width(name) + _HANDLE_GAP * em for name in names]
+            n_lines = max(name.count("\n") + 1 for name in names)
+            height = max(1.2 * em * n_lines, *(key.diameter * POINTS / 72 for key in row))
+            x = (self.width - sum(handles) - sum(texts) - _ENTRY_GAP * em * (len(row) - 1)) / 2
+            y = self.bottom - MARGIN - height / 2
+            for name, key, handle, text in zip(names, row, handles, texts, strict=True):
+                self.figure.add_artist(
+                    Line2D(
+                        [x, x + handle / 2, x + handle], [y] * 3, transform=inches, color=key.colour,
+                        linewidth=key.width * POINTS, solid_capstyle="butt", marker=MARKERS[key.symbol], markevery=[1],
+                        markersize=key.diameter * POINTS, markeredgecolor=INK, markeredgewidth=0.3,
+                    )
+                )  # fmt: skip
+                self.figure.text(x + handle + _HANDLE_GAP * em, y, name, va="center", transform=inches)
+                x += handle + text + _ENTRY_GAP * em
+            self.bottom = y - height / 2
+
     def add_footnote(self, *sentences: str) -> None:
         if text := " ".join(filter(None, sentences)):
             lines = theme.wrapped_lines(text, int(self.width * _CHARACTERS_PER_INCH))
@@ -133,11 +163,16 @@ class Page:
         self.bottom = min(self.bottom, self.inches(artist.get_window_extent()).y0)
 
 
-class _Axes(Axes):
+class OutlineAxes(Axes):
+    """Sets a glass brain's hundreds of curves aside in `outline`: adding them one by one is slow."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        self.outline: list[Patch] = []
+        super().__init__(*args, **kwargs)
+
     def add_patch(self, p: Patch) -> Patch:
-        """Measuring each of a glass brain's 700 curves, to widen limits that are then set, takes half a second."""
         if self.get_aspect() == 1 and p.get_gid():
-            self.add_artist(p)
+            self.outline.append(p)
             return p
         return super().add_patch(p)
 
@@ -145,5 +180,5 @@ class _Axes(Axes):
 class _Figure(Figure):
     def add_axes(self, *args: Any, **kwargs: Any) -> Axes:  # type: ignore[override]
         """nilearn makes its axes through this."""
-        kwargs.setdefault("axes_class", _Axes)
+        kwargs.setdefault("axes_class", OutlineAxes)
         return super().add_axes(*args, **kwargs)

@@ -103,6 +103,10 @@ def draw_chart(page: Page, figure: go.Figure, room: Bbox) -> dict[str, Any]:
             page.rect(*Bbox(room.get_points() + inner.get_points() - outer.get_points()).bounds)
         )
     axes.apply_aspect()
+    if not axes.axison:
+        # A picture's names keep their size as it shrinks, and may reach above its room.
+        rise = room.y1 - page.inches(panel.extent()).y1
+        axes.set_position(page.rect(*page.inches(axes.bbox).translated(0, rise).bounds))
     page.bottom = min(page.bottom, page.inches(panel.extent()).y0)
     panel.fix_titles()
     return legend
