@@ -33,7 +33,8 @@ elif workspace.choices.get("whole_brain_map") == "importance":
     st.markdown(escape(used.description))
 elif not found.inseparable:
     st.markdown(escape(found.region_sentence))
-panels.show_anatomy(cohort.regions, painted, seed, warning)
+top = int(ranked["i"].iloc[0]) if len(ranked) else 0
+panels.show_anatomy(cohort.regions, painted, seed, top, warning)
 if found.inseparable:
     st.stop()  # as on Biomarkers, there are no statistics to quote
 if seed is not None:

@@ -210,9 +210,8 @@ def _strongest_edge(found: Biomarkers) -> str:
     corrected = f"family-wise {_p(edge['p_fwe'])}" if found.permutations else _p(edge["q"], "q")
     ends = found.regions.set_index("i").loc[[edge["i"], edge["j"]]]
     return (
-        f"The strongest joined {_named(ends)} "
-        f"({found.direction_names[edge['direction']]}; {_effect(found, edge)}, not corrected for selection; "
-        f"{corrected})."
+        f"The strongest joined {_named(ends)}, and was {found.direction_names[edge['direction']]} "
+        f"({_effect(found, edge)}, not corrected for selection; {corrected})."
     )
 
 

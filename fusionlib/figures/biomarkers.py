@@ -121,7 +121,7 @@ def network_matrix(found: Biomarkers) -> Figure:
         "text": [[f"{theme.escape(a)} – {theme.escape(b)}" for b in names] for a in names],
         "hovertemplate": "%{text}: %{z:.2f}<extra></extra>",
         "colorbar": {
-            "title": {"text": effect_title(found)},
+            "title": {"text": effect_title(found), "side": "right"},
             "tickvals": [-limit, 0, limit],
             "ticktext": [
                 f"−{limit:g}<br>{theme.wrap_evenly(lower, 15)}",

@@ -27,6 +27,8 @@ from fusionlib.figures.links import (
 )
 
 _LEGEND_PIXELS, _SPHERE_KEY_PIXELS = 64, 32
+# Keeps a name legible over the outline. CSS's "Canvas" is the page's own colour, light or dark.
+_HALO = ", ".join(["0 0 2px Canvas"] * 5)
 
 
 def glass_brain(links: Links, *, warning: str = "", height: int | None = None) -> Figure:
@@ -140,7 +142,7 @@ def _glass_figure(
     tags = [
         {
             "text": tag.text, "x": tag.point[0], "y": tag.point[1], "borderpad": 0,
-            "font": {"size": TAG_SIZE, "shadow": "auto"},
+            "font": {"size": TAG_SIZE, "shadow": _HALO},
             "ax": tag.position[0], "ay": tag.position[1], "axref": "x", "ayref": "y",
             "arrowhead": 0, "arrowwidth": 0.7, "arrowcolor": theme.NEUTRAL,
         }

@@ -7,7 +7,7 @@ import numpy as np
 from plotly.graph_objects import Figure
 
 from fusionlib.array_types import FloatArray
-from fusionlib.atlases.naming import describe_regions
+from fusionlib.atlases.naming import describe_regions, network_title
 from fusionlib.cohort.regions import Regions
 from fusionlib.figures import theme
 from fusionlib.figures.anatomy import bezier
@@ -120,7 +120,7 @@ def lobe_summary(links: Links, *, warning: str = "") -> Figure:
     -------
     plotly.graph_objects.Figure
     """
-    lobes = list(lobe_members(links.regions))
+    lobes = [network_title(lobe, approximate=False) for lobe in lobe_members(links.regions)]
     names = theme.escape_all(lobes)
     positive = lobe_sums(links.regions, links.ends, (links.values > 0).astype(float))
     negative = lobe_sums(links.regions, links.ends, (links.values < 0).astype(float))

@@ -75,16 +75,16 @@ function keepNamesApart(names) {
     Object.assign(canvas, { width: innerWidth * devicePixelRatio, height: innerHeight * devicePixelRatio });
     const pen = Object.assign(canvas.getContext("2d"), { font: "12px sans-serif", textAlign: "center", textBaseline: "middle" });
     pen.scale(devicePixelRatio, devicePixelRatio);
-    pen.fillStyle = pen.strokeStyle = document.body.style.color;
-    pen.lineWidth = 0.5;
-    const taken = [...points, ...SIDES.map(onScreen)].map(([x, y]) => ({ x, y, width: 14, height: 14 }));
+    const ink = document.body.style.color, halo = ink.match(/\d+/)[0] > 128 ? "#111" : "#fff";
+    const taken = [...points, ...SIDES.map(onScreen)].map(([x, y]) => ({ x, y, width: 18, height: 18 }));
     taken.push({ x: 0, y: 0, width: 2 * LEGEND_WIDTH, height: 2 * (28 + 20 * scene.keys.length) });
     const middle = onScreen([0, -18, 15]);
     scene.nodes.forEach((node, number) => {
       node.place = freePlace(points[number], pen.measureText(names[number]).width + 6, middle, taken);
       if (!node.place) return;
       taken.push(node.place);
-      pen.fillText(names[number], node.place.x, node.place.y);
+      Object.assign(pen, { strokeStyle: halo, lineWidth: 3, lineJoin: "round" }).strokeText(names[number], node.place.x, node.place.y);
+      Object.assign(pen, { fillStyle: ink, strokeStyle: ink, lineWidth: 0.5 }).fillText(names[number], node.place.x, node.place.y);
       pen.stroke(new Path2D(`M ${points[number]} L ${node.place.end}`));
     });
   })();
@@ -131,7 +131,7 @@ function start() {
     .main-svg { background: transparent !important; }
     .modebar-container { display: none; }`;
   Plotly.addTraces(plot, [
-    { type: "scatter3d", mode: "text", text: ["L", "R"], textfont: { size: 18 }, ...coordinates(SIDES) },
+    { type: "scatter3d", mode: "text", text: ["L", "R"], textfont: { size: 18 }, textposition: "middle center", ...coordinates(SIDES) },
     { type: "scatter3d", mode: "lines", name: "picked", line: { color: scene.colours.picked, width: 14 }, x: [], y: [], z: [] },
   ]);
   box(scene.warning, `top: 0; width: 100%; font-weight: bold; color: ${scene.colours.warning}`);

@@ -54,7 +54,7 @@ def connectome_3d(links: Links, *, warning: str = "") -> "ConnectomeView":
         edge_cmap=colour_map(theme.DIVERGING),
         linewidth=7,
         node_color=node_colours(regions)[nodes].tolist(),
-        node_size=links.diameters[nodes],
+        node_size=1.5 * links.diameters[nodes],  # plotly draws them smaller in 3-D
         node_labels=[plain(name).translate(_NO_TAGS) for name in short_names(regions, nodes)],
         colorbar_fontsize=12,
     )

@@ -14,6 +14,7 @@ from fusionlib.figures import theme
 from fusionlib.figures.labels import edge_title
 from fusionlib.fusion.solver import fuse
 from fusionlib.settings import Settings
+from fusionlib.wording import group_title
 
 
 def edge_by_group(cohort: Cohort, first: int, second: int) -> Figure:
@@ -118,4 +119,4 @@ def group_members(cohort: Cohort, labels: Sequence[int] = (1, -1, 0)) -> Iterato
     for label in labels:
         members = cohort.labels == label
         if members.any():
-            yield members, theme.wrap(cohort.group_names[members][0]), theme.GROUP_COLOURS[label]
+            yield members, theme.wrap(group_title(cohort.group_names[members][0])), theme.GROUP_COLOURS[label]

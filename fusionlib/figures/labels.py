@@ -18,7 +18,7 @@ _ABBREVIATIONS = (
     (r" (gyrus|cortex)\b", ""),
     (r"\b(sup(?=erior)|inf(?=erior)|ant(?=erior)|post(?=erior)|mid(?=dle)|lat(?=eral))[a-z]+\b", r"\1."),
 )
-_FEWEST_LETTERS = 4
+_FEWEST_LETTERS, _LONGEST_CODE = 4, 30
 
 
 def region_label(name: str, length: int = 20) -> str:
@@ -61,8 +61,11 @@ def short_names(regions: Regions, shown: Indices, *, spelled_out: bool = True, l
         if any(len(_initial_for_side(name)) > length for name in names):
             # From all or from none, so that they read alike.
             names = [re.sub(r" gyrus\b", "", name, flags=re.IGNORECASE) for name in names]
+        # A code such as RH_SalVentAttn_FrOperIns_3 cannot be abbreviated, only cut.
         for longest in (length, 60):
-            labels = [region_label(name, longest) for name in names]
+            labels = [
+                region_label(name, longest if " " in name else max(longest, _LONGEST_CODE)) for name in names
+            ]
             if len(set(labels)) == len(labels):
                 return labels
     return [shorten(name, 60) for name in own]

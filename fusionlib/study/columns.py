@@ -2,8 +2,10 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
+from fusionlib.atlases.naming import APPROXIMATE
 from fusionlib.cohort.cohort import Cohort
 
 
@@ -106,6 +108,17 @@ def shown_columns(table: pd.DataFrame, cohort: Cohort) -> dict[str, Column]:
     for end in ("", "_a", "_b"):
         if f"full_name{end}" in table and (table[f"full_name{end}"] == table[f"region{end}"]).all():
             del columns[f"full_name{end}"]
+    if "full_name_a" in columns and "full_name_b" in columns and _has_exact_names(table):
+        # Only one pair fits on a screen: the one that the pictures show.
+        leading = {"full_name_a": Column("Region"), "full_name_b": Column("Region")}
+        trailing = {"region_a": Column("In the atlas"), "region_b": Column("In the atlas")}
+        columns = (
+            leading
+            | {key: column for key, column in columns.items() if key not in leading | trailing}
+            | trailing
+        )
+    if "region_a" in table and "n" in table and table["n"].nunique() == 1:
+        del columns["n"]
     if "cohens_d" in table and "t" not in table:
         columns["cohens_d"] = Column(
             "Unadjusted d", "%.2f", "Cohen's d of the Pearson values, with no covariate."
@@ -128,6 +141,11 @@ def as_text(table: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:
     columns = shown_columns(table, cohort)
     cells = {name: [written(cell, column) for cell in table[name]] for name, column in columns.items()}
     return pd.DataFrame(cells).set_axis([column.title for column in columns.values()], axis=1)
+
+
+def _has_exact_names(edges: pd.DataFrame) -> bool:
+    names = edges.filter(["full_name_a", "full_name_b"]).to_numpy(str)
+    return names.size > 0 and not np.char.endswith(names, APPROXIMATE).any()
 
 
 def _has_values(column: pd.Series) -> bool:

@@ -76,11 +76,13 @@ class Findings:
         return self.named(self.found.regions) if self.found else pd.DataFrame(columns=["region", "i"])
 
     def named(self, table: pd.DataFrame) -> pd.DataFrame:
-        """One of the biomarkers' tables, with each direction also in words, and approximate networks marked."""
+        """One of the biomarkers' tables, with each direction also in words, and networks spelled out."""
         assert self.found is not None
-        if self.found.approximate_networks:
-            networks = table.filter(["network", "network_a", "network_b"])
-            table = table.assign(**networks.map(network_title, approximate=True))
+        titles = {
+            name: network_title(name, self.found.approximate_networks)
+            for name in self.found.regions["network"]
+        }
+        table = table.replace(dict.fromkeys(["network", "network_a", "network_b"], titles))
         return with_direction_names(table, self.found.direction_names)
 
     @property

@@ -62,6 +62,9 @@ def test_every_node_of_the_3d_brain_can_be_hovered_and_one_picked(tab):
     corner = np.array([element.bounding_box()[axis] for axis in "xy"])
     nodes = frame.evaluate("scene.nodes.map(node => [node.text, onScreen(node.points[0])])")
     middle = frame.evaluate("onScreen([0, 0, 0])[0]")
+    frame.wait_for_function(
+        "scene.nodes.every(a => a.place && scene.nodes.every(b => a === b || !overlap(a.place, b.place)))"
+    )
     # All within one frame, since software WebGL draws the cortex again for each move of the real pointer.
     shown = frame.evaluate(HOVER_EACH, [point for _, point in nodes])
     assert shown == [name for name, _ in nodes]

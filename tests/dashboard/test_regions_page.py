@@ -94,6 +94,9 @@ def test_a_confounded_map_says_so_in_the_picture_and_in_its_file(new_tab, prepar
     assert "q <" not in tab.text()
     content = gzip.decompress(tab.download("This map as NIfTI", tmp_path).read_bytes())
     assert nibabel.Nifti1Image.from_bytes(content).header["descrip"] == warning.encode()
+    # A figure with no caveat of its own gets one when it is saved.
+    tab.visit("Templates").locator(".st-key-figure_subject_maps").get_by_role("button", name="Save").click()
+    assert "cannot be told apart from site" in tab.download("SVG", tmp_path).read_text("utf-8")
 
 
 def test_schaefer_is_fetched_on_a_click_and_fails_clearly_offline(new_tab, prepared, shared):

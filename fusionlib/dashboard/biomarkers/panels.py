@@ -70,7 +70,11 @@ def networks_view(findings: Findings, found: Biomarkers, _picker: Picker) -> Non
         )
         return
     show_figure(
-        network_matrix(found), "network_matrix", f"A dot marks q < {ALPHA:g}.", warning=findings.warning
+        network_matrix(found),
+        "network_matrix",
+        f"A dot marks q < {ALPHA:g}.",
+        warning=findings.warning,
+        width=640,
     )
     show_ranking(
         findings.named(found.networks), "network_pairs", findings.cohort, "The mean z of each pair's edges."

@@ -98,13 +98,14 @@ def show_facts(regions: Regions, found: Biomarkers, seed: int) -> None:
     )
 
 
-def show_anatomy(regions: Regions, painted: RegionMap, seed: int | None, warning: str) -> None:
+def show_anatomy(regions: Regions, painted: RegionMap, seed: int | None, top: int, warning: str) -> None:
+    """The slices start at the picked region, or else at the `top` one."""
     shapes, note = region_shapes(regions), escape(shapes_note(regions))
     if shapes is None or not shapes.in_mni or regions.coordinates is None:
         show_warnings(filter(None, [warning]))
         st.info(note, icon=":material/info:")
     else:
-        centre = regions.coordinates[np.nan_to_num(painted.values).argmax() if seed is None else seed]
+        centre = regions.coordinates[top if seed is None else seed]
         pictures, sliders = st.columns([6, 1], vertical_alignment="center")
         with sliders:
             cuts = tuple(_cut(axis, centre[axis]) for axis in range(3))
@@ -138,9 +139,10 @@ def show_seed_edges(findings: Findings, found: Biomarkers, seed: int, picker: Pi
     )
     if table["n"].nunique() == 1:
         table = table.drop(columns="n")  # leaves room for p and q
-    table = table.assign(
-        region=[titles[other] for other in edges["other"]], network=ends["network_name"].to_numpy()
-    )
+    others = [titles[other] for other in edges["other"]]
+    table = table.assign(region=others, full_name=others, network=ends["network_name"].to_numpy())
+    if cohort.regions.coordinates is not None:
+        table[["x", "y", "z"]] = cohort.regions.coordinates[edges["other"]]
     show_ranking(table, "seed_edges", cohort, "Its edges, in order of p.")
     other = st.selectbox("Plot its edge with", edges["other"], format_func=titles.__getitem__, width=380)
     ends_in_order = min(seed, other), max(seed, other)
