@@ -9,6 +9,7 @@ import pytest
 
 import fusionlib as fl
 from devtools.browser import python_server
+from fusionlib.figures.labels import edge_title
 
 MARKUP = '<a href="/x">$a$ %{x} **b** ![i](/y.png) :red[c] :smile: www.a.test'
 PREPARED_SERVER = f"""
@@ -163,7 +164,7 @@ def test_picking_highlights_the_brain(tab):
     tab.get_by_test_id("stDataFrame").click(position={"x": 15, "y": 50})
     assert '"picked"' in tab.settle().figure("edge_brain")
     best = fl.find_biomarkers(fl.demo_cohort(), permutations=0).edges.iloc[0]
-    assert f"{best.region_a} – {best.region_b}" in tab.text()
+    assert edge_title(fl.demo_cohort().regions, best.i, best.j) in tab.text()
 
     choose_view(tab, "Regions")
     before = tab.figure("region_brain")
