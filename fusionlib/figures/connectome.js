@@ -65,7 +65,7 @@ function keepNamesApart(names) {
   const canvas = document.body.appendChild(document.createElement("canvas"));
   canvas.style.cssText = "position: fixed; inset: 0; width: 100%; height: 100%; pointer-events: none";
   let drawn;
-  (function draw() {
+  requestAnimationFrame(function draw() {
     requestAnimationFrame(draw);
     if (!plot._fullLayout.scene._scene?.glplot.cameraParams) return;
     const points = scene.nodes.map(({ points }) => onScreen(points[0]));
@@ -87,7 +87,7 @@ function keepNamesApart(names) {
       Object.assign(pen, { fillStyle: ink, strokeStyle: ink, lineWidth: 0.5 }).fillText(names[number], node.place.x, node.place.y);
       pen.stroke(new Path2D(`M ${points[number]} L ${node.place.end}`));
     });
-  })();
+  });
 }
 
 function addLegend() {
