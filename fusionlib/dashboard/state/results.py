@@ -138,7 +138,7 @@ def progress_bar() -> Iterator[Callable[[int, int, str], None]]:
     place, start = st.empty(), time.monotonic()
 
     def report(done: int, total: int, stage: str) -> None:
-        if time.monotonic() - start > 1:
+        if total and time.monotonic() - start > 1:
             place.progress(done / total, f"{stage}: {done:,} of {total:,}")
 
     try:
