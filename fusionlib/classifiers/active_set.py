@@ -34,7 +34,7 @@ def solve_path(columns: FloatArray, targets: FloatArray, penalties: FloatArray) 
     gradient, direction = np.empty(capacity), np.empty(capacity)
     slack, inside = targets.copy(), targets > 0
     residual = targets.copy()
-    active[0], size = n_columns - 1, 1
+    active[0], size = n_columns - 1, np.intp(1)  # a literal would compile the callees twice
     _refactor(columns, norms, inside, active, size, factor)
     pulls = np.abs(columns @ residual)
 
@@ -67,17 +67,30 @@ def solve_path(columns: FloatArray, targets: FloatArray, penalties: FloatArray) 
             _follow_margin(columns, norms, slack, inside, active, size, factor)
         else:
             return path, False
-        path[number] = weights
+        add_multiple(path[number], 1.0, weights)
     return path, True
 
 
 @fast_kernel
 def _strongest(pulls: FloatArray, signs: FloatArray, floor: float, count: int) -> Indices:
     """The features in use, which may drop out and return, and about `count` others with the largest pulls."""
-    others = pulls[(pulls > floor) & (signs == 0)]
-    if len(others) > count:
-        floor = np.partition(others, len(others) - count)[len(others) - count]
-    return np.flatnonzero(((pulls >= floor) | (signs != 0))[:-1])
+    # Bisection for the floor, as np.partition takes longer to compile than all the rest of this file.
+    ceiling, level = floor, floor
+    for pull in pulls:
+        ceiling = max(ceiling, pull)
+    for _ in range(30):
+        n_above = 0
+        for j in range(len(pulls)):
+            n_above += (pulls[j] >= level) & (signs[j] == 0)
+        floor, ceiling = (level, ceiling) if n_above >= count else (floor, level)
+        if count <= n_above <= 1.2 * count or ceiling == floor:
+            break
+        level = (floor + ceiling) / 2
+    chosen, size = np.empty(len(pulls), np.intp), 0
+    for j in range(len(pulls) - 1):
+        chosen[size] = j
+        size += (pulls[j] >= floor) | (signs[j] != 0)
+    return chosen[:size]
 
 
 @fast_kernel

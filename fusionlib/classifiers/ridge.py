@@ -47,7 +47,7 @@ class Whitening:
     def damp(self, rows: Float32Array) -> Float32Array:
         """In place. P is symmetric, so this also takes weights back to the edges."""
         if len(self.cuts):
-            _damp(rows, self.modes, self.cuts)
+            _damp(rows, self.modes, self.modes * self.cuts)
         return rows
 
 
@@ -163,22 +163,19 @@ def _unpack(rows: Float32Array, squares: Float32Array) -> Float32Array:
 
 
 @compiled()
-def _damp(rows: Float32Array, modes: Float32Array, cuts: Float32Array) -> None:
-    """P X P = X - (A + Aᵀ), where A has the rank of the modes."""
+def _damp(rows: Float32Array, modes: Float32Array, cut_modes: Float32Array) -> None:
+    """P X P = X - (A + Aᵀ), where A has the rank of the modes. `cut_modes` are the modes times their cuts."""
     n_regions, n_modes = modes.shape
     squares = np.zeros((1, n_regions, n_regions), np.float32)
-    cut_modes = modes * cuts
-    left, right = (
-        np.empty((n_regions, 2 * n_modes), np.float32),
-        np.empty((n_regions, 2 * n_modes), np.float32),
-    )
-    left[:, :n_modes] = right[:, n_modes:] = modes
+    left = np.empty((n_regions, 2 * n_modes), np.float32)
+    right = np.empty((n_regions, 2 * n_modes), np.float32)
     change = np.empty((n_regions, n_regions), np.float32)
     for m in range(len(rows)):
         loads = _unpack(rows[m : m + 1], squares)[0] @ cut_modes
         overlap = modes @ (cut_modes.T @ loads)
         for i in range(n_regions):
             for mode in range(n_modes):
+                left[i, mode] = right[i, n_modes + mode] = modes[i, mode]
                 left[i, n_modes + mode] = right[i, mode] = loads[i, mode] - overlap[i, mode] / 2
         np.dot(left, right.T, change)
         start = 0
