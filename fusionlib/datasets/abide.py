@@ -17,7 +17,6 @@ from fusionlib.writing import atomic, explained
 URL = "https://s3.amazonaws.com/fcp-indi/data/Projects/ABIDE_Initiative"
 TABLE = "Phenotypic_V1_0b_preprocessed1.csv"
 PIPELINE = "cpac/filt_noglobal"
-N_REGIONS = 116
 PATIENCE_SECONDS = 30
 POLL_SECONDS = 0.2
 REQUESTS_AT_ONCE = 4
@@ -101,8 +100,8 @@ def _read_table(content: bytes) -> pd.DataFrame:
 
 
 def _check_series(content: bytes) -> None:
-    last_line = content.rstrip().rpartition(b"\n")[2]
-    if len(np.array(last_line.split(), float)) != N_REGIONS:
+    header, last_line = content.partition(b"\n")[0], content.rstrip().rpartition(b"\n")[2]
+    if not 1 < len(np.array(last_line.split(), float)) == len(header.split()):
         raise ValueError("It is not a whole series.")
 
 

@@ -38,7 +38,7 @@ def test_a_site_is_downloaded_once_and_other_files_in_the_folder_stay_out(server
         put(tmp_path / "ABIDE_pcp/cpac/nofilt_global" / name, content.replace(b"-", b""))
         if name in NAMES[5:]:
             put(tmp_path / "ABIDE_pcp/cpac/filt_noglobal" / name, content)
-    put(tmp_path / "ABIDE_pcp/cpac/filt_noglobal" / NAMES[0], "#2001\t#2002\n0.1\t0.")
+    put(tmp_path / "ABIDE_pcp/cpac/filt_noglobal" / NAMES[0], "#2001\t#2002\t#2101\n0.1\t0.\n")
     cohort = assert_whole()
     assert "The columns were matched to aal116 by name." in cohort.notes and cohort.tr.tolist() == [2.0] * 6
     assert_whole()
