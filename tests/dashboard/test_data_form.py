@@ -18,6 +18,7 @@ from fusionlib.dashboard.launch import app_folder
 from fusionlib.dashboard.shell import PAGES
 from fusionlib.dashboard.state.policy import CLASSROOM_VARIABLE
 from fusionlib.dashboard.state.workspace import Workspace
+from fusionlib.dashboard.widgets.text import escape
 from fusionlib.io.images import extraction
 from fusionlib.study.study import Study
 from tests.dashboard.test_pages import words
@@ -58,6 +59,13 @@ class Form:
         next(button for button in self.app.button if button.label == label).click()
         return self.run()
 
+    def extracted(self):
+        assert self.workspace.held["data_job"].wait(60)
+        return self.run()
+
+    def buttons(self):
+        return [button.label for button in self.app.button]
+
     def add_filter(self, *parts):
         for label, part in zip(("Keep only subjects whose", "is", "this value"), parts, strict=True):
             next(one for one in self.app.main if getattr(one, "label", None) == label).set_value(part)
@@ -74,6 +82,10 @@ def read_path(path):
     form = Form("Local path")
     form.widget("data_path").set_value(str(path))
     return form.press("Read")
+
+
+def as_guest(monkeypatch):
+    monkeypatch.setattr("fusionlib.dashboard.state.policy.under_app_test", lambda: False)
 
 
 def test_cni_from_a_local_path(shared):
@@ -109,7 +121,7 @@ def test_a_stack_asks_for_a_table_and_shows_the_pairing(tmp_path):
 def test_a_class_cannot_read_the_disk_or_download(monkeypatch):
     monkeypatch.setenv(CLASSROOM_VARIABLE, "1")
     form = Form()
-    assert "Simulated OCD" in [button.label for button in form.app.button]
+    assert "Simulated OCD" in form.buttons()
     assert not re.search("Local path|Upload|Download ABIDE", " ".join(form.widget("data_source").options))
 
 
@@ -146,16 +158,12 @@ def test_an_opened_study_can_be_changed_without_its_files(tmp_path):
     assert any("2.5" in metric.value for metric in form.app.metric) and "Left out: 6" in form.text()
 
 
-def test_extraction_is_cancelled_resumes_and_then_follows_the_tr(tmp_path, monkeypatch):
+def test_extraction_is_cancelled_resumes_and_then_follows_each_change(tmp_path, monkeypatch):
     def held_up(file, *rest):
         read.append(file.base)
         started.set()
         assert released.wait(60)
         return region_means(file, *rest)
-
-    def finish():
-        assert form.workspace.held["data_job"].wait(60)
-        return form.run()
 
     read, region_means, started, released = [], extraction.region_means, Event(), Event()
     monkeypatch.setattr(extraction, "region_means", held_up)
@@ -170,9 +178,44 @@ def test_extraction_is_cancelled_resumes_and_then_follows_the_tr(tmp_path, monke
     form.run().press("Cancel")  # in the sidebar
     released.set()
     form.app.switch_page(PAGES["Data"][0])
-    finish()
+    form.extracted()
     assert len(read) == 1 and form.workspace.cohort.simulated
     form.press("Resume extracting")
-    assert finish().answer("positive", "SCZ").in_use() == ({"SCZ": 3, "NC": 3}, 90)
+    assert form.extracted().answer("positive", "SCZ").in_use() == ({"SCZ": 3, "NC": 3}, 90)
     form.answer("tr", 2.5)
-    assert finish().workspace.cohort.tr.tolist() == [2.5] * 6 and len(read) == 6
+    assert form.extracted().workspace.cohort.tr.tolist() == [2.5] * 6 and len(read) == 6
+    form.widget("extract_atlas_").set_value("aal116")
+    assert form.run().extracted().in_use() == ({"SCZ": 3, "NC": 3}, 116)
+
+    later = Form().press(escape(tmp_path.name)).extracted()
+    assert (
+        "Check the atlas against the images" in later.text() and "Extract the series" not in later.buttons()
+    )
+
+
+def test_nothing_of_a_guests_images_is_kept(tmp_path, data_folder, monkeypatch):
+    images = [save(paint(series), tmp_path / "s.nii.gz").read_bytes() for series in scans(90, [20] * 3)]
+    images[2] = images[2][:-500]
+    as_guest(monkeypatch)
+    form = Form()
+    form.widget("data_files").set_value(
+        [(f"s{n}.nii.gz", image, "application/gzip") for n, image in enumerate(images)]
+    )
+    assert "3 images of 3 subjects" in form.run().text()
+    form.widget("extract_atlas_").set_value("aal90")
+    assert "not a whole NIfTI image" in form.run().press("Extract the series").extracted().text()
+    assert "Check the atlas against the images" in form.answer("skip_bad", True).extracted().text()
+    assert not (data_folder / "series").exists()
+
+
+def test_a_recent_cohort_reopens_with_its_answers_for_the_owner_alone(tmp_path, monkeypatch):
+    form = read_path(three_groups(tmp_path / "ageing")).answer("positive", ["AD", "MCI"])
+    form.answer("atlas", "aal116").add_filter(SEX, "=", "1").answer("columns", "1-20")
+    assert form.in_use()[1] == 20 and "in the order of aal116" in form.text()
+    with monkeypatch.context() as patch:
+        as_guest(patch)
+        guest = Form()
+        assert "ageing" not in guest.text() and "ageing" not in guest.buttons()
+    later = Form().press("ageing")
+    assert later.in_use() == ({"AD+MCI": 6, "CN": 3}, 20)
+    assert "ageing" not in later.press("Forget these").buttons()

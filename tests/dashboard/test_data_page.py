@@ -109,7 +109,7 @@ def add_filter(tab, column, comparison, value):
     press(tab, "Add filter")
 
 
-def test_pooling_and_filters_outlast_a_refresh_and_reopen_with_a_click(tab, new_tab, tmp_path):
+def test_pooling_and_filters_outlast_a_refresh(tab, tmp_path):
     read_path(tab.open("Data"), three_groups(tmp_path / "ageing"))
     pool(tab, "positive", "AD", "MCI")
     choose(tab, "atlas", "AAL, all")
@@ -124,18 +124,6 @@ def test_pooling_and_filters_outlast_a_refresh_and_reopen_with_a_click(tab, new_
     tab.get_by_label("this value").fill("1")
     press(tab, "Add filter")
     assert "AD+MCI (n = 6) · CN (n = 3)" in in_use(tab) and "Left out: 3" in tab.text()
-
-    shutil.move(tmp_path / "away", tmp_path / "ageing")
-    tab.get_by_label("Regions to keep").fill("1-20")
-    tab.keyboard.press("Enter")
-    assert "20 regions" in in_use(tab.settle()) and "in the order of aal116" in tab.text()
-
-    assert "ageing" not in new_tab(owner=False).open("Data").text()
-    later = new_tab().open("Data")
-    later.get_by_role("button", name="ageing").click()
-    assert "AD+MCI (n = 6) · CN (n = 3)\n20 regions" in in_use(later.settle())
-    press(later, "Forget these")
-    assert not later.get_by_role("button", name="ageing").count()
 
 
 def test_conn_and_xcpd_folders(tab, tmp_path):

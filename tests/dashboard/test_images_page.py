@@ -4,12 +4,11 @@ import re
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect
 
 from devtools.browser import server_at
-from devtools.painting import make_confounds, paint, save, write_fmriprep_run
+from devtools.painting import make_confounds, paint, write_fmriprep_run
 from fusionlib import load_cohort
-from tests.dashboard.test_data_page import choose, in_use, press, read_path, upload
+from tests.dashboard.test_data_page import choose, in_use, press, read_path
 
 pytestmark = pytest.mark.filterwarnings("ignore::fusionlib.FusionlibWarning")
 
@@ -22,10 +21,10 @@ def extract(tab, until):
     tab.settle()
 
 
-def choose_atlas(tab, title="^AAL, keep the 90"):
+def choose_atlas(tab):
     tab.choose(
         tab.locator("[class*=st-key-extract_atlas_]").get_by_role("combobox"),
-        name=re.compile(title),
+        name=re.compile("^AAL, keep the 90"),
     )
     tab.settle()
 
@@ -46,28 +45,8 @@ def test_fmripreps_folder_becomes_a_cohort_whose_series_can_be_saved_and_forgott
     saved = load_cohort(tab.download("Save the series", tmp_path), positive="SCZ")
     assert saved.fingerprint == load_cohort(root, positive="SCZ", atlas="aal90").fingerprint
 
-    tab.locator(".st-key-recent_cohorts").get_by_role("button", name="fmriprep").click()
-    tab.settle().get_by_text("Check the atlas against the images").wait_for(timeout=45_000)
-    assert "Extract the series" not in tab.settle().text()
-
-    choose_atlas(tab, "^AAL, all")  # with no further click
-    expect(tab.locator(".st-key-cohort_card")).to_contain_text("116 regions", timeout=60_000)
-    tab.settle()
-
     kept = server_at(server).folder / "data/series"
     assert list(kept.iterdir())
     press(tab, "Extracted series kept")
     press(tab, "Forget them")
     assert not list(kept.iterdir())
-
-
-def test_nothing_of_a_guests_images_is_kept(new_tab, server, tmp_path):
-    paths = [save(paint(series[:20]), tmp_path / f"s{n}.nii.gz") for n, series in enumerate(SERIES[:3])]
-    paths[2].write_bytes(paths[2].read_bytes()[:-500])
-    tab = new_tab(owner=False).open("Data")
-    upload(tab, paths, until="3 images of 3 subjects")
-    choose_atlas(tab)
-    extract(tab, "not a whole NIfTI image")
-    press(tab, "Go on without them")
-    tab.get_by_text("Check the atlas against the images").wait_for()
-    assert not (server_at(server).folder / "data/series").exists()

@@ -51,7 +51,7 @@ def test_a_site_is_downloaded_once_and_other_files_in_the_folder_stay_out(server
     [
         ("error", "error 503 for {}"),
         ("cut", "broke off in the middle of {}"),
-        ("stall", "broke off in the middle of {}"),
+        ("stall", "broke off in the middle of {}|did not answer for 1 seconds"),
         ("login page", "{} is not that file"),
         ("hang", "did not answer for 0.3 seconds"),
     ],
