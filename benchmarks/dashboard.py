@@ -2,11 +2,11 @@
 
 import tempfile
 import time
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
 import psutil
 from playwright.sync_api import Browser
@@ -15,6 +15,14 @@ from devtools.browser import Server, Tab, chromium, dashboard, python_server
 
 Row = dict[str, Any]
 Start = Callable[[], AbstractContextManager[Server]]
+
+
+class Redraw(NamedTuple):
+    """Seconds from the key press to the first picture, and to the last change in any figure."""
+
+    first: float
+    final: float
+
 
 SLIDER = "setting_neighbours"
 # The heatmaps never change, but their titles follow the slider: otherwise nothing would be redrawn.
@@ -29,57 +37,77 @@ for column, matrix in zip(st.columns(3), np.random.default_rng(0).random((3, 90,
     column.plotly_chart(go.Figure(go.Heatmap(z=matrix), {{"title": str(k)}}))
 """
 STOPWATCH = """() => {
-    document.addEventListener('keydown', () => { window.pressed = performance.now() }, true);
+    document.addEventListener('keydown', () => { window.pressed = performance.now(); window.first = 0 }, true);
     new MutationObserver(changes => {
-        if (changes.some(change => change.target.closest?.('[data-testid=stPlotlyChart]')))
-            window.drawn = performance.now();
+        const inChart = changes.filter(change => change.target.closest?.('[data-testid=stPlotlyChart]'));
+        if (inChart.length) window.drawn = performance.now();
+        if (inChart.some(change => change.target.closest('.st-key-figure_first_look'))) window.first = window.drawn;
     }).observe(document.body, {subtree: true, childList: true});
 }"""
 
 
-def measure(moves: int = 10, starts: int = 3, memory_moves: int = 200) -> list[Row]:
-    """Medians in seconds, on the 181 x 90 demo cohort; the last row is in MB."""
-    with tempfile.TemporaryDirectory() as folder, chromium() as browser:
+@contextmanager
+def bare() -> Iterator[Server]:
+    with tempfile.TemporaryDirectory() as folder:
         script = Path(folder, "bare.py")
         script.write_text(BARE_PAGE)
         options = ["--server.address=127.0.0.1", "--browser.gatherUsageStats=false"]
         command = f"['run', {str(script)!r}, f'--server.port={{PORT}}', *{options}]"
+        with python_server(f"from streamlit.web import cli; cli.main({command})") as server:
+            yield server
 
-        def bare() -> AbstractContextManager[Server]:
-            return python_server(f"from streamlit.web import cli; cli.main({command})")
 
+def measure(moves: int = 10, starts: int = 3, memory_moves: int = 100) -> list[Row]:
+    """Medians in seconds, on the 181 x 90 demo cohort; the last row is in MB."""
+    with chromium() as browser:
         with dashboard() as ours, bare() as theirs:
-            biomarkers = Tab(browser, ours.url).open("Biomarkers")  # first, so that everything is compiled
-            tabs = [Tab(browser, ours.url).open("Fusion"), Tab(browser, theirs.url).open(), biomarkers]
-            fusion, plain, brain = redraw_times(tabs, moves)
+            tabs = [Tab(browser, ours.url).open("Fusion"), Tab(browser, theirs.url).open()]
+            fusion, plain = redraw_times([(tab, SLIDER) for tab in tabs], moves)
             before, after = _memory(tabs[0], ours, memory_moves)
             for tab in tabs:
                 tab.context.close()
         pairs = [(_start_time(browser, dashboard), _start_time(browser, bare)) for _ in range(starts)]
     return [
-        _row("Slider to redrawn Fusion figures", fusion, "bare page", plain),
-        _row("Slider to redrawn brain on Biomarkers", brain, "bare page", plain),
+        _row("Slider to redrawn Fusion figures", fusion.final, "bare page", plain.final),
         _row("Start to first figure", median(p[0] for p in pairs), "bare page", median(p[1] for p in pairs)),
         _row(f"Server memory after {memory_moves} slider moves (MB)", after, "before them", before),
     ]
+
+
+def sliders(study: Path, moves: int = 3) -> dict[str, float]:
+    """Seconds from a move of each slider to its picture, on a saved study, and the same on the bare page."""
+    with chromium() as browser, dashboard() as ours, bare() as theirs:
+        tab, plain = Tab(browser, ours.url).open("Export"), Tab(browser, theirs.url).open()
+        tab.locator("input[type=file]").set_input_files(study)
+        tab.get_by_text("Opened").wait_for()
+        top, reference = redraw_times([(tab.visit("Biomarkers"), "top_edges"), (plain, SLIDER)], 2 * moves)
+        times = {"The bare page": reference.final, "Biomarkers: Top edges": top.final}
+        tab.get_by_role("radio", name="Classifier").click()
+        for preset in ("Extended", "Paper"):
+            tab.settle().get_by_role("radio", name=preset).click()
+            (redraw,) = redraw_times([(tab.settle(), "setting_alpha")], moves, step=-1)
+            times[f"Its Classifier view, {preset}: first picture"] = redraw.first
+            times[f"Its Classifier view, {preset}: tuned"] = redraw.final
+        times["Fusion, Paper"] = redraw_times([(tab.visit("Fusion"), SLIDER)], moves)[0].final
+    return times
 
 
 def _row(work: str, ours: float, beside: str, theirs: float) -> Row:
     return {"work": work, "fusionlib": ours, "beside": beside, "reference": theirs, "ratio": ours / theirs}
 
 
-def redraw_times(tabs: list[Tab], moves: int) -> list[float]:
-    """From the key press to the last change in any figure. Every move is to a value not seen before."""
-    times: list[list[float]] = [[] for _ in tabs]
-    for tab in tabs:
+def redraw_times(sliders: list[tuple[Tab, str]], moves: int, step: int = 1) -> list[Redraw]:
+    """Medians for each tab's slider. Every move is to a value not seen before."""
+    elapsed = "[window.first || window.drawn, window.drawn].map(time => (time - window.pressed) / 1000)"
+    times: list[list[Redraw]] = [[] for _ in sliders]
+    for tab, _ in sliders:
         tab.evaluate(STOPWATCH)
     for _ in range(moves):
         # In turns, so that other load on the machine falls on all alike.
-        for tab, seconds in zip(tabs, times, strict=True):
-            elapsed = tab.nudge(SLIDER).evaluate("(window.drawn - window.pressed) / 1000")
-            if elapsed > 0:  # a move may leave the same edges on the brain
-                seconds.append(elapsed)
-    return [median(seconds) for seconds in times]
+        for (tab, key), redraws in zip(sliders, times, strict=True):
+            redraws.append(Redraw(*tab.nudge(key, step).evaluate(elapsed)))
+    # A move may leave the same edges on the brain.
+    return [Redraw(*map(median, zip(*(one for one in own if one.final > 0), strict=True))) for own in times]
 
 
 def _memory(tab: Tab, server: Server, moves: int) -> tuple[float, float]:

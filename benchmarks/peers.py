@@ -1,5 +1,7 @@
 """fusionlib beside its peers, each free to use every core."""
 
+import subprocess
+import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -27,6 +29,22 @@ from fusionlib.evaluation.splits import TEST, TRAIN
 # The work, our seconds, the peer, and its seconds.
 Row = tuple[str, float, str, float]
 
+TANGENT_SCRIPT = """
+import io, sys, zipfile
+from nilearn.connectome import ConnectivityMeasure
+from scipy.io import loadmat
+from sklearn.linear_model import LogisticRegressionCV
+from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+
+archive = zipfile.ZipFile(sys.argv[1])
+names = [name for name in archive.namelist() if name.endswith(".mat")]
+series = [loadmat(io.BytesIO(archive.read(name)))["ROISignals"] for name in names]
+peer = make_pipeline(ConnectivityMeasure(kind="tangent", vectorize=True), LogisticRegressionCV())
+folds = RepeatedStratifiedKFold(n_splits=10, n_repeats=3, random_state=0)
+cross_val_score(peer, series, ["SCZ" in name for name in names], cv=folds, n_jobs=-1, error_score="raise")
+"""
+
 
 def seconds(work: Callable[[], Any], repeats: int = 1) -> float:
     times = []
@@ -37,12 +55,23 @@ def seconds(work: Callable[[], Any], repeats: int = 1) -> float:
     return min(times)
 
 
+def command(*words: object) -> float:
+    return python("-m", "fusionlib", *words)
+
+
+def python(*words: object, folder: Path | None = None) -> float:
+    """The seconds that a new Python takes, from its start to its end."""
+    line = [sys.executable, *map(str, words)]
+    return seconds(lambda: subprocess.run(line, check=True, capture_output=True, cwd=folder))
+
+
 def measure(folder: Path) -> Iterator[Row]:
     adhd = load(folder, "ADHD", atlas="aal90")
     for cohort in (adhd.take(np.arange(180)), load(folder, "ABIDE")):
         yield from fusion(cohort)
         yield svm_path(cohort)
     yield from nested(load(folder, "COBRE"))
+    yield whole_command(folder / COHORTS["COBRE"][0])
     for form, times in loading.measure(folder / COHORTS["ABIDE"][0]).items():
         yield f"Loading ABIDE from a {form}", times["load_cohort"], "`numpy.loadtxt`", times["loadtxt"]
 
@@ -87,6 +116,26 @@ def nested(cohort: Cohort) -> Iterator[Row]:
         theirs = seconds(lambda: cross_val_score(peer, cohort.series, cohort.labels, cv=folds, n_jobs=-1))
     for preset, ours in times.items():
         yield f"Nested 10 x 10 on COBRE, {preset.capitalize()}", ours, "nilearn tangent", theirs
+
+
+def whole_command(cobre: Path) -> Row:
+    """Each side starts Python, reads the zip and cross-validates."""
+    words = [
+        "evaluate",
+        cobre,
+        "--positive=SCZ",
+        "--atlas=aal116",
+        "--tr=2",
+        "--methods=extended",
+        "--repeats=3",
+    ]
+    ours = min(command(*words) for _ in range(3))
+    return (
+        "A whole `fusionlib evaluate`, 3 x 10",
+        ours,
+        "nilearn tangent",
+        python("-c", TANGENT_SCRIPT, cobre),
+    )
 
 
 def _size(cohort: Cohort) -> str:

@@ -1,15 +1,14 @@
 """Print the tables of docs/performance.md. It takes about 25 minutes on two cores.
 
-python -m benchmarks.speed FOLDER_OF_COHORTS [--only peers dashboard sizes]
+python -m benchmarks.speed FOLDER_OF_COHORTS [--only peers release dashboard sliders sizes]
 """
 
 import argparse
-from dataclasses import replace
 from pathlib import Path
 
 import fusionlib as fl
-from benchmarks import dashboard, peers, sizes
-from benchmarks.common import MACHINE, load, markdown
+from benchmarks import dashboard, peers, release, sizes
+from benchmarks.common import MACHINE, markdown
 
 
 def peer_table(folder: Path) -> str:
@@ -34,18 +33,21 @@ def dashboard_table(_folder: Path) -> str:
     return markdown(["Work", "fusionlib (s)", "Beside", "That (s)", "Ratio"], rows)
 
 
-def peerless_table(folder: Path) -> str:
-    cobre, paper = load(folder, "COBRE"), fl.PRESETS["paper"]
-    times = {
-        "`fusionlib --help`": min(sizes.command("--help") for _ in range(5)),
-        "COBRE: the 7 x 7 x 21 grid, nested in 10 folds": peers.seconds(
-            lambda: fl.evaluate(replace(cobre), paper, methods=["search"], repeats=1)
-        ),
-        "COBRE: a permutation test with 99 shuffles": peers.seconds(
-            lambda: fl.permutation_test(replace(cobre), paper)
-        ),
-    }
-    return markdown(["Work", "Seconds"], [[work, f"{value:.3g}"] for work, value in times.items()])
+def release_table(folder: Path) -> str:
+    rows = [
+        [work, f"{now:.3g}", f"{then:.4g}", f"{then / now:.1f}"]
+        for work, now, then in release.measure(folder)
+    ]
+    return markdown(["Work", "Now", "0.1.0", "Ratio"], rows)
+
+
+def slider_table(_folder: Path) -> str:
+    columns = dict(sizes.measure_sliders())
+    rows = [
+        [work, *(f"{one[work]:.2f} ({one[work] / one['The bare page']:.1f})" for one in columns.values())]
+        for work in next(iter(columns.values()))
+    ]
+    return markdown(["Seconds (times the bare page)", *columns], rows)
 
 
 def size_table(_folder: Path) -> str:
@@ -55,7 +57,13 @@ def size_table(_folder: Path) -> str:
     return markdown(["Subjects x regions", *columns], rows)
 
 
-TABLES = {"peers": peer_table, "dashboard": dashboard_table, "peerless": peerless_table, "sizes": size_table}
+TABLES = {
+    "peers": peer_table,
+    "release": release_table,
+    "dashboard": dashboard_table,
+    "sliders": slider_table,
+    "sizes": size_table,
+}
 
 
 def main() -> None:
@@ -63,7 +71,8 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", nargs="+", choices=TABLES, default=list(TABLES))
     args = parser.parse_args()
-    fl.train(fl.simulate_cohort(small=True))  # compiling is not timed
+    for settings in fl.PRESETS.values():
+        fl.train(fl.simulate_cohort(small=True), settings)  # compiling is not timed
     print(MACHINE)
     for name in args.only:
         print(f"\n{TABLES[name](args.folder)}", flush=True)
