@@ -80,6 +80,47 @@ def _find_levels(
         count, attempt = left, attempt + 1
 
 
+@njit(error_model="numpy")
+def _to_strips(networks: Float32Array, here: int, strips: Float32Array) -> None:
+    """Copy one row of every subject as (pack, subject, lane). Neighbours are then read from a small, dense strip."""
+    _, n_subjects, width = networks.shape
+    for m in range(n_subjects):
+        for j in range(0, width, LANES):
+            store(strips, j * (n_subjects + 1) + m * LANES, load(networks, here + m * width + j))
+
+
+@njit(error_model="numpy")
+def _pull(strips: Float32Array, summed: Indices, weights: Float32Array, pulls: Float32Array) -> None:
+    """Each moving subject's weighted sum of its near set, less that of its far set."""
+    n_moving, k, _ = summed.shape
+    width = strips.shape[1]
+    for j in range(0, width, LANES):
+        strip = j * len(strips)
+        for a in range(n_moving):
+            near = far = splat(0)
+            for p in range(k):
+                near = near + load(strips, strip + summed[a, p, 0])
+                far = far + load(strips, strip + summed[a, p, 1])
+            store(pulls, j * n_moving + a * LANES, splat(weights[a, 2]) * near - splat(weights[a, 3]) * far)
+
+
+@njit(error_model="numpy")
+def _measure_sets(strips: Float32Array, moving: Indices, compared: Indices, norms: Float32Array) -> None:
+    """Add each moving subject's squared distances to its near and far sets."""
+    n_moving, k, _ = compared.shape
+    for j in range(0, strips.shape[1], LANES):
+        strip = j * len(strips)
+        for a in range(n_moving):
+            own, near, far = load(strips, strip + moving[a] * LANES), splat(0), splat(0)
+            for p in range(k):
+                gap = own - load(strips, strip + compared[a, p, 0])
+                near = near + gap * gap
+                gap = own - load(strips, strip + compared[a, p, 1])
+                far = far + gap * gap
+            norms[a, NEAR] += total(near)
+            norms[a, FAR] += total(far)
+
+
 @compiled(error_model="numpy")
 def sweep(
     first_row: int,
@@ -107,20 +148,20 @@ def sweep(
     n_regions, n_subjects, width = networks.shape
     n_moving, _, k = sets.shape
     batch, barred, sums = scratch[:_BATCH], scratch[_BATCH], scratch[_BATCH + 1 : _BATCH + 4]
-    before = scratch[_BATCH + 4 :]
+    strips, pulls = scratch[_BATCH + 4 : _BATCH + 5 + n_subjects], scratch[_BATCH + 5 + n_subjects :]
     supports, pending = np.empty(_BATCH, np.float32), np.empty(_BATCH, np.intp)
     template_level = np.empty(1, np.float32)
     zero = splat(0)
     sizes = np.zeros(3, np.float32)
     # A missing neighbour adds a row of zeros to a sum, and is the subject itself in a distance.
-    summed, compared = np.empty((n_moving, 2, k), np.intp), np.empty((n_moving, 2, k), np.intp)
+    summed, compared = np.empty((n_moving, k, 2), np.intp), np.empty((n_moving, k, 2), np.intp)
     for a in range(n_moving):
         sizes[groups[a]] += 1
         for side in range(2):
             for p in range(k):
                 other = sets[a, side, p]
-                summed[a, side, p] = width * (other if other >= 0 else n_subjects)
-                compared[a, side, p] = width * (other if other >= 0 else moving[a])
+                summed[a, p, side] = LANES * (other if other >= 0 else n_subjects)
+                compared[a, p, side] = LANES * (other if other >= 0 else moving[a])
 
     for i in range(first_row, last_row):
         here, views_here, templates_here = (
@@ -131,9 +172,10 @@ def sweep(
         for j in range(width):
             barred[j] = -np.inf if j == i or j >= n_regions else 0
             sums[0, j] = sums[1, j] = 0
-        # Updates read a copy of the old rows, so that subject order does not matter.
-        for j in range(0, n_subjects * width, LANES):
-            store(before, j, load(networks, here + j))
+        # Every pull is of the old rows, so that subject order does not matter.
+        if k and update:
+            _to_strips(networks, here, strips)
+            _pull(strips, summed, weights, pulls)
 
         for first in range(0, n_moving, _BATCH):
             count = min(_BATCH, n_moving - first)
@@ -141,13 +183,9 @@ def sweep(
                 for a in range(first, first + count):
                     view, template = views_here + sources[a] * width, templates_here + groups[a] * width
                     for j in range(0, width, LANES):
-                        near = far = zero
-                        for p in range(k):
-                            near = near + load(before, j + summed[a, 0, p])
-                            far = far + load(before, j + summed[a, 1, p])
                         own = splat(weights[a, 0]) * load(mean_views, view + j)
                         own = own + splat(weights[a, 1]) * load(templates, template + j)
-                        others = splat(weights[a, 2]) * near - splat(weights[a, 3]) * far
+                        others = load(pulls, j * n_moving + a * LANES) if k else zero
                         store(batch, (a - first) * width + j, own + others + load(barred, j))
                 for r in range(count):
                     _rescale(batch, r * width, width, weights[first + r, 4])
@@ -157,7 +195,7 @@ def sweep(
                 at, water = moving[a] * width, splat(levels[i, a])
                 step = fit = size = zero
                 for j in range(0, width, LANES):
-                    old = load(before, at + j)
+                    old = load(networks, here + at + j)
                     new = larger(load(batch, (a - first) * width + j) - water, zero) if update else old
                     store(networks, here + at + j, new)
                     store(sums, groups[a] * width + j, load(sums, groups[a] * width + j) + new)
@@ -177,19 +215,20 @@ def sweep(
                     store(templates, templates_here + group * width + j, row)
 
         for a in range(n_moving):
-            near = far = pull = zero
+            pull = zero
             for j in range(0, width, LANES):
                 own = load(networks, here + j + moving[a] * width)
-                for p in range(k):
-                    gap = own - load(networks, here + j + compared[a, 0, p])
-                    near = near + gap * gap
-                    gap = own - load(networks, here + j + compared[a, 1, p])
-                    far = far + gap * gap
                 gap = own - load(templates, templates_here + groups[a] * width + j)
                 pull = pull + gap * gap
-            norms[i, a, NEAR], norms[i, a, FAR], norms[i, a, TEMPLATE] = total(near), total(far), total(pull)
+                if k and update:
+                    store(strips, j * len(strips) + moving[a] * LANES, own)
+            norms[i, a, NEAR], norms[i, a, FAR], norms[i, a, TEMPLATE] = 0, 0, total(pull)
+        if k:
+            if not update:
+                _to_strips(networks, here, strips)
+            _measure_sets(strips, moving, compared, norms[i])
 
 
 def new_scratch(networks: Float32Array) -> Float32Array:
     """Working memory for one thread's sweeps."""
-    return padded_zeros(_BATCH + 5 + networks.shape[1], networks.shape[2])
+    return padded_zeros(_BATCH + 5 + 2 * networks.shape[1], networks.shape[2])
