@@ -29,7 +29,7 @@ from fusionlib.figures.lobes import lobe_members, lobe_sums, network_members
 _LABEL_GAP = 0.07
 # In radii of the circle: where the labels start, and where the figure ends at each side, if they fit.
 _LABEL_RADIUS, _REACH = 1.1, 1.92
-_RADIUS_PIXELS, _KEY_PIXELS, _MARGIN_PIXELS = 152, 21, 36
+RADIUS_PIXELS, _KEY_PIXELS, _MARGIN_PIXELS = 152, 21, 36
 
 
 def ring_angles(regions: Regions) -> FloatArray:
@@ -84,21 +84,21 @@ def connectogram(
     traces = [
         *([lines_trace(leaders, theme.NEUTRAL, 0.7)] if leaders else []),
         *link_traces(links, chords, colours),
-        *click_targets(links, chords, 1 / _RADIUS_PIXELS),
+        *click_targets(links, chords, 1 / RADIUS_PIXELS),
         *node_traces(regions, everyone, points, sizes, links.picked),
         *key_traces(keys),
     ]
     names, size = short_names(regions, ends, spelled_out=spelled_out), 11 * gap / _LABEL_GAP
     labels = [_radial_label(name, angle, size) for name, angle in zip(names, moved, strict=True)]
     # The figure is only as high as its names reach.
-    reaches = _LABEL_RADIUS + (np.array([text_width(name, size) for name in names]) + size) / _RADIUS_PIXELS
+    reaches = _LABEL_RADIUS + (np.array([text_width(name, size) for name in names]) + size) / RADIUS_PIXELS
     tips = reaches * np.sin(moved)
     low, high = tips.min(initial=-_LABEL_RADIUS), tips.max(initial=_LABEL_RADIUS)
     side = np.abs(reaches * np.cos(moved)).max(initial=_REACH)
     hidden = {"visible": False, "constrain": "domain"}
     return theme.new_figure(
         traces,
-        height=max(int((high - low) * _RADIUS_PIXELS), _KEY_PIXELS * len(keys)) + _MARGIN_PIXELS,
+        height=max(int((high - low) * RADIUS_PIXELS), _KEY_PIXELS * len(keys)) + _MARGIN_PIXELS,
         xaxis=hidden | {"range": (-side, side)},
         yaxis=hidden | {"range": (low, high), "scaleanchor": "x"},
         legend=theme.KEY | {"x": 1, "y": 0.5, "xanchor": "right", "tracegroupgap": 0},

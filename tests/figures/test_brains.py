@@ -20,11 +20,12 @@ from fusionlib.figures.brain import glass_brain, region_brain
 from fusionlib.figures.circuits import connectogram
 from fusionlib.figures.connectome import connectome_3d
 from fusionlib.figures.labels import text_width
-from fusionlib.figures.links import Links, size_keys
+from fusionlib.figures.links import Key, Links, size_keys
 from fusionlib.figures.options import FigureOptions
 from fusionlib.figures.printing.brains import draw_connectome, draw_region_map
+from fusionlib.figures.printing.composing import draw_square
 from fusionlib.figures.printing.fonts import font_families
-from fusionlib.figures.printing.page import Page
+from fusionlib.figures.printing.page import DPI, Page
 from fusionlib.io import load_atlas
 
 AAL = load_atlas("aal116")
@@ -142,6 +143,21 @@ def test_printed_names_neither_overlap_nor_leave_the_page(n_edges, width_mm):
     assert all(
         box.x0 > 0 and box.x1 < page.width and page.bottom < box.y0 and box.y1 < page.top for box in boxes
     )
+
+
+def test_a_legend_is_saved_where_it_was_laid_out():
+    def draw(page):
+        page.add_keys([Key("first", "#00ff00", width=3)])
+        page.bottom -= 5  # past the uncropped paper
+
+    rows, _, _ = pixels_of(printed(draw, 85), "#00ff00")
+    assert 0 < rows.min() < rows.max() < 0.25 * DPI
+
+
+def test_a_narrow_circle_keeps_its_names_on_the_page():
+    page = printed(lambda page: draw_square(page, connectogram(random_links(20))), 85)
+    boxes = [page.inches(text.get_window_extent()) for text in page.figure.axes[0].texts]
+    assert boxes and all(box.x0 > 0 and box.x1 < page.width and box.y1 < page.top + 0.01 for box in boxes)
 
 
 def test_names_lie_near_their_regions():

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from matplotlib.transforms import Bbox
 from plotly.graph_objects import Figure
 
+from fusionlib.figures.circuits import RADIUS_PIXELS
 from fusionlib.figures.printing.page import MARGIN, Page
 from fusionlib.figures.printing.sheet import draw_chart
+from fusionlib.figures.printing.style import POINTS
 
 # In inches.
 _ROW_GAP, _COLUMN_GAP, _HEADING = 0.1, 0.25, 0.17
@@ -23,8 +25,13 @@ def draw_heading(page: Page, letter: str, title: str, left: float = MARGIN) -> N
 
 
 def draw_square(page: Page, figure: Figure) -> None:
-    """A square picture across the page, with its legend."""
+    """A connectogram across the page, with its legend. On a narrow page its names shrink with it, so as to fit."""
     side = min(page.width - 2 * MARGIN, _LARGEST_SQUARE)
+    left, right = figure.layout.xaxis.range
+    scale = min(side / ((right - left) * RADIUS_PIXELS * POINTS / 72), 1)
+    figure = Figure(figure)
+    for name in figure.layout.annotations:
+        name.update(xshift=scale * name.xshift, yshift=scale * name.yshift, font_size=scale * name.font.size)
     page.add_legend(
         draw_chart(page, figure, Bbox.from_bounds((page.width - side) / 2, page.bottom - side, side, side))
     )

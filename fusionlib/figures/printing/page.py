@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.transforms import Bbox
+from matplotlib.transforms import Affine2D, Bbox
 
 from fusionlib.figures import theme
 from fusionlib.figures.links import Key
@@ -109,7 +109,9 @@ class Page:
     def add_keys(self, keys: Sequence[Key]) -> None:
         """A legend of lines and dots of any size, under all else. It draws much faster than `add_legend`."""
         by_name = {plain(key.text): key for key in keys}
-        em, inches = HOUSE_STYLE["font.size"] / 72, self.figure.dpi_scale_trans
+        em = HOUSE_STYLE["font.size"] / 72
+        # Through the figure's own transform, which alone follows the crop when it is saved.
+        inches = Affine2D().scale(*1 / self.figure.get_size_inches()) + self.figure.transFigure
         for names in self._rows(list(by_name)):
             row = [by_name[name] for name in names]
             # A key with neither a line nor a dot is a remark, and needs no room for one.
