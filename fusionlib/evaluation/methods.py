@@ -128,7 +128,7 @@ METHODS: dict[str, Method] = {
         _FUSION,
         description="extended multi-graph fusion",
         preset="extended",
-        cost=Cost(0.13, 1.4, 2.2),
+        cost=Cost(0.05, 1.6, 2.2),
         usual=True,
     ),
     "no_groups": replace(
