@@ -42,7 +42,7 @@ show_figure(
 
 require_groups(cohort)
 picture, steps = st.columns([3.4, 1], vertical_alignment="center")
-with steps, st.container(key="steps", gap=None):
+with steps, st.container(key="steps"):
     for number, (page, label) in enumerate(STEPS.items(), 1):
         link_to(page, f"{number} · {label}")
     link_to("Learn", "**New to this? Learn**")

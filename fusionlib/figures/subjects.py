@@ -105,31 +105,31 @@ def called_by_quartile(associations: Associations, column: str) -> Figure:
     plotly.graph_objects.Figure
     """
     table, cohort = associations.by_quartile(column), associations.cohort
+    # Every quarter has a row, or the bars would widen into the gaps.
     groups = {
-        label: rows
+        (label, group): rows.set_index("quartile").reindex(range(1, 5))
         for label, group in ((1, cohort.positive), (-1, cohort.negative))
         if len(rows := table[table["group"] == group])
     }
     traces = [
         {
             "type": "bar",
-            "x": rows["quartile"].to_numpy(),
+            "x": rows.index.to_numpy(),
             "y": 100 * rows["called_patient"].to_numpy(),
-            "name": theme.shorten(rows["group"].iloc[0]),
+            "name": theme.shorten(group),
             "marker": {"color": theme.GROUP_COLOURS[label]},
             "customdata": rows[["n", "lowest", "highest"]].to_numpy(),
             "hovertemplate": "%{y:.0f}% of %{customdata[0]}, from %{customdata[1]:.3g} to %{customdata[2]:.3g}",
         }
-        for label, rows in groups.items()
+        for (label, group), rows in groups.items()
     ]
     # With no bar to see, a quarter that nobody is in would look like one in which nobody is called a patient.
     notes = []
     for place, rows in enumerate(groups.values()):
-        shares = rows.set_index("quartile")["called_patient"]
-        for quartile in range(1, 5):
-            if not shares.get(quartile):
+        for quartile, share in rows["called_patient"].items():
+            if not share > 0:
                 x = quartile + _BARS_WIDTH * ((place + 0.5) / len(groups) - 0.5)
-                words = {"text": "0%"} if quartile in shares else {"text": "no subjects", "textangle": -90}
+                words = {"text": "0%"} if share == 0 else {"text": "no subjects", "textangle": -90}
                 notes.append({"x": x, "y": 0, "yanchor": "bottom", "showarrow": False, **words})
     title = {"text": f"Quarter of the group, by {theme.shorten(column)}"}
     return theme.new_figure(
