@@ -145,7 +145,7 @@ def test_conn_and_xcpd_folders(tab, tmp_path):
 def test_a_download_that_fails_or_hangs_leaves_the_cohort_and_can_be_finished(new_tab, tmp_path):
     def download(until):
         tab.locator(".st-key-data_download button").click()
-        expect(tab.get_by_text(until).first).to_be_visible(timeout=60_000)
+        expect(tab.get_by_text(until).first).to_be_visible()
 
     launch = (
         "from tests.io.abide_server import use_stand_in; use_stand_in({!r})\n"

@@ -1,12 +1,14 @@
 import runpy
 import shlex
 import zipfile
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 
 import fusionlib as fl
 from fusionlib.cli import main
+from fusionlib.export.drawings import PrintFigure
 from fusionlib.export.tables import with_anatomy
 
 
@@ -50,6 +52,8 @@ def test_the_dashboard_the_script_and_the_command_give_the_same_edges(tab, saved
     tab.visit("Biomarkers").reload()
     shown = pd.read_csv(tab.settle().download("CSV", tmp_path)).drop(columns="direction_name")
     monkeypatch.chdir(tmp_path)
+    # The command's figures are only listed here, and the server has just drawn them all.
+    monkeypatch.setattr(PrintFigure, "sheet", SimpleNamespace(width_mm=180, render=lambda suffix: b""))
     assert main(shlex.split(command)[1:]) == 0
     with zipfile.ZipFile(archive) as files:
         assert files.read("contents.csv") == (tmp_path / "results/contents.csv").read_bytes()

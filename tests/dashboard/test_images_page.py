@@ -17,7 +17,7 @@ SERIES = 10 * np.random.default_rng(0).normal(size=(6, 60, 90))
 
 def extract(tab, until):
     tab.get_by_role("button", name="Extract the series").click()
-    tab.get_by_text(until).first.wait_for(timeout=60_000)
+    tab.get_by_text(until).first.wait_for()
     tab.settle()
 
 
