@@ -43,6 +43,8 @@ def match_atlas(
     if len(own) not in accepted_sizes(atlas):
         keys = suggest_atlases(len(own))
         fitting = f" Bundled atlases of that size: {short_list(keys)}." if keys else ""
+        if len(own) == len(atlas) + 1:
+            fitting += f" If the data's first is the background, keep the regions 2-{len(own)}."
         raise InputError(
             f"The atlas {atlas.atlas} has {len(atlas)} regions, but the data has {len(own)}. "
             f"Choose the atlas that the data was extracted with, or none.{fitting}"

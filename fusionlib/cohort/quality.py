@@ -165,9 +165,10 @@ def nearness_rank(cohort: Cohort) -> float | None:
 def atlas_order_note(cohort: Cohort) -> list[str]:
     if (rank := nearness_rank(cohort)) is None or rank > 0.65:
         return []
+    causes = "the atlas" if cohort.series else "the atlas, and any triangle of edges that you chose,"
     return [
         f"{WRONG_ORDER} for {cohort.regions.atlas}: mean connectivity does not fall with "
-        "distance as it should. Check the atlas before trusting region names or brain pictures."
+        f"distance as it should. Check {causes} before trusting region names or brain pictures."
     ]
 
 

@@ -466,3 +466,40 @@ def test_filtered_series_under_another_tr_get_a_caution(study, tmp_path):
     table.to_csv(tmp_path / "table.csv", index=False)
     listed = cautions(load_cohort(saved, tmp_path / "table.csv", positive="SCZ"))
     assert stale in listed and "disagrees with the scans' own TR for sub-5." in listed
+
+
+def test_air_is_no_signal_and_an_image_without_an_outline_is_named(tmp_path):
+    image = paint(SERIES[0])
+    cut = np.asarray(image.dataobj).copy()
+    cut[:, :, -9:] = 0
+    noisy = (cut + np.abs(np.random.default_rng(0).normal(0, 10, cut.shape))).astype(np.float32)
+    cohorts = {}
+    for name, voxels in {"cut": cut, "noisy": noisy, "centred": noisy - noisy.mean(3, keepdims=True)}.items():
+        save(nibabel.Nifti1Image(voxels, image.affine), tmp_path / name / "sub-1.nii")
+        cohorts[name] = new_scans(tmp_path / name)
+    assert cohorts["cut"].dead_regions.sum() > 5
+    assert_array_equal(cohorts["noisy"].dead_regions, cohorts["cut"].dead_regions)
+    assert ["No brain stands out" in str(one.cautions) for one in cohorts.values()] == [False, False, True]
+
+
+def test_a_scan_that_lies_apart_from_the_others_is_refused(tmp_path):
+    for number in range(4):
+        image = paint(SERIES[number])
+        affine = image.affine.copy()
+        affine[1, 3] += 15 * (number == 2)
+        save(nibabel.Nifti1Image(image.dataobj, affine), tmp_path / f"sub-{number}.nii")
+    with pytest.raises(BadFiles, match=r"sub-2.*15 mm from the other scans"):
+        new_scans(tmp_path)
+    assert_painted(new_scans(tmp_path, skip_bad=True), SERIES[[0, 1, 3]])
+
+
+def test_confounds_saved_with_commas_are_read_and_a_faulty_sidecar_is_named(tmp_path):
+    series = np.vstack(SERIES[:2])
+    image = write_fmriprep_run(tmp_path, "sub-1", paint(series), make_confounds(80, np.random.default_rng(0)))
+    expected, table = new_scans(tmp_path).series, next(tmp_path.rglob("*timeseries.tsv"))
+    table.write_text(table.read_text().replace("\t", ","))
+    assert_array_equal(new_scans(tmp_path).series, expected)
+    for tr, message in (("2,", r"bold\.json cannot be read"), ("2000", "TR is in seconds")):
+        Path(str(image).replace(".nii.gz", ".json")).write_text(f'{{"RepetitionTime": {tr}}}')
+        with pytest.raises(InputError, match=message):
+            new_scans(tmp_path)

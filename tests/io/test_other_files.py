@@ -456,3 +456,34 @@ def test_a_model_given_as_the_data_is_not_called_damaged(tmp_path):
     save_model(train(simulate_cohort(small=True), Settings(C=1)), tmp_path / "model.npz")
     with pytest.raises(InputError, match="saved fusionlib model"):
         load_cohort(tmp_path / "model.npz", labelled=False)
+
+
+@pytest.mark.parametrize("vector", ["names", "Patient", "Code"])
+def test_any_vector_that_names_everyone_joins_a_stack_to_a_table_in_another_order(tmp_path, vector):
+    ids = np.array(IDS, object) if vector == "names" else np.arange(101, 107)
+    savemat(tmp_path / "fc.mat", {"FC": np.moveaxis(MATRICES, 0, 2), vector: ids})
+    table = PEOPLE.assign(subject=ids).rename(columns={"subject": "subject" if vector == "names" else vector})
+    table.iloc[[3, 0, 4, 1, 5, 2]].to_csv(tmp_path / "participants.csv", index=False)
+    assert not read(tmp_path, ages=True).cautions
+
+
+@pytest.mark.parametrize("layout", ["first", "last", "named", "flattened"])
+def test_edges_beside_a_column_of_labels(tmp_path, layout):
+    edges, labels, file = MATRICES[:, *UPPER], np.array([1, 1, 1, 0, 0, 0]), tmp_path / "all.csv"
+    answers = {"positive": "1", "triangle": "upper"}
+    if layout == "named":
+        pd.DataFrame(edges, index=IDS).assign(label=labels).to_csv(file)
+    elif layout == "flattened":
+        np.savez(file := tmp_path / "all.npz", X=MATRICES.reshape(6, -1), y=labels)
+        del answers["triangle"]
+    else:
+        np.savetxt(file, np.c_[labels, edges] if layout == "first" else np.c_[edges, labels], delimiter=",")
+    read(file, **answers)
+
+
+def test_a_corner_word_before_a_header_of_seconds(tmp_path):
+    for subject, group, scan in zip(IDS, GROUPS, SERIES, strict=True):
+        (tmp_path / group).mkdir(exist_ok=True)
+        table = pd.DataFrame(scan.T, range(1, 8), 2.5 * np.arange(len(scan)))
+        table.rename_axis("ROI").to_csv(tmp_path / group / f"{subject}.csv")
+    read(tmp_path, regions_in="rows")

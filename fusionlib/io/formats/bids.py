@@ -66,6 +66,11 @@ class BidsSidecars(Sidecars):
                 self.unreadable[file.name] = str(error)
         return None
 
+    def broken(self, scan: ScanName) -> str:
+        """Which of the scan's sidecars `tr` could not read, and why; or ""."""
+        names = [file.name for file in self._json.applicable(scan) if file.name in self.unreadable]
+        return f"{names[0]} cannot be read ({self.unreadable[names[0]]})." if names else ""
+
 
 FORMAT = Format(
     title="BIDS",

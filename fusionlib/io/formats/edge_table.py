@@ -29,6 +29,7 @@ JOINTS = (
     " ",
 )
 FEWEST_EDGES = 6
+ABOUT_SUBJECTS = f"{ID_COLUMN}|label|group|diagnosis|dx|target|y"
 Pairs = dict[int, tuple[str, str]]  # the two regions of each column that is an edge
 
 
@@ -178,7 +179,7 @@ def _split_names(names: dict[int, str], joint: str) -> Pairs:
 def _numbered_edges(header: Sequence[str], *, bare: bool) -> list[int]:
     """The columns that count the edges of a whole network, as "edge_1" does.
 
-    With `bare`, so do "V1" and "1" beside a column of IDs.
+    With `bare`, so do "V1" and "1" beside a column of IDs or groups.
     """
     stems = [match[1] if (match := re.fullmatch(r"(\D*)\d+", name)) else None for name in header]
     counts = Counter(stem for stem in stems if stem is not None)
@@ -187,7 +188,7 @@ def _numbered_edges(header: Sequence[str], *, bare: bool) -> list[int]:
     stem, count = counts.most_common(1)[0]
     is_named = re.match(r"(?i)edge|conn|fc|feat|link|corr", stem)
     has_ids = re.fullmatch(r"(?i)v|x|e|f|var|col(umn)?|", stem.strip("_. ")) and any(
-        re.fullmatch(ID_COLUMN, re.sub(r"[\W_]", "", name.lower())) for name in header
+        re.fullmatch(ABOUT_SUBJECTS, re.sub(r"[\W_]", "", name.lower())) for name in header
     )
     is_edges = triangle_side(count) and (is_named or (bare and has_ids))
     return [column for column, own in enumerate(stems) if own == stem] if is_edges else []

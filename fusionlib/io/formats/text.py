@@ -125,13 +125,15 @@ def _body_and_header(cells: Cells) -> tuple[Indices, int, list[str] | None]:
 
 
 def _is_corner_and_codes(row: list[str], below: list[str]) -> bool:
-    """Whether a line is a header such as "ROI, 1, 2, 3", and not a name with its values."""
+    """Whether a line is a header such as "ROI, 1, 2, 3" or "ROI, 0, 2.5, 5", and not a name with its values."""
     corner, *codes = filter(None, row)
     if not is_text(corner) or len(codes) < 3:
         return False
     numbers = to_numbers(codes)[0]
     are_codes = are_whole(numbers).all() and len(set(numbers)) == len(numbers)
-    return bool(are_codes and are_fractions(to_numbers(below)[0]).any())
+    steps = np.diff(numbers)
+    are_times = len(steps) > 8 and steps[0] > 0 and np.allclose(steps, steps[0], rtol=0.02)
+    return bool((are_codes or are_times) and are_fractions(to_numbers(below)[0]).any())
 
 
 def _are_names(cells: list[str]) -> bool:

@@ -9,10 +9,12 @@ from fusionlib.cohort.limits import check_bytes
 from fusionlib.errors import InputError
 from fusionlib.io.files import SourceFile, errors_naming
 from fusionlib.io.images.nifti import Grid, Header, read_mask, read_volumes
-from fusionlib.io.images.space import check_brain
+from fusionlib.io.images.space import check_brain, could_be_brain
 from fusionlib.io.images.voxels import Masker, RegionVoxels
 
 LEAST_COVERAGE = 0.5
+# Shares of the bright voxels' mean: above the first a voxel is surely brain, and below the second it is air.
+BRAIN_LEVEL, AIR_LEVEL = 0.4, 0.2
 
 
 class RegionMeans(NamedTuple):
@@ -26,6 +28,7 @@ class RegionMeans(NamedTuple):
         Their axes rise to the right, the front and the top.
     voxel_sizes : millimetres along x, y and z.
     shows_mean : the slices are of the mean. If denoising has removed that, they are of the SD.
+    has_outline : the brain stands out from its background, so its place and the coverage could be checked.
     """
 
     series: FloatArray
@@ -35,6 +38,7 @@ class RegionMeans(NamedTuple):
     axial: FloatArray
     voxel_sizes: FloatArray
     shows_mean: bool
+    has_outline: bool
 
 
 def region_means(
@@ -52,12 +56,17 @@ def region_means(
         has_signal = np.isfinite(low) & np.isfinite(high) & (low < high)
 
     shows_mean = bool(mean.sum() > 3 * deviation.sum())
-    brain = mean > 0.4 * np.quantile(mean[mean > 0], 0.98) if shows_mean else deviation > 0
     if mask_file is not None:
         with errors_naming(mask_file):
-            brain = read_mask(mask_file, grid)
-        has_signal &= brain[voxels.positions]
-    if check_space:
+            brain = inside = read_mask(mask_file, grid)
+    elif shows_mean:
+        bright = np.quantile(mean[mean > 0], 0.98)
+        brain, inside = mean > BRAIN_LEVEL * bright, mean > AIR_LEVEL * bright
+    else:
+        brain, inside = deviation > 0, np.ones(len(deviation), bool)
+    has_signal &= inside[voxels.positions]
+    has_outline = could_be_brain(int(brain.sum()), grid)
+    if check_space and has_outline:
         indices = np.column_stack(np.unravel_index(np.flatnonzero(brain), grid.shape, order="F"))
         check_brain(indices @ grid.affine[:3, :3].T + grid.affine[:3, 3], grid)
 
@@ -75,7 +84,7 @@ def region_means(
         own = slice(bounds[region], bounds[region + 1])
         series[has_values, region] = present[:, own].mean(axis=1, dtype=float, where=has_signal[own])
     return RegionMeans(
-        series, coverage, *_slices(mean if shows_mean else deviation, voxels, grid), shows_mean
+        series, coverage, *_slices(mean if shows_mean else deviation, voxels, grid), shows_mean, has_outline
     )
 
 

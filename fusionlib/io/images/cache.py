@@ -17,7 +17,7 @@ from fusionlib.writing import explained, privately, user_data_folder
 Record = TypeVar("Record", bound=Any)
 
 # Raise this when the same files and options would give other series.
-VERSION = 1
+VERSION = 2
 
 
 def cache_folder() -> Path:

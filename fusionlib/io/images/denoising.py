@@ -16,6 +16,7 @@ import numpy as np
 from fusionlib.array_types import FloatArray, Indices
 from fusionlib.cohort.image_options import ImageOptions
 from fusionlib.errors import InputError
+from fusionlib.io.cells import read_rows
 from fusionlib.io.files import SourceFile
 from fusionlib.io.images.strategies import DEFAULT_BAND, DEFAULT_STRATEGY, NONE, STRATEGIES, Strategy
 from fusionlib.io.options import LoadOptions
@@ -179,7 +180,9 @@ def _load_confounds(
     folder.mkdir(mode=0o700)
     image = "smoothAROMAnonaggr" if strategy.preset == "ica_aroma" else "preproc"
     try:
-        (folder / "sub-1_desc-confounds_timeseries.tsv").write_bytes(table.read())
+        # With tabs, however it was saved since.
+        lines = ("\t".join(cells) for _, cells in read_rows(table))
+        (folder / "sub-1_desc-confounds_timeseries.tsv").write_text("\n".join(lines), "utf-8")
         if metadata and strategy.preset == "compcor":
             (folder / "sub-1_desc-confounds_timeseries.json").write_bytes(metadata.read())
         try:

@@ -26,7 +26,7 @@ from fusionlib.io.images.denoising import Denoised, Denoising
 from fusionlib.io.images.finding import ImageSet, find_images
 from fusionlib.io.images.nifti import Header, read_header
 from fusionlib.io.images.pipelines import FMRIPREP, brain_mask, confounds_table
-from fusionlib.io.images.space import check_header, check_shared_grids
+from fusionlib.io.images.space import check_header, misplaced_scans
 from fusionlib.io.images.strategies import NONE
 from fusionlib.io.images.voxels import Masker
 from fusionlib.io.log import LoadLog
@@ -123,7 +123,9 @@ class Extractor:
         # The headers show most faults, before minutes are spent on the voxels.
         headers = _each_image(self._checked_header, self.images.scans, problems, None)
         self._refuse_problems(problems, len(headers))
-        check_shared_grids([header.grid for _, header in headers])
+        problems |= misplaced_scans({scan.file.name: header.grid for scan, header in headers})
+        headers = [(scan, header) for scan, header in headers if scan.file.name not in problems]
+        self._refuse_problems(problems, len(headers))
         by_name = {scan.file.name: header for scan, header in headers}
         room = threading.Semaphore(_scans_that_fit(list(by_name.values())))
 
@@ -177,7 +179,7 @@ class Extractor:
             key,
             lambda: region_means(scan.file, header, mask, self.masker, self._must_be_mni(header)),
         )
-        tr = self.options.tr or self._tool.tr(scan) or self._bids.tr(scan) or header.tr
+        tr = self._tr(scan, header)
         series, freedom = means.series, np.inf
         if denoising := self.denoising:
             table = confounds_table(scan, self._by_name)
@@ -191,6 +193,14 @@ class Extractor:
             series = np.where(flagged[:, None], np.nan, series)
         facts = RunFacts(tr, self._tool.motion(scan), bool(self._tool.was_cut(scan, header.n_volumes)))
         return ExtractedRun(scan, series_file(scan, series, self.masker.regions), facts, means, freedom)
+
+    def _tr(self, scan: ScanName, header: Header) -> float | None:
+        tr = self.options.tr or self._tool.tr(scan) or self._bids.tr(scan) or header.tr
+        if self.denoising and self.denoising.band:
+            if tr is None and (broken := self._bids.broken(scan)):
+                raise InputError(f"Its sidecar {broken} Mend that file, or give the TR.")
+            check_tr(tr)
+        return tr
 
     def _options_used(self) -> ImageOptions:
         used = self.denoising.as_options() if self.denoising else ImageOptions()
@@ -222,6 +232,11 @@ class Extractor:
             log.caution(
                 f"Denoising leaves under {LEAST_FREEDOM} degrees of freedom in {pluralise(len(few), 'scan')}, so "
                 f"their correlations are mostly noise: {short_list(few, 3)}. Widen the band, or give it as none."
+            )
+        if unchecked := [run.image.file.base for run in runs if not run.means.has_outline]:
+            log.caution(
+                f"No brain stands out from the background in {pluralise(len(unchecked), 'scan')}, so neither MNI "
+                f"space nor the regions' coverage could be checked: {short_list(unchecked, 3)}. Mask the images."
             )
         missing = np.array([run.means.coverage < LEAST_COVERAGE for run in runs])
         if missing.any():
@@ -265,7 +280,11 @@ def _extraction_sentence(masker: Masker, has_masks: bool) -> str:
     voxels = "its voxels, as selected by nilearn's NiftiLabelsMasker"
     if masker.image is None:
         voxels = f"a sphere of {masker.radius:g} mm radius, as selected by nilearn's NiftiSpheresMasker"
-    unused = "were constant or lay outside the scan's brain mask" if has_masks else "held no signal"
+    unused = (
+        "were constant or lay outside the scan's brain mask"
+        if has_masks
+        else "were constant or as dark as air"
+    )
     return (
         f"Each region's series was the mean over {voxels} (version {version('nilearn')}), leaving out voxels that "
         f"{unused}; a region with under {LEAST_COVERAGE:.0%} of its voxels left counted as missing."

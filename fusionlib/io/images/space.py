@@ -1,8 +1,10 @@
 """Signs that a scan is not in MNI space. Only plain ones: a poor normalisation shows in the overlay alone."""
 
-from collections import defaultdict
-from collections.abc import Collection
+import math
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from fusionlib.io.images.nifti import Grid, Header
 MOST_TILT_DEGREES = 1.0
 LARGEST_VOXEL_MM = 20
 MOST_OUTSIDE = 0.25
+MOST_SHIFT_MM = 6
 # A larger foreground is a whole head, or noise, and says nothing of where the brain is.
 LARGEST_BRAIN_LITRES = 2.6
 # Of the template's width and length. Normalising stretches every brain to them.
@@ -34,20 +37,34 @@ def check_header(header: Header) -> None:
         raise InputError(f"It is not in MNI space: it is tilted by {tilt:.0f}°, as in the scanner. {REMEDY}")
 
 
-def check_shared_grids(grids: Collection[Grid]) -> None:
-    """Normalised scans of one size share a grid, and a scanner puts each person's somewhere else."""
-    origins = defaultdict(set)
-    for grid in grids:
-        origins[grid.shape, grid.affine[:3, :3].round(2).tobytes()].add(tuple(grid.affine[:3, 3].round(1)))
-    if max(map(len, origins.values()), default=0) > max(3, len(grids) / 2):
-        raise InputError(f"The images are not in MNI space: each lies in a place of its own. {REMEDY}")
+def misplaced_scans(grids: Mapping[str, Grid]) -> dict[str, str]:
+    """Normalised scans of one size share a grid, and a scanner puts each person's somewhere else.
+
+    Returns the cause for each scan that lies apart from most of its size. If none agree, all are refused.
+    """
+    origins: dict[Any, dict[str, tuple[float, ...]]] = defaultdict(dict)
+    for name, grid in grids.items():
+        origins[grid.shape, grid.affine[:3, :3].round(2).tobytes()][name] = tuple(grid.affine[:3, 3].round(1))
+    causes = {}
+    for own in origins.values():
+        counts = Counter(own.values())
+        if len(counts) > max(3, len(grids) / 2):
+            raise InputError(f"The images are not in MNI space: each lies in a place of its own. {REMEDY}")
+        usual, n_usual = counts.most_common(1)[0]
+        for name, origin in own.items():
+            if n_usual > 2 * counts[origin] and (shift := math.dist(origin, usual)) > MOST_SHIFT_MM:
+                causes[name] = (
+                    f"It is not in MNI space: it lies {shift:.0f} mm from the other scans. {REMEDY}"
+                )
+    return causes
+
+
+def could_be_brain(n_voxels: int, grid: Grid) -> bool:
+    return bool(0 < n_voxels * abs(np.linalg.det(grid.affine)) / 1e6 < LARGEST_BRAIN_LITRES)
 
 
 def check_brain(points: FloatArray, grid: Grid) -> None:
     """`points` are the millimetres of the voxels that look like brain."""
-    litres = len(points) * abs(np.linalg.det(grid.affine)) / 1e6
-    if not 0 < litres < LARGEST_BRAIN_LITRES:
-        return
     if (outside := 1 - in_mni_brain(points).mean()) > MOST_OUTSIDE:
         raise InputError(
             f"It is not in MNI space: {outside:.0%} of its brain lies outside the template's. {REMEDY}"

@@ -20,6 +20,7 @@ from fusionlib.io.participants.matching import (
     is_shuffled_count,
     match_ids,
     match_positions,
+    match_saved_ids,
     named_among,
     refuse_conflicts,
 )
@@ -187,6 +188,8 @@ def _pair(
     numbered = {e.subject for e in scans.scan_names if positions and re.fullmatch(r"Subject ?\d+", e.subject)}
     named = not numbered or numbered.issubset(table.to_numpy().flat)
     if named and (match := match_ids(scans.scan_names, table, given, file.name)):
+        return *match, False
+    if numbered and (match := match_saved_ids(scans.scan_names, table, given, file.name)):
         return *match, False
     if positions or not (table.attrs["headed"] or could_be_ids(table.iloc[:, 0], is_first=True)):
         rows = match_positions(scans.scan_names, scans.order, len(table), file.name)

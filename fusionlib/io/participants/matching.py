@@ -3,6 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import cache, lru_cache
 from itertools import combinations
 
@@ -81,6 +83,29 @@ def match_ids(
     )
     _refuse_shared_rows(scan_names, found[best], table[best], name)
     return best, found[best]
+
+
+def match_saved_ids(
+    scan_names: Sequence[ScanName], table: pd.DataFrame, given: str | None, name: str
+) -> tuple[str, Rows] | None:
+    """`match_ids` through a vector that was saved with a stack, whatever it is called, if it names everyone."""
+    matches = {}
+    for vector in scan_names[0].facts:
+        ids = {scan.person: scan.facts.get(vector, "") for scan in scan_names}
+        # 1 to n could be anything, unless both sides call it the same.
+        is_count = counts_rows(ids.values(), 1) or is_shuffled_count(ids.values())
+        if len(set(ids.values()) - {""}) < len(ids) or (is_count and vector not in table):
+            continue
+        renamed = [replace(scan, subject=ids[scan.person]) for scan in scan_names]
+        with suppress(InputError):
+            match = match_ids(renamed, table, given or (vector if vector in table else None), name)
+            if match and all(match[1]):
+                matches[vector] = match
+    if any(_disagree(one[1], other[1]) for one, other in combinations(matches.values(), 2)):
+        raise InputError(
+            f"The data's {short_list(matches)} each match {name}, in different ways. Rename the IDs to subject."
+        )
+    return next(iter(matches.values()), None)
 
 
 def _id_candidates(table: pd.DataFrame) -> list[str]:

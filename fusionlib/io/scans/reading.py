@@ -13,7 +13,7 @@ from fusionlib.errors import InputError, Question
 from fusionlib.io.formats.record import Format, Variables
 from fusionlib.io.formats.registry import FORMATS, format_of, unpack_tool_layout
 from fusionlib.io.formats.text import is_numeric_text
-from fusionlib.io.formats.variables import vectors, without_struct_names
+from fusionlib.io.formats.variables import EdgeVectors, vectors, without_struct_names
 from fusionlib.io.options import LoadOptions
 from fusionlib.io.participants.tables import named_as_labels
 from fusionlib.io.records import RegionArray, Run, ScanName, ToolName
@@ -25,6 +25,7 @@ from fusionlib.io.scans.stacks import (
     holds_edges,
     refuse_reused_ids,
     split_subjects,
+    without_coded_column,
     without_id_column,
 )
 from fusionlib.io.tables import ID_COLUMN
@@ -86,12 +87,17 @@ def _read(scan: ScanName, options: LoadOptions, hints: Hints) -> list[Run]:
         arrays = file_format.read(scan.file)
         is_plain = not (scan.tool or arrays[0].column_names or arrays[0].regions_in)
         first = without_id_column(arrays[0])
-        if is_plain and len(arrays) == 1 and holds_edges(first.values, options, hints):
-            values, filled = first.values, np.isfinite(first.values).any(axis=1)
+        values, facts = without_coded_column(first.values)
+        if is_plain and len(arrays) == 1 and holds_edges(values, options, hints):
+            if facts:  # one for each row, so the rows are the subjects
+                values = values.view(EdgeVectors)
+            filled = np.isfinite(values).any(axis=1)
             # An empty row is a subject without data, unless the table lists only the others.
             if not filled.all() and filled.sum() in hints.n_rows() and len(values) not in hints.n_rows():
                 values = values[filled]
-            return _stack_as_runs(scan, values, {"subjects": list(first.row_names or ())}, options, hints)
+            return _stack_as_runs(
+                scan, values, facts | {"subjects": list(first.row_names or ())}, options, hints
+            )
         return _as_runs(scan, [{"": array} for array in arrays], {})
     assert file_format.read_variables is not None
     variables = file_format.read_variables(scan.file)

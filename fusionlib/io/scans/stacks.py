@@ -1,5 +1,6 @@
 """Files that hold several subjects: which variables are the data, and each subject's part of them."""
 
+import math
 import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -113,9 +114,30 @@ def without_id_column(array: RegionArray) -> RegionArray:
     return array
 
 
+def without_coded_column(values: FloatArray) -> tuple[FloatArray, Variables]:
+    """A few whole numbers before or after each row of a triangle's values are the groups' codes."""
+    if triangle_side(values.shape[1] - 1):
+        for column in (0, -1):
+            codes = values[:, column]
+            if are_whole(codes).all() and 1 < len(set(codes)) <= len(codes) / 2:
+                return np.delete(values, column, axis=1), {"label": codes}
+    return values, {}
+
+
+def _as_squares(values: FloatArray) -> FloatArray | None:
+    """The symmetric matrices that the rows are, if they were flattened whole."""
+    side = math.isqrt(values.shape[1])
+    if side < 4 or side**2 != values.shape[1]:
+        return None
+    squares = np.asarray(values, float).reshape(-1, side, side)
+    return squares if np.allclose(squares, squares.mT, atol=1e-4, equal_nan=True) else None
+
+
 def holds_edges(values: FloatArray, options: LoadOptions, hints: Hints) -> bool:
     """Whether a 2-D array could be subjects x edges, and not one subject's series or matrix."""
     if isinstance(values, EdgeVectors):
+        return True
+    if hints.few_files and _as_squares(values) is not None:
         return True
     sides = {triangle_side(length) for length in values.shape} - {0}
     if not (sides and hints.few_files) or options.values == "series" or options.regions_in:
@@ -132,6 +154,8 @@ def holds_edges(values: FloatArray, options: LoadOptions, hints: Hints) -> bool:
 def _unfold(data: FloatArray, options: LoadOptions, hints: Hints) -> FloatArray:
     """The matrices whose triangles are the rows, or the columns, of an array."""
     values = np.asarray(data, float)
+    if (squares := _as_squares(values)) is not None:
+        return squares
     if not isinstance(data, EdgeVectors) and _edge_subject_axis(values, options, hints) == "last":
         values = values.T
     side = triangle_side(values.shape[1])
