@@ -185,7 +185,7 @@ class Tab:
 
     def slider(self, key: str) -> Locator:
         """The handle of the slider with this widget key, such as "setting_alpha"."""
-        return self.page.locator(f".st-key-{key}, [class*='st-key-{key}__']").get_by_role("slider")
+        return self.page.locator(f".st-key-{key}, [class*='st-key-{key}__']").get_by_role("slider").first
 
     def nudge(self, key: str, steps: int = 1) -> "Tab":
         """Move a slider by some stops, and wait for the page."""

@@ -2,10 +2,11 @@
 
 import streamlit as st
 
+from fusionlib.dashboard.biomarkers.options import test_options
 from fusionlib.dashboard.regions import panels
 from fusionlib.dashboard.shell import open_page
-from fusionlib.dashboard.state.results import classifier_findings_of, findings_of
-from fusionlib.dashboard.widgets.panels import require_groups
+from fusionlib.dashboard.state.results import classifier_findings_of, findings_of, overview_of
+from fusionlib.dashboard.widgets.panels import require_groups, show_warnings
 from fusionlib.dashboard.widgets.picking import Picker
 from fusionlib.dashboard.widgets.rankings import show_ranking
 from fusionlib.dashboard.widgets.text import escape
@@ -19,11 +20,13 @@ findings = findings_of(cohort, workspace.biomarker_options)
 if (found := findings.found) is None or found.inseparable:
     st.warning(escape(findings.lead), icon=":material/warning:")
 if found is None:
+    test_options(workspace, None)
     st.stop()
 
 with st.container(horizontal=True, vertical_alignment="center"):
     seed = panels.choose_region(cohort.regions, picker)
     painted, warning = panels.choose_map(workspace, findings, found, seed)
+    test_options(workspace, found)
 ranked = findings.regions
 if seed is not None:
     panels.show_facts(cohort.regions, found, seed)
@@ -35,6 +38,7 @@ elif not found.inseparable:
     st.markdown(escape(found.region_sentence))
 top = int(ranked["i"].iloc[0]) if len(ranked) else 0
 panels.show_anatomy(cohort.regions, painted, seed, top, warning)
+show_warnings([*cohort.cautions, *findings.notes, *overview_of(cohort).warnings])
 if found.inseparable:
     st.stop()  # as on Biomarkers, there are no statistics to quote
 if seed is not None:

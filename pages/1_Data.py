@@ -3,6 +3,7 @@
 import streamlit as st
 
 from fusionlib.cohort.cohort import Cohort
+from fusionlib.connectivity.views import usable_views
 from fusionlib.dashboard.data.draft import Draft
 from fusionlib.dashboard.data.loader import cohort_loader
 from fusionlib.dashboard.data.recents import remember_cohort
@@ -10,6 +11,7 @@ from fusionlib.dashboard.data.report import show_cohort
 from fusionlib.dashboard.data.revision import revision_form
 from fusionlib.dashboard.shell import link_to, open_page
 from fusionlib.dashboard.widgets.controls import show_default_preset
+from fusionlib.dashboard.widgets.panels import show_notes
 from fusionlib.dashboard.widgets.studies import study_opener
 from fusionlib.dashboard.widgets.text import escape
 from fusionlib.datasets.simulation import DEMOS, demo_cohort
@@ -57,6 +59,8 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     st.subheader(f"In use: {escape(workspace.cohort.name)}", anchor=False, width="stretch")
     link_to("Fusion", "Next: see the fused networks")
 show_default_preset(workspace)
+if workspace.cohort.series and workspace.cohort.tr is None:
+    show_notes(usable_views(workspace.cohort, workspace.settings.views)[1])
 if loaded is not workspace.cohort:
     revision_form(workspace)
 show_cohort(workspace.cohort)

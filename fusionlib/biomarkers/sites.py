@@ -53,15 +53,16 @@ class SiteEdges:
         sentences = [
             f"The top edges of the other sites keep their direction, on average, at "
             f"{(sites['held_out'] > 0).sum()} of {len(sites)} sites, and beyond chance at "
-            f"{(sites['ci_low'] > 0).sum()} (mean {self.effect_name} {sites['held_out'].min():.2f} to "
-            f"{sites['held_out'].max():.2f})."
+            f"{(sites['ci_low'] > 0).sum()}. Over all sites their mean {self.effect_name} runs from "
+            f"{sites['held_out'].min():.2f} to {sites['held_out'].max():.2f}."
         ]
         if reversed_at := short_list(sites["site"][sites["ci_high"] < 0]):
             sentences.append(f"They point the other way at {reversed_at}.")
         sentences.append(
-            f"Of the whole cohort's {len(self.edges)} top edges, {agreeing} point the same way at every site, "
-            "which choosing them on all sites makes likelier."
+            f"Of the whole cohort's {len(self.edges)} top edges, {agreeing} point the same way at every site."
         )
+        if agreeing:
+            sentences.append("They were chosen on all sites, so some agreement is to be expected.")
         if self.too_small:
             sentences.append(f"Too few people for an effect of their own: {short_list(self.too_small)}.")
         return " ".join(sentences)

@@ -71,23 +71,8 @@ def check_quality(cohort: Cohort) -> Quality:
             "Dead regions": [", ".join(cohort.regions.names[row]) for row in dead],
         }
     )
+    # What could pass for an effect of the groups comes before what concerns single scans.
     findings = []
-    if short.any():
-        limit = f"{SHORT_VOLUMES} volumes" if cohort.tr is None else f"{SHORT_SECONDS // 60} minutes"
-        findings.append(
-            f"{pluralise(short.sum(), 'short scan')} (under {limit}), kept though noisier: "
-            f"{short_list(cohort.subjects[short])}."
-        )
-    if shortest.any():
-        findings.append(
-            f"{cohort.subjects[shortest][0]} is shorter than every other scan: {volumes.min():g} volumes against "
-            f"{value_range(volumes[~shortest])}. Check that its file is whole."
-        )
-    if outlier.any():
-        findings.append(
-            f"{pluralise(outlier.sum(), 'outlier')}, kept though unlike the rest of the cohort: "
-            f"{short_list(cohort.subjects[outlier])}."
-        )
     variables = nuisance_variables(cohort)
     if uneven := unbalanced_variables(cohort):
         differences = full_list(f"{name} (p = {p:.2g})" for name, p in uneven.items())
@@ -113,6 +98,22 @@ def check_quality(cohort: Cohort) -> Quality:
         findings.append(
             f"The groups differ in {len(differing)} of the table's {pluralise(len(columns), 'other numeric column')} "
             f"(p < {UNBALANCED_P:g}, not corrected): {short_list(differing, 6)}. A result may reflect any of them."
+        )
+    if short.any():
+        limit = f"{SHORT_VOLUMES} volumes" if cohort.tr is None else f"{SHORT_SECONDS // 60} minutes"
+        findings.append(
+            f"{pluralise(short.sum(), 'short scan')} (under {limit}), kept though noisier: "
+            f"{short_list(cohort.subjects[short])}."
+        )
+    if shortest.any():
+        findings.append(
+            f"{cohort.subjects[shortest][0]} is shorter than every other scan: {volumes.min():g} volumes against "
+            f"{value_range(volumes[~shortest])}. Check that its file is whole."
+        )
+    if outlier.any():
+        findings.append(
+            f"{pluralise(outlier.sum(), 'outlier')}, kept though unlike the rest of the cohort: "
+            f"{short_list(cohort.subjects[outlier])}."
         )
     return Quality(subjects, balance, columns, tuple(findings))
 

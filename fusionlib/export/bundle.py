@@ -186,7 +186,8 @@ def _tables(analysis: Analysis) -> dict[str, Item]:
         }
         files |= {name: table(text, rows.copy) for name, (text, rows) in others.items() if len(rows)}
     files["classifier_edges.csv"] = table(
-        f"The classifier's edges. {used.warning}".strip(), lambda: used.edges
+        f"The classifier's edges. Their cohens_d is not adjusted for any covariate. {used.warning}".strip(),
+        lambda: used.edges,
     )
     files["classifier_regions.csv"] = table("The regions that its selected edges join.", lambda: used.regions)
     if run := analysis.run:

@@ -9,7 +9,7 @@ _NOT_OF_GROUPS = {"subject_networks", "connection_counts", "convergence", "carpe
 _VIEWS = "Left, top and right views; L and R mark the hemispheres."
 _COLOURS = (
     "A line's colour gives the direction of the Pearson values, and its width the size of the effect. A node's size "
-    "is its number of edges, and its colour any network."
+    "is its number of edges, and its colour its network, if it has one."
 )
 _DESCRIPTIVE = "Descriptive, not a test: fusion used the labels, so templates differ even when groups do not."
 

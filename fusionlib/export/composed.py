@@ -90,13 +90,17 @@ def compose(findings: Findings, options: FigureOptions) -> PrintFigure:
         findings.lead,
         *(f"({letter}) {part.caption}" for letter, part in zip(ascii_uppercase, parts, strict=False)),
         *(reason for reason in candidates if isinstance(reason, str)),
-        f"The tests adjust for {full_list(found.adjusted)}." if found.adjusted else "",
+        findings.adjustment,
         findings.warning,
         *findings.cohort.cautions,
     ]
     drawing = partial(_draw, findings, parts, options.width_mm)
     return PrintFigure(
-        MAIN_FIGURE, drawing, " ".join(filter(None, sentences)), findings.cohort.simulated, "Findings"
+        MAIN_FIGURE,
+        drawing,
+        " ".join(dict.fromkeys(filter(None, sentences))),
+        findings.cohort.simulated,
+        "Findings",
     )
 
 
@@ -149,7 +153,7 @@ def _regions(findings: Findings, found: Biomarkers, options: FigureOptions) -> _
     caption = (
         f"The top {pluralise(len(top), 'region')} by {findings.region_ranking}, on axial slices of the MNI152 "
         f"template: {'; '.join(names[i] for i in ranked)}. Colour gives their edges' mean t², which is about 1 "
-        "where nothing differs. The slices pass through the first few."
+        "where nothing differs. The slices pass through the leading regions."
     )
     if found.permutations and not found.inseparable:
         caption += f" Of the {len(top)}, {(top['p_fwe'] < ALPHA).sum()} have a family-wise p < {ALPHA:g}."

@@ -100,6 +100,8 @@ class Links:
         """
         effect = "cohens_d" if "cohens_d" in table else "partial_r"
         values = table[effect].fillna(0).to_numpy()
+        # Only the tests of edges adjust for covariates.
+        kind = "unadjusted " if cohort.covariates and "t" not in table else ""
         marked = tuple(np.flatnonzero(table.get("above_chance", ())).tolist())
         ends = table[["i", "j"]].to_numpy()
         return cls(
@@ -111,7 +113,7 @@ class Links:
             picked,
             marked,
             names,
-            _EFFECTS[effect],
+            kind + _EFFECTS[effect],
         )
 
     def sign_name(self, sign: int) -> str:

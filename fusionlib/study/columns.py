@@ -7,6 +7,7 @@ import pandas as pd
 
 from fusionlib.atlases.naming import APPROXIMATE
 from fusionlib.cohort.cohort import Cohort
+from fusionlib.wording import group_title
 
 
 class Column(NamedTuple):
@@ -98,8 +99,8 @@ def shown_columns(table: pd.DataFrame, cohort: Cohort) -> dict[str, Column]:
         "control_high": Column("to", "%.2f"),
         "outside": Column("Outside"),
         "p_fwe": Column("p FWE", "%.2g", "Corrected for the family-wise error, by permutation."),
-        "mean_r_patients": Column(f"r {cohort.positive}", "%.2f", pearson),
-        "mean_r_controls": Column(f"r {cohort.negative}", "%.2f", pearson),
+        "mean_r_patients": Column(f"r {group_title(cohort.positive)}", "%.2f", pearson),
+        "mean_r_controls": Column(f"r {group_title(cohort.negative)}", "%.2f", pearson),
         "mean_r": Column("Mean r", "%.2f"),
         "planted": Column("Planted", "", "The simulation made this edge differ between the groups."),
         "full_name_a": Column("Full name"),

@@ -7,12 +7,13 @@ import pandas as pd
 from fusionlib.atlases.naming import network_title
 from fusionlib.biomarkers.finding import DEFAULT_THRESHOLD, edge_statistics, rank_edges
 from fusionlib.biomarkers.results import Biomarkers
+from fusionlib.biomarkers.sentences import unadjusted_sentence
 from fusionlib.biomarkers.shuffles import Progress
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.cohort.quality import UNKNOWN_MOTION
 from fusionlib.errors import InputError
 from fusionlib.settings import Settings
-from fusionlib.wording import pluralise, short_list
+from fusionlib.wording import full_list, pluralise, short_list
 
 TOP_EDGES, TOP_REGIONS = 20, 12
 
@@ -121,6 +122,18 @@ class Findings:
         if self.found.expectation and not self.found.expectation.replicates:
             return "These edges may be noise: as a set, they were not shown to replicate."
         return ""
+
+    @property
+    def adjustment(self) -> str:
+        """What the tests adjust for, and what they should have."""
+        if self.found is None:
+            return ""
+        sentences = [
+            f"The tests adjust for {full_list(self.found.adjusted) or 'no covariate'}.",
+            unadjusted_sentence(self.found),
+            UNKNOWN_MOTION if UNKNOWN_MOTION in self.notes else "",
+        ]
+        return " ".join(filter(None, sentences))
 
     @property
     def notes(self) -> tuple[str, ...]:

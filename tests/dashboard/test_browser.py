@@ -99,6 +99,9 @@ def test_home_shows_three_heatmaps_a_brain_and_the_pages_in_order_on_the_first_s
         for name in ("steps", "navigation")
     )
     assert steps == pages[1:] and tab.locator(".st-key-steps a").last.bounding_box()["y"] < 700
+    box = tab.locator(".st-key-steps a").first.bounding_box()
+    tab.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    tab.wait_for_url("**/Data*")
 
 
 def test_presets_round_trip_through_the_widgets_and_pages(tab):

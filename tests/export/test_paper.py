@@ -13,6 +13,7 @@ import fusionlib as fl
 from fusionlib.export import workbook
 from fusionlib.export.composed import compose
 from fusionlib.export.print_figures import main_figures
+from fusionlib.figures.links import Links
 from fusionlib.figures.printing.brains import slice_heights
 from fusionlib.study.analysis import Analysis
 from fusionlib.study.findings import Findings
@@ -133,3 +134,11 @@ def test_a_long_sheet_keeps_every_significant_row_and_says_what_it_left(monkeypa
     )
     assert sheets["edges"]["q"].tolist() == [0.01, 0.5, 0.02]
     assert "edges.csv has all 5" in sheets["contents"]["holds"][0]
+
+
+def test_figures_say_what_their_effects_are_adjusted_for(cobre):
+    caption = fl.main_figure(fl.Study(cobre.take_regions(np.arange(12)))).caption
+    assert "adjust for no covariate" in caption and "Head motion is unknown" in caption
+    cohort = fl.simulate_cohort(effect=3, small=True)
+    tables = fl.edge_statistics(cohort, permutations=0).edges, fl.edge_table(cohort, fl.train(cohort))
+    assert [Links.from_table(cohort, table).effect for table in tables] == ["d", "unadjusted d"]

@@ -19,7 +19,7 @@ from fusionlib.figures.biomarkers import edge_against_score, network_matrix, rep
 from fusionlib.figures.links import Links
 from fusionlib.study.classifier_findings import coverage_note
 from fusionlib.study.findings import TOP_EDGES, TOP_REGIONS, Findings, planted_note
-from fusionlib.wording import pluralise
+from fusionlib.wording import group_title, pluralise
 
 _PICK = "Tick a row, or click in the picture, to highlight it."
 
@@ -151,9 +151,8 @@ def classifier_view(workspace: Workspace, picker: Picker) -> None:
     used = classifier_findings_of(workspace.study)
     place.empty()
     show_notes(used.model.notes)
-    st.markdown(
-        f"**The classifier of {escape(cohort.positive)} against {escape(cohort.negative)}.** {escape(used.description)}"
-    )
+    groups = f"{group_title(cohort.positive)} against {group_title(cohort.negative)}"
+    st.markdown(f"**The classifier of {escape(groups)}.** {escape(used.description)}")
     if not used.model.weights.any():
         remedy = (
             "Raise C, or set it to Auto." if workspace.settings.C else "Lower α and β, or raise the mass."

@@ -60,7 +60,9 @@ def show_edges(links: Links, picture: str, warning: str, ranking: str) -> None:
 
 def show_first_look(links: Links) -> None:
     draw = connectogram if links.regions.coordinates is None else glass_brain
-    figure = draw(links, warning="A first look: these edges will change once the classifier is tuned.")
+    figure = draw(
+        links, warning="A first look: these edges may be noise, and will change once the classifier is tuned."
+    )
     show_figure(figure, "first_look", "From one fit to everyone, before C is chosen.")
 
 
