@@ -151,7 +151,8 @@ def test_heatmaps_zoom_together_and_a_cell_shows_its_edge(tab):
     names = json.loads(tab.figure("subject_networks"))[0]["x"]
     assert names[32] != cohort.regions.names[32]
     tab.click_point("subject_networks", 32, 6)
-    assert f"{names[6]} – {names[32]}" in tab.text()
+    assert (names[6], names[32]) == ("Frontal_Mid_L", "Cingulum_Ant_L")
+    assert "L middle frontal gyrus – L anterior cingulate gyrus" in tab.text()
 
 
 def test_play_runs_to_the_end(tab):
