@@ -41,7 +41,7 @@ STOPWATCH = """() => {
     new MutationObserver(changes => {
         const inChart = changes.filter(change => change.target.closest?.('[data-testid=stPlotlyChart]'));
         if (inChart.length) window.drawn = performance.now();
-        if (inChart.some(change => change.target.closest('.st-key-figure_first_look'))) window.first = window.drawn;
+        if (document.querySelector('.st-key-figure_first_look .scatterlayer path')) window.first ||= performance.now();
     }).observe(document.body, {subtree: true, childList: true});
 }"""
 

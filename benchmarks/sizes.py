@@ -15,7 +15,7 @@ from fusionlib.cohort.cohort import Cohort
 from fusionlib.settings import Settings
 
 SIZES = ((40, 90), (180, 90), (871, 111), (2000, 116), (500, 400))
-SLIDER_SIZES = ((180, 90), (871, 111), (2000, 116))
+SLIDER_SIZES = ((871, 111), (2000, 116))
 
 
 def write_cohort(folder: Path, n_subjects: int, n_regions: int) -> None:
