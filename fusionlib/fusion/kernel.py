@@ -1,7 +1,8 @@
 """One iteration of the fusion, compiled.
 
 Arrays are float32 and region-major, (n_regions, n_subjects, padded row), so that one row of every
-subject sits in cache while it is updated and measured.
+subject sits in cache while it is updated and measured. The loops over neighbours read nothing new from
+memory, so they prefetch the rows that are needed next.
 """
 
 import numpy as np
@@ -16,6 +17,7 @@ from fusionlib.fusion.simd import (
     load,
     one_if_above,
     padded_zeros,
+    prefetch,
     splat,
     store,
     total,
@@ -90,13 +92,16 @@ def _to_strips(networks: Float32Array, here: int, strips: Float32Array) -> None:
 
 
 @njit(error_model="numpy")
-def _pull(strips: Float32Array, summed: Indices, weights: Float32Array, pulls: Float32Array) -> None:
+def _pull(
+    strips: Float32Array, summed: Indices, weights: Float32Array, pulls: Float32Array, coming: Float32Array
+) -> None:
     """Each moving subject's weighted sum of its near set, less that of its far set."""
     n_moving, k, _ = summed.shape
     width = strips.shape[1]
     for j in range(0, width, LANES):
         strip = j * len(strips)
         for a in range(n_moving):
+            prefetch(coming, j * n_moving + a * LANES)
             near = far = splat(0)
             for p in range(k):
                 near = near + load(strips, strip + summed[a, p, 0])
@@ -105,12 +110,15 @@ def _pull(strips: Float32Array, summed: Indices, weights: Float32Array, pulls: F
 
 
 @njit(error_model="numpy")
-def _measure_sets(strips: Float32Array, moving: Indices, compared: Indices, norms: Float32Array) -> None:
+def _measure_sets(
+    strips: Float32Array, moving: Indices, compared: Indices, norms: Float32Array, coming: Float32Array
+) -> None:
     """Add each moving subject's squared distances to its near and far sets."""
     n_moving, k, _ = compared.shape
     for j in range(0, strips.shape[1], LANES):
         strip = j * len(strips)
         for a in range(n_moving):
+            prefetch(coming, j * n_moving + a * LANES)
             own, near, far = load(strips, strip + moving[a] * LANES), splat(0), splat(0)
             for p in range(k):
                 gap = own - load(strips, strip + compared[a, p, 0])
@@ -143,7 +151,7 @@ def sweep(
 
     `sources` (the subject in `mean_views`), `groups` (0, 1, or 2 if unlabelled), `sets`, `weights` (of the
     view, the template, near, far, and the divisor), `levels` and `norms` have one entry for each moving
-    subject. The other subjects are frozen. Without `update` it only measures.
+    subject. The other subjects are frozen. Without `update` the moving ones start, as their mean views.
     """
     n_regions, n_subjects, width = networks.shape
     n_moving, _, k = sets.shape
@@ -175,7 +183,7 @@ def sweep(
         # Every pull is of the old rows, so that subject order does not matter.
         if k and update:
             _to_strips(networks, here, strips)
-            _pull(strips, summed, weights, pulls)
+            _pull(strips, summed, weights, pulls, mean_views[i])
 
         for first in range(0, n_moving, _BATCH):
             count = min(_BATCH, n_moving - first)
@@ -195,11 +203,14 @@ def sweep(
                 at, water = moving[a] * width, splat(levels[i, a])
                 step = fit = size = zero
                 for j in range(0, width, LANES):
-                    old = load(networks, here + at + j)
-                    new = larger(load(batch, (a - first) * width + j) - water, zero) if update else old
+                    mean = load(mean_views, views_here + sources[a] * width + j)
+                    old = new = mean
+                    if update:
+                        old = load(networks, here + at + j)
+                        new = larger(load(batch, (a - first) * width + j) - water, zero)
                     store(networks, here + at + j, new)
                     store(sums, groups[a] * width + j, load(sums, groups[a] * width + j) + new)
-                    gap = new - load(mean_views, views_here + sources[a] * width + j)
+                    gap = new - mean
                     step, fit, size = step + (new - old) * (new - old), fit + gap * gap, size + new * new
                 norms[i, a, STEP], norms[i, a, FIT], norms[i, a, SIZE] = total(step), total(fit), total(size)
 
@@ -226,7 +237,7 @@ def sweep(
         if k:
             if not update:
                 _to_strips(networks, here, strips)
-            _measure_sets(strips, moving, compared, norms[i])
+            _measure_sets(strips, moving, compared, norms[i], networks[min(i + 1, last_row - 1)])
 
 
 def new_scratch(networks: Float32Array) -> Float32Array:

@@ -1,10 +1,14 @@
 """Each subject's near and far sets."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
 from fusionlib.compiling import compiled
 from fusionlib.parallel import chunks, cores_available, parallel_map
+
+_PIECES = 8
 
 
 def squared_distances(left: NDArray[np.float32], right: NDArray[np.float32]) -> NDArray[np.float64]:
@@ -29,7 +33,8 @@ def distances_within(rows: NDArray[np.float32]) -> NDArray[np.float64]:
         return flat @ flat.T
 
     products = np.zeros((n_subjects, n_subjects))
-    pieces = chunks(n_regions, 16)
+    # Equal pieces, so that no core waits; and always the same ones, so that the cores change no digit.
+    pieces = chunks(n_regions, math.ceil(n_regions / _PIECES))
     for some in chunks(len(pieces), cores_available()):
         for part in parallel_map(products_of, pieces[some]):
             products += part

@@ -68,8 +68,9 @@ def average_views(cohort: Cohort, names: tuple[str, ...], notes: tuple[str, ...]
     scatter = np.zeros(cohort.n_subjects)
 
     def average(subjects: slice) -> None:
-        total = np.zeros(cohort.correlations[subjects].shape)
-        for name in names:
+        total = compute_view(cohort, names[0], subjects)
+        scatter[subjects] = _squared_norms(total)
+        for name in names[1:]:
             graphs = compute_view(cohort, name, subjects)
             scatter[subjects] += _squared_norms(graphs)
             total += graphs
@@ -92,9 +93,9 @@ def by_subject(rows: NDArray[np.float32]) -> NDArray[np.float32]:
     return rows.transpose(1, 0, 2)[:, :, : len(rows)]
 
 
-def by_region(*stacks: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Stacks of (n_subjects, n_regions, n_regions), joined and laid out for the kernel."""
-    n_regions = stacks[0].shape[1]
-    rows = padded_zeros(n_regions, sum(map(len, stacks)), n_regions)
-    np.concatenate(stacks, out=by_subject(rows))
+def by_region(networks: NDArray[np.float32], n_blank: int = 0) -> NDArray[np.float32]:
+    """A stack of (n_subjects, n_regions, n_regions) laid out for the kernel, with room for `n_blank` more."""
+    n_subjects, n_regions, _ = networks.shape
+    rows = padded_zeros(n_regions, n_subjects + n_blank, n_regions)
+    by_subject(rows)[:n_subjects] = networks
     return rows

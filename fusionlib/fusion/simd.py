@@ -15,6 +15,7 @@ from numba.extending import models, overload, register_model
 from numpy.typing import NDArray
 
 LANES = 32
+_LANES_PER_CACHE_LINE = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INDEX = ir.IntType(32)
 # An intrinsic is called without its first parameter, which type checkers cannot know.
@@ -59,6 +60,21 @@ def store(_: Any, array: Any, offset: Any, pack: Any) -> Any:
         builder.store(values[2], _address(context, builder, array, *values[:2]), align=4)
 
     return types.void(array, types.intp, pack), emit
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Start to bring the pack at this offset into the cache, without waiting for it."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        memory, start = values
+        for lane in range(0, LANES, _LANES_PER_CACHE_LINE):
+            address = _address(context, builder, array, memory, builder.add(start, start.type(lane)))
+            signature = ir.FunctionType(ir.VoidType(), [address.type, _INDEX, _INDEX, _INDEX])
+            fetch = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=signature)
+            builder.call(fetch, [address, _INDEX(0), _INDEX(2), _INDEX(1)])  # for reading, soon, as data
+
+    return types.void(array, types.intp), emit
 
 
 def _shuffle(builder: Any, vector: Any, lanes: list[int]) -> Any:

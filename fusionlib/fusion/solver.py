@@ -127,7 +127,7 @@ def fuse_new(
     """
     labels = np.zeros(len(new), dtype=np.int64)
     sets = neighbour_sets(distances, labels, settings.neighbours, False)
-    networks = by_region(frozen, by_subject(views.rows)[new])
+    networks = by_region(frozen, len(new))
     solver = _Solver(views, networks, len(frozen) + np.arange(len(new)), new, labels, sets, settings)
     for _ in range(settings.max_iter):
         solver.advance()
@@ -146,7 +146,6 @@ def _iterate(
     if k:
         sets = neighbour_sets(views.distances[np.ix_(members, members)], labels, k, True)
     networks = padded_zeros(n_regions, len(members), n_regions)
-    np.take(views.rows, members, axis=1, out=networks, mode="clip")  # the default mode copies twice
     solver = _Solver(views, networks, np.arange(len(members)), members, labels, sets, settings)
     labelled = labels != 0
     watched = labelled if labelled.any() else ~labelled
