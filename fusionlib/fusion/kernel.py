@@ -7,6 +7,7 @@ memory, so they prefetch the rows that are needed next.
 
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
 from fusionlib.array_types import Float32Array, Indices
 from fusionlib.compiling import compiled
@@ -27,6 +28,8 @@ from fusionlib.fusion.simd import (
 NEAR, FAR, FIT, TEMPLATE, STEP, SIZE = range(6)
 # Rows that are projected together: enough for the processor to overlap, and few enough for its first cache.
 _BATCH = 32
+# Narrow, since they pass through the first cache with every strip.
+Offsets = NDArray[np.int32]
 
 
 @njit(inline="always", error_model="numpy")
@@ -93,7 +96,7 @@ def _to_strips(networks: Float32Array, here: int, strips: Float32Array) -> None:
 
 @njit(error_model="numpy")
 def _pull(
-    strips: Float32Array, summed: Indices, weights: Float32Array, pulls: Float32Array, coming: Float32Array
+    strips: Float32Array, summed: Offsets, weights: Float32Array, pulls: Float32Array, coming: Float32Array
 ) -> None:
     """Each moving subject's weighted sum of its near set, less that of its far set."""
     n_moving, k, _ = summed.shape
@@ -111,7 +114,7 @@ def _pull(
 
 @njit(error_model="numpy")
 def _measure_sets(
-    strips: Float32Array, moving: Indices, compared: Indices, norms: Float32Array, coming: Float32Array
+    strips: Float32Array, moving: Indices, compared: Offsets, norms: Float32Array, coming: Float32Array
 ) -> None:
     """Add each moving subject's squared distances to its near and far sets."""
     n_moving, k, _ = compared.shape
@@ -162,7 +165,7 @@ def sweep(
     zero = splat(0)
     sizes = np.zeros(3, np.float32)
     # A missing neighbour adds a row of zeros to a sum, and is the subject itself in a distance.
-    summed, compared = np.empty((n_moving, k, 2), np.intp), np.empty((n_moving, k, 2), np.intp)
+    summed, compared = np.empty((n_moving, k, 2), np.int32), np.empty((n_moving, k, 2), np.int32)
     for a in range(n_moving):
         sizes[groups[a]] += 1
         for side in range(2):
