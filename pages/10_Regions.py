@@ -38,7 +38,7 @@ elif not found.inseparable:
     st.markdown(escape(found.region_sentence))
 top = int(ranked["i"].iloc[0]) if len(ranked) else 0
 panels.show_anatomy(cohort.regions, painted, seed, top, warning)
-show_warnings([*cohort.cautions, *findings.notes, *overview_of(cohort).warnings])
+show_warnings(findings.warnings(overview_of(cohort)))
 if found.inseparable:
     st.stop()  # as on Biomarkers, there are no statistics to quote
 if seed is not None:

@@ -57,7 +57,8 @@ with st.container(horizontal=True, vertical_alignment="center"):
     )
     if view != "Classifier":
         test_options(workspace, found)
-show_warnings([*cohort.cautions, *findings.notes, *overview_of(cohort).warnings])
+overview = overview_of(cohort)
+show_warnings(overview.warnings if view == "Classifier" else findings.warnings(overview))
 
 if view == "Classifier":
     panels.classifier_view(workspace, picker)

@@ -126,9 +126,8 @@ class Analysis:
     def warnings(self) -> tuple[str, ...]:
         """Everything that a reader of these results should beware of."""
         warnings = [
-            *self.overview.warnings,
+            *self.findings.warnings(self.overview),
             self.findings.warning,
-            *self.findings.notes,
             *self.model.notes,
             HOLDS_PATIENT_DATA if self.model.holds_patient_data else "",
             *(self.run.warnings if self.run else ()),

@@ -7,12 +7,14 @@ import pandas as pd
 from fusionlib.atlases.naming import network_title
 from fusionlib.biomarkers.finding import DEFAULT_THRESHOLD, edge_statistics, rank_edges
 from fusionlib.biomarkers.results import Biomarkers
+from fusionlib.biomarkers.sample import RELATIVES_TOGETHER
 from fusionlib.biomarkers.sentences import unadjusted_sentence
 from fusionlib.biomarkers.shuffles import Progress
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.cohort.quality import UNKNOWN_MOTION
 from fusionlib.errors import InputError
 from fusionlib.settings import Settings
+from fusionlib.study.overview import Overview
 from fusionlib.wording import full_list, pluralise, short_list
 
 TOP_EDGES, TOP_REGIONS = 20, 12
@@ -142,6 +144,11 @@ class Findings:
         if self.cohort.simulated:
             notes = tuple(note for note in notes if note != UNKNOWN_MOTION)
         return tuple(note for note in notes if note != self.lead)
+
+    def warnings(self, overview: Overview) -> tuple[str, ...]:
+        """The `notes` among the warnings of the cohort's overview, the gravest first."""
+        pressing = [note for note in self.notes if note != RELATIVES_TOGETHER]
+        return tuple(dict.fromkeys([*self.cohort.cautions, *pressing, *overview.warnings, *self.notes]))
 
 
 def tested(cohort: Cohort, options: BiomarkerOptions, progress: Progress | None = None) -> Findings:

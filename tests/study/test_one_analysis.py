@@ -157,3 +157,13 @@ def test_a_site_that_is_the_group_still_gets_a_report(cohort):
     )
     assert not analysis.beats_chance and "site" in analysis.verdict
     assert "cannot be tested" in report_html(analysis, []) and fl.write_results(analysis, "out")
+
+
+def test_a_folded_list_of_warnings_leads_with_a_confound_and_ends_with_routine():
+    demo = fl.simulate_cohort(n_patients=15, n_controls=15, small=True)
+    covariates = {"age": demo.covariates["age"] + 8 * demo.labels}
+    related = replace(demo, covariates=covariates, families=np.arange(30).astype(str).repeat(2)[:30])
+    analysis = Analysis(fl.Study(related))
+    first, *_, last = warnings = analysis.findings.warnings(analysis.overview)
+    assert first.startswith("The groups differ in age") and last.startswith("Relatives")
+    assert analysis.warnings[: len(warnings)] == warnings
