@@ -17,6 +17,7 @@ from fusionlib.dashboard.widgets.display import show_table
 from fusionlib.dashboard.widgets.text import escape
 from fusionlib.diagnosis.predictions import NOT_A_DEVICE
 from fusionlib.study.external import table_with_groups
+from fusionlib.wording import group_title
 
 workspace = open_page("Predict")
 # The model and the subjects need not be the loaded cohort's, so each says for itself whether it is simulated.
@@ -56,7 +57,7 @@ if predictions.withheld.any():
 show_table(
     table_with_groups(predictions, subjects),
     "predictions",
-    f"A score above 0 favours {escape(model.positive)}. The probability assumes that both groups were "
+    f"A score above 0 favours {escape(group_title(model.positive))}. The probability assumes that both groups were "
     "equally likely beforehand, which is rarely true in a clinic. The CSV adds the top edges.",
     column_config=columns,
     column_order=list(columns),

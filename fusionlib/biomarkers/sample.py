@@ -246,7 +246,7 @@ def _check_sizes(cohort: Cohort, labels: Labels, against: str | None, causes: Se
     if against is None and min(patients, controls) < MIN_GROUP:
         problem = (
             f"Comparing groups needs at least {MIN_GROUP} people in each; "
-            f"{cohort.positive} has {patients} and {cohort.negative} has {controls}."
+            f"{group_title(cohort.positive)} has {patients} and {group_title(cohort.negative)} has {controls}."
         )
     elif len(labels) < 2 * MIN_GROUP:
         problem = f"Testing against {against} needs at least {2 * MIN_GROUP} people; got {len(labels)}."

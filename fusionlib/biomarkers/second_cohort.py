@@ -15,6 +15,7 @@ from fusionlib.biomarkers.sites import effect_name, top_edges
 from fusionlib.cohort.cohort import Cohort
 from fusionlib.cohort.lengths import equalise_lengths
 from fusionlib.cohort.nuisance import unbalanced_variables
+from fusionlib.cohort.regions import Regions
 from fusionlib.connectivity.edges import edge_features
 from fusionlib.connectivity.relatedness import relatedness
 from fusionlib.diagnosis.model import match_regions
@@ -36,6 +37,7 @@ class EdgeCheck:
     edges : DataFrame
         `region_a`, `region_b`, `i`, `j` and `direction`; the effect in the `first` cohort and in the `second`, the
         latter with `ci_low`, `ci_high`, `p` and `q` (FDR among these edges); and `same_direction`.
+    regions : Regions
     effect : Estimate
         Their mean effect in the second cohort, signed so that above 0 is the first cohort's direction.
     effect_name : str
@@ -50,6 +52,7 @@ class EdgeCheck:
     """
 
     edges: pd.DataFrame
+    regions: Regions
     effect: Estimate
     effect_name: str
     n_people: int
@@ -150,6 +153,7 @@ def check_edges(cohort: Cohort, found: Biomarkers, second: Cohort, top: int = HE
     unbalanced = [name for name in differences if not name.startswith("missing region")]
     return EdgeCheck(
         edges=table,
+        regions=cohort.regions,
         effect=Estimate(float(mean), float(mean - margin), float(mean + margin)),
         effect_name=effect_name(found),
         n_people=len(z),

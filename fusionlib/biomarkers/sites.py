@@ -13,6 +13,7 @@ from fusionlib.biomarkers.results import Biomarkers
 from fusionlib.biomarkers.sample import Sample, select_sample
 from fusionlib.biomarkers.shuffles import Progress, map_with_progress
 from fusionlib.cohort.cohort import Cohort
+from fusionlib.cohort.regions import Regions
 from fusionlib.connectivity.edges import as_matrix
 from fusionlib.errors import InputError
 from fusionlib.wording import pluralise, short_list
@@ -26,6 +27,7 @@ class SiteEdges:
     ----------
     edges : DataFrame
         The top rows of `Biomarkers.edges`.
+    regions : Regions
     effects : DataFrame
         Their effect within each site, with a row for each of `edges` and a column for each site. These edges
         were chosen for their effect at all sites together, so they tend to agree even by chance.
@@ -40,6 +42,7 @@ class SiteEdges:
     """
 
     edges: pd.DataFrame
+    regions: Regions
     effects: pd.DataFrame
     sites: pd.DataFrame
     too_small: tuple[str, ...]
@@ -129,6 +132,7 @@ def edges_by_site(
     table.insert(2, "same_direction", effects.mul(edges["direction"], axis=0).gt(0).sum().to_numpy())
     return SiteEdges(
         edges=edges,
+        regions=cohort.regions,
         effects=effects,
         sites=table,
         too_small=tuple(name for name in names if name not in effects),

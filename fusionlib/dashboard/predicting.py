@@ -28,7 +28,7 @@ from fusionlib.export.saving import load_model, save_model
 from fusionlib.fusion.centring import MIN_SITE_SIZE
 from fusionlib.study.analysis import Analysis
 from fusionlib.study.external import validated
-from fusionlib.wording import pluralise
+from fusionlib.wording import group_title, pluralise
 
 CURRENT, SAVED = "Trained on this cohort", "From a file"
 UNLABELLED, SIMULATED, NEW = "Unlabelled in this cohort", "Simulated newcomers", "New files"
@@ -201,7 +201,7 @@ def _current_model(workspace: Workspace) -> Model:
 
 def _describe(model: Model) -> str:
     return (
-        f"**{escape(model.positive)}** against **{escape(model.negative)}**, from "
+        f"**{escape(group_title(model.positive))}** against **{escape(group_title(model.negative))}**, from "
         f"{model.reference.n_subjects} subjects and {len(model.regions)} regions, with {escape(model.settings)}"
         f"{', centred by site' if model.centred_by_site else ''}."
     )

@@ -9,7 +9,7 @@ from plotly.graph_objects import Figure
 from fusionlib.array_types import FloatArray
 from fusionlib.diagnosis.explanation import Explanation
 from fusionlib.figures import theme
-from fusionlib.figures.labels import region_label
+from fusionlib.figures.labels import edge_labels, short_names
 from fusionlib.figures.links import Links, Trace, lines_trace
 
 
@@ -34,7 +34,7 @@ def score_parts(explanation: Explanation, n_parts: int = 8) -> Figure:
         ]
     else:
         table, kind = explanation.by_region(), "regions"
-        names = [region_label(name, 26) for name in table["region"]]
+        names = short_names(explanation.regions, table["i"].to_numpy(), length=26)
     # A sparse model leaves most parts at 0, and those come last.
     parts = [part for part in table["contribution"] if part]
     names = names[: len(parts)]
@@ -73,7 +73,7 @@ def contribution_bars(explanation: Explanation, edges: pd.DataFrame) -> Figure:
     plotly.graph_objects.Figure
     """
     traces = _signed_bars(explanation, edges["contribution"].to_numpy())
-    names = [f"{region_label(a)} – {region_label(b)}" for a, b in edges[["region_a", "region_b"]].to_numpy()]
+    names = edge_labels(explanation.regions, edges[["i", "j"]].to_numpy())
     layout: dict[str, Any] = {
         "xaxis": {"title": {"text": "Added to the score"}, "nticks": 4},
         "yaxis": _rows(names),

@@ -12,7 +12,7 @@ from fusionlib.evaluation.metrics import METRICS
 from fusionlib.evaluation.single_set import SET_METRICS
 from fusionlib.evaluation.validation import Validation
 from fusionlib.figures import theme
-from fusionlib.figures.labels import region_label
+from fusionlib.figures.labels import edge_labels
 
 _GUIDE = {"color": theme.NEUTRAL, "width": 1, "dash": "dot"}
 _METRIC_COLOURS = {"auc": theme.ACCENT, "sensitivity": theme.POSITIVE, "specificity": theme.NEGATIVE}
@@ -46,7 +46,7 @@ def site_forest(table: pd.DataFrame) -> Figure:
 def site_effects(by_site: SiteEdges) -> Figure:
     """Each top edge's effect within each site."""
     effects, sites = by_site.effects.to_numpy(), theme.escape_all(by_site.effects)
-    edges = _edge_labels(by_site.edges)
+    edges = edge_labels(by_site.regions, by_site.edges[["i", "j"]].to_numpy())
     limit = float(np.ceil(10 * np.nanpercentile(np.abs(effects), 95)) / 10) or 0.1
     traces: list[dict[str, Any]] = [
         {
@@ -97,7 +97,7 @@ def edge_check_forest(check: EdgeCheck) -> Figure:
         [first, second],
         height=120 + 20 * len(edges),
         xaxis={"title": {"text": f"{check.effect_name}, with its 95% interval"}, "zeroline": False},
-        yaxis=_rows(_edge_labels(edges)),
+        yaxis=_rows(edge_labels(check.regions, edges[["i", "j"]].to_numpy())),
         shapes=[_guide(0)],
     )
 
@@ -160,7 +160,3 @@ def _guide(x: float, suffix: str = "") -> dict[str, Any]:
         "yref": f"y{suffix} domain",
         "line": _GUIDE,
     }
-
-
-def _edge_labels(edges: pd.DataFrame) -> list[str]:
-    return [f"{region_label(a)} – {region_label(b)}" for a, b in edges[["region_a", "region_b"]].to_numpy()]

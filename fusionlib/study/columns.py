@@ -109,6 +109,11 @@ def shown_columns(table: pd.DataFrame, cohort: Cohort) -> dict[str, Column]:
     for end in ("", "_a", "_b"):
         if f"full_name{end}" in table and (table[f"full_name{end}"] == table[f"region{end}"]).all():
             del columns[f"full_name{end}"]
+    if "region_a" in table:
+        # Long names leave room on a screen for little more than the effect and its corrected p.
+        for last in ("t", "p", "weight", "n", "full_name_a", "full_name_b"):
+            if last in columns:
+                columns[last] = columns.pop(last)
     if "full_name_a" in columns and "full_name_b" in columns and _has_exact_names(table):
         # Only one pair fits on a screen: the one that the pictures show.
         leading = {"full_name_a": Column("Region"), "full_name_b": Column("Region")}

@@ -25,13 +25,6 @@ def sites_view(workspace: Workspace, found: Biomarkers) -> None:
     findings = findings_of(workspace.cohort, workspace.biomarker_options)
     by_site = cached(_by_site, workspace.cohort, findings, doing="Measuring the edges at each site…")
     st.markdown(escape(by_site.summary))
-    show_table(
-        site_edges_text(by_site),
-        "edges_at_each_site",
-        "The last two columns are the fair test: those edges were chosen without the site. Half agree by chance.",
-        saved=by_site.sites,
-        height="content",
-    )
     show_figure(
         site_effects(by_site),
         "site_effects",
@@ -39,6 +32,13 @@ def sites_view(workspace: Workspace, found: Biomarkers) -> None:
         "A cross marks an edge that points the other way there.",
         warning=findings.warning,
         width=520 + 60 * len(by_site.sites),
+    )
+    show_table(
+        site_edges_text(by_site),
+        "edges_at_each_site",
+        "The last two columns are the fair test: those edges were chosen without the site. Half agree by chance.",
+        saved=by_site.sites,
+        height="content",
     )
 
 

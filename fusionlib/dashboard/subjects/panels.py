@@ -23,7 +23,7 @@ from fusionlib.evaluation.results import Evaluation
 from fusionlib.figures.subjects import called_by_quartile, score_against_column, scores_by_group
 from fusionlib.study.subject_findings import SubjectFindings
 from fusionlib.subjects.scores import OUTCOMES, SubjectScores, subject_scores
-from fusionlib.wording import full_list
+from fusionlib.wording import full_list, group_title
 
 
 def scores_view(workspace: Workspace, findings: SubjectFindings) -> None:
@@ -51,7 +51,7 @@ def scores_view(workspace: Workspace, findings: SubjectFindings) -> None:
     caption = "Tick a row to see why that person got their score. Click a heading to sort."
     options: dict[str, Any] = {"key": key, "on_select": open_person, "selection_mode": "single-row"}
     show_subjects(rows, scores.cohort, "subject_table", caption, height=320, **options)
-    caption = f"Above 0, a subject is called {escape(scores.cohort.positive)}. Hover over a dot for the name."
+    caption = f"A score above 0 favours {escape(group_title(scores.cohort.positive))}. Hover over a dot for the name."
     show_figure(scores_by_group(scores), "subject_scores", caption)
 
 
