@@ -85,7 +85,7 @@ def finish_cohort(cohort: Cohort, log: LoadLog, *, labelled: bool, keep_lengths:
     cohort = _with_copies_joined(cohort, log)
     with log.about("subjects"):
         if labelled:
-            _check_group_sizes(cohort)
+            _check_group_sizes(cohort, log)
             if n_unlabelled := int((cohort.labels == 0).sum()):
                 log.change(f"{pluralise(n_unlabelled, 'subject')} without a label: kept as unlabelled.")
         for note in dead_region_note(cohort):
@@ -304,12 +304,14 @@ def _with_copies_joined(cohort: Cohort, log: LoadLog) -> Cohort:
     return replace(cohort, persons=persons, labels=labels)
 
 
-def _check_group_sizes(cohort: Cohort) -> None:
+def _check_group_sizes(cohort: Cohort, log: LoadLog) -> None:
     for name, label in ((cohort.positive, 1), (cohort.negative, -1)):
         if (size := len(set(cohort.persons[cohort.labels == label]))) < SMALLEST_GROUP:
+            absent = short_list((f"{who} ({why.rstrip('.')})" for who, why in log.left_out), 3)
+            remedy = f"Left out: {absent}." if absent else "Add subjects."
             raise InputError(
-                f"The group {name} has {pluralise(size, 'distinct subject')}, too small to cross-validate. "
-                f"Each group needs at least {SMALLEST_GROUP}: add subjects, or loosen any filter."
+                f"The group {name} has {pluralise(size, 'distinct subject')}, too small to cross-validate: "
+                f"each needs at least {SMALLEST_GROUP}. {remedy}"
             )
 
 

@@ -62,6 +62,39 @@ def test_matrices_that_are_not_correlations_are_refused(tmp_path, change, messag
         load_cohort(write_cohort(tmp_path, map(change, pearsons(scans()))), positive="SCZ")
 
 
+@pytest.mark.parametrize("form", ["numbered", "bare", "named", "both ways", "thresholded", "npy"])
+def test_a_list_of_edges_is_not_taken_for_the_series_of_three_regions(tmp_path, form):
+    def write(path, matrix):
+        kept = ~np.eye(12, dtype=bool) if form == "both ways" else np.triu(matrix, 1) != 0
+        if form == "thresholded":
+            kept &= matrix > np.median(matrix)
+        rows = [[i, j, matrix[i, j]] for i, j in np.argwhere(kept).tolist()]
+        if form == "npy":
+            np.save(path, rows)
+        elif form == "named":
+            put(path, text([[f"Area {i}", f"Area {j}", r, r / 2, r / 3] for i, j, r in rows]))
+        else:
+            put(path, text(rows, header=None if form == "bare" else ["source", "target", "r"]))
+
+    write_cohort(tmp_path, pearsons(scans(12)), ".npy" if form == "npy" else ".csv", write)
+    with pytest.raises(BadFiles, match="one edge a row, with the regions in columns 1 and 2"):
+        load_cohort(tmp_path, positive="SCZ")
+
+
+def test_series_of_whole_numbers_or_with_empty_regions_are_no_list_of_edges(tmp_path):
+    whole = [(3 * scan).round() for scan in scans()]
+    cohort = load_cohort(write_cohort(tmp_path, whole), positive="SCZ", regions_in="columns")
+    assert_allclose(cohort.correlations, pearsons(whole), atol=1e-12)
+    write_cohort(tmp_path, [scan * [0, 0, 1, 1, 1, 1, 1] for scan in scans()])
+    assert load_cohort(tmp_path, positive="SCZ", regions_in="columns").dead_regions.sum() == 2 * 6
+
+
+def test_a_group_that_skipping_makes_too_small_names_the_file(tmp_path):
+    put(write_cohort(tmp_path, scans()) / "sub-02.csv", "")
+    with pytest.raises(InputError, match=r"too small.*Left out: .*sub-02.csv \(The file is empty"):
+        load_cohort(tmp_path, positive="SCZ", skip_bad=True)
+
+
 def test_nothing_is_unpickled(tmp_path):
     class Marker:
         def __reduce__(self):

@@ -394,6 +394,10 @@ def test_lists_of_regions_as_people_save_them(tmp_path):
     names = pd.Series(["Background", *REGIONS])
     for content in (",".join(names), names.to_csv(), names.to_csv(index=False)):
         assert load_atlas(put(tmp_path / "names.csv", content)).names.tolist() == REGIONS
+    encoded = names.str.encode("ascii")
+    printed = (str(names.tolist()), str(encoded.tolist()), str(np.array(encoded.tolist())), encoded.to_csv())
+    for content in printed:
+        assert load_atlas(put(tmp_path / "names.txt", content)).names.tolist() == REGIONS
     nodes = "Our nodes, May 2024\n" + "".join(
         f"{x}.5\t2\t3\t1\t1\t{name}\n" for x, name in enumerate(REGIONS)
     )

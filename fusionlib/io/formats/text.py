@@ -21,6 +21,7 @@ from fusionlib.io.cells import (
     usual_width,
 )
 from fusionlib.io.files import SourceFile
+from fusionlib.io.formats.edge_lists import EDGE_LIST_WIDTHS, refuse_edge_list
 from fusionlib.io.formats.record import Format
 from fusionlib.io.formats.variables import refuse_one_subjects_edges
 from fusionlib.io.records import RegionArray
@@ -34,7 +35,10 @@ BOOKKEEPING = re.compile(
 
 
 def read_text(file: SourceFile) -> list[RegionArray]:
-    array = _without_counters(_without_bookkeeping(_parse(read_cells(file))))
+    cells = read_cells(file)
+    if (width := usual_width(cells.widths)) in EDGE_LIST_WIDTHS:
+        refuse_edge_list([cells.column(np.arange(len(cells)), column) for column in range(width)])
+    array = _without_counters(_without_bookkeeping(_parse(cells)))
     if min(array.values.shape) < 2:
         rows, columns = array.values.shape
         refuse_one_subjects_edges(rows * columns)

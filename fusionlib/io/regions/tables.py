@@ -20,11 +20,13 @@ from fusionlib.wording import short_list
 
 NAMES = ("(region|roi|node|parcel)?names?", "(region|roi|node|parcel|area)?(label)?s?")
 AXIS = "(mni|centroid|coord|center|centre)?{}(mni|mm|coord)?"
+# A name as Python prints it, alone or in a list. nilearn has given Schaefer's as bytes: b'7Networks_LH_Vis_1'.
+PRINTED = re.compile(r"\[?b?'([^']+)'\]?")
 
 
 def read_region_table(file: SourceFile) -> Regions:
     with errors_naming(file):
-        rows = _region_sheet(read_sheets(file))
+        rows = _unquoted(_region_sheet(read_sheets(file)))
         filled = _as_list(_filled(rows))
         table = table_from_rows(rows) if _has_header(filled) else _bare_table(filled)
         worded = table[[column for column in table if any(map(is_text, table[column]))]]
@@ -79,6 +81,17 @@ def _region_sheet(sheets: dict[str, list[Row]]) -> list[Row]:
             f"The sheets {short_list(likely)} could each hold the regions. Save the right one alone."
         )
     return sheets[likely[0]]
+
+
+def _unquoted(rows: list[Row]) -> list[Row]:
+    """Without the quotes of names that Python printed. A whole printed list gets a row for each name."""
+    whole = " ".join(cell for _, cells in rows for cell in cells).strip()
+    if whole.startswith("[") and not PRINTED.sub("", whole).strip(", "):
+        return [(number, [name]) for number, name in enumerate(PRINTED.findall(whole), 1)]
+    return [
+        (number, [quoted[1] if (quoted := PRINTED.fullmatch(cell)) else cell for cell in cells])
+        for number, cells in rows
+    ]
 
 
 def _filled(rows: list[Row]) -> list[Row]:

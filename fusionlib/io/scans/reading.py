@@ -10,6 +10,7 @@ import numpy as np
 from fusionlib.atlases.spelling import simplified
 from fusionlib.cohort.limits import TooLarge, check_bytes, check_size
 from fusionlib.errors import InputError, Question
+from fusionlib.io.formats.edge_lists import EDGE_LIST_WIDTHS, refuse_edge_list
 from fusionlib.io.formats.record import Format, Variables
 from fusionlib.io.formats.registry import FORMATS, format_of, unpack_tool_layout
 from fusionlib.io.formats.text import is_numeric_text
@@ -127,8 +128,10 @@ def _stack_as_runs(
 ) -> list[Run]:
     """The runs in one variable, with what the other variables say of the regions and the subjects."""
     subjects = split_subjects(data, options, hints)
-    shape = next(values.shape for sessions in subjects for values in sessions.values() if np.size(values))
-    rows, columns = (_listed(variables, length, REGION_NAMES) for length in shape)
+    first = next(values for sessions in subjects for values in sessions.values() if np.size(values))
+    if first.shape[1] in EDGE_LIST_WIDTHS:
+        refuse_edge_list(np.asarray(first, float).T.astype(str).tolist())
+    rows, columns = (_listed(variables, length, REGION_NAMES) for length in first.shape)
     named = [
         {
             session: RegionArray(np.asarray(values, float), columns, rows)
