@@ -15,7 +15,7 @@ from joblib import Memory
 from scipy.stats import t as student
 
 import fusionlib as fl
-from benchmarks import replication
+from benchmarks import replication, withholding
 from benchmarks.common import COHORTS, load, markdown
 from fusionlib.classifiers.registry import RIDGE
 from fusionlib.classifiers.ridge import ridge_path
@@ -222,7 +222,7 @@ def main() -> None:
     sections["fusion"] = scores(bench.run(COHORTS, fused, repeats=1), fused)
     search = bench.run(COHORTS, ["search", "paper", "sgc"], repeats=1)
     sections |= {"claims": claims(bench, compared, search), "search": scores(search, ["search", "paper"])}
-    sections |= replication.tables(cohorts)
+    sections |= replication.tables(cohorts) | withholding.tables(cohorts)
     here = Path(__file__).parent
     page = (here / "results_template.md").read_text(encoding="utf-8").format(**sections)
     (here.parent / "docs/results.md").write_text(page, encoding="utf-8")
