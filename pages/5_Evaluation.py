@@ -29,4 +29,4 @@ with st.container(border=True, gap="xsmall"):
     permutation_form(workspace)
     watch_job(workspace.permutation_job, panels.show_partial_permutation)
 if workspace.permutation:
-    panels.show_permutation(workspace.permutation)
+    panels.show_permutation(workspace, workspace.permutation)

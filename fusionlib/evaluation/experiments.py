@@ -25,6 +25,7 @@ class Experiment:
     methods: Callable[[Cohort, Settings], tuple[str, ...]] = default_methods
     designs: Callable[[Design], list[Design]] = lambda design: [design]
     repeats: int = 10
+    required: tuple[str, ...] = ()
 
 
 EXPERIMENTS = {
@@ -49,6 +50,7 @@ EXPERIMENTS = {
         "α, β and C are chosen from the paper's grid, inside each fold's training subjects.",
         methods=lambda _cohort, settings: ("search", settings.preset, "l1svm"),
         repeats=1,  # it costs 49 fusions where the others cost one
+        required=("search",),
     ),
     "sites": Experiment(
         "Leave one site out",
@@ -116,7 +118,8 @@ class PlannedRuns:
 def plan_experiment(
     name: str, cohort: Cohort, settings: Settings, design: Design, methods: Sequence[str] | None = None
 ) -> PlannedRuns:
-    """One of the `EXPERIMENTS`, with its usual methods unless others are given."""
+    """One of the `EXPERIMENTS`, with its usual methods unless others are given. Its required ones always run."""
     experiment = EXPERIMENTS[name]
     chosen = experiment.methods(cohort, settings) if methods is None else checked_methods(methods)
-    return PlannedRuns(cohort, settings, chosen, experiment.designs(design))
+    missing = [method for method in experiment.required if method not in chosen]
+    return PlannedRuns(cohort, settings, (*missing, *chosen), experiment.designs(design))

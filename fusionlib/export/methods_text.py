@@ -137,12 +137,21 @@ def _departures(analysis: Analysis, section: MethodsSection) -> None:
             departures.append(f"it has no {term} term")
     if settings.classifier != paper.classifier:
         departures.append("its classifier is not the L1-SVM")
-    departures.append("α and β are fixed and not searched")
-    section.add(f"This departs from {_GAN.label} in that {full_list(departures)}.")
+    if not analysis.chosen_by:
+        departures.append("α and β are fixed and not tuned")
+    if departures:
+        section.add(f"This departs from {_GAN.label} in that {full_list(departures)}.")
 
 
 def _validation(analysis: Analysis, section: MethodsSection) -> None:
-    if run := analysis.run:
+    if analysis.chosen_by:
+        section.add(
+            "α and β were picked after a grid search on the same subjects, so any score of the picked values is "
+            "optimistic. We therefore report the score of the search, repeated within each training fold."
+        )
+    elif analysis.run and analysis.run.optimism:
+        section.add("Other settings had been evaluated on the same subjects before these were chosen.")
+    if run := analysis.chosen_by or analysis.run:
         evaluation = run.evaluation
         section.add(
             f"Performance was estimated by nested cross-validation ({evaluation.description}), "

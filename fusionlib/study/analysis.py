@@ -9,7 +9,7 @@ from fusionlib.study.classifier_findings import ClassifierFindings, coverage_not
 from fusionlib.study.external import External, external_tests
 from fusionlib.study.findings import TOP_EDGES, Findings, ranked, tested
 from fusionlib.study.overview import Overview, overview
-from fusionlib.study.runs import Run
+from fusionlib.study.runs import CHOSEN_AFTER_SEARCH, Run, search_behind, searches_around
 from fusionlib.study.sites import has_sites, site_edges
 from fusionlib.study.study import Study
 from fusionlib.study.subject_findings import SubjectFindings
@@ -62,6 +62,11 @@ class Analysis:
         return Run(self.study, sites, method) if sites and method else None
 
     @property
+    def chosen_by(self) -> Run | None:
+        """The search after which the settings' α and β were picked."""
+        return self.run.chosen_by if self.run else search_behind(self.study, self.settings)
+
+    @property
     def run_by_site(self) -> Run | None:
         """The run whose scores are given site by site: one that left sites out, or else the reported one."""
         return (self.site_run or self.run) if has_sites(self.cohort) else None
@@ -88,7 +93,7 @@ class Analysis:
     @cached_property
     def classifier(self) -> ClassifierFindings:
         """The edges and regions that the classifier uses."""
-        return ClassifierFindings(self.cohort, self.model, self.run, self.permutation)
+        return ClassifierFindings(self.cohort, self.model, self.run, self.permutation, self.chosen_by)
 
     @cached_property
     def subjects(self) -> SubjectFindings | None:
@@ -114,6 +119,10 @@ class Analysis:
     def headline(self) -> str:
         """The verdict, with its figures."""
         sentences = [self.run.headline, self.verdict] if self.run else [self.verdict]
+        searches = searches_around(self.study, self.settings)
+        if searches and not (self.run and self.run.chosen_by):
+            auc = searches[-1].evaluation.estimate("search")
+            sentences.append(f"Searching α and β gave an AUC of {auc:.2f}. {searches[-1].verdict}")
         if sites := self.site_run:
             sentences.append(
                 f"Leaving one site out, the AUC is {sites.evaluation.estimate(sites.method):.2f}."
@@ -131,6 +140,7 @@ class Analysis:
             *self.model.notes,
             HOLDS_PATIENT_DATA if self.model.holds_patient_data else "",
             *(self.run.warnings if self.run else ()),
+            CHOSEN_AFTER_SEARCH if self.chosen_by else "",
             self.subjects.warning if self.subjects else "",
             self.classifier.warning,
             coverage_note(self.cohort, self.classifier.edges.head(TOP_EDGES)),

@@ -21,12 +21,16 @@ _COVERAGE_GAP = 0.05
 
 @dataclass(frozen=True, eq=False)
 class ClassifierFindings:
-    """A model of the cohort, with the reported evaluation and permutation test of its settings."""
+    """A model of the cohort, with the reported evaluation and permutation test of its settings.
+
+    `chosen_by` is the search after which those settings were picked.
+    """
 
     cohort: Cohort
     model: Model
     run: Run | None
     permutation: PermutationTest | None
+    chosen_by: Run | None = None
 
     @cached_property
     def edges(self) -> pd.DataFrame:
@@ -60,7 +64,7 @@ class ClassifierFindings:
     @property
     def warning(self) -> str:
         """The short warning that belongs in every picture of these edges, or "" if none is due."""
-        run, test = self.run, self.permutation
+        run, test = self.run or self.chosen_by, self.permutation
         if run and run.evaluation.inseparable:
             return (
                 f"These edges may reflect {short_list(run.evaluation.inseparable, 2)}, and not the diagnosis."

@@ -15,6 +15,11 @@ from fusionlib.study.study import Study
 from fusionlib.subjects.scores import SubjectScores
 from fusionlib.wording import full_list
 
+CHOSEN_AFTER_SEARCH = (
+    "These settings were chosen after a search on the same subjects, so their score is optimistic and "
+    "is not a cross-validated result. Report the search's own score."
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Run:
@@ -53,24 +58,46 @@ class Run:
         ]
         return max(tests, key=lambda test: len(test.null_aucs), default=None)
 
+    @cached_property
+    def chosen_by(self) -> "Run | None":
+        """The earlier search after which this method's α and β were picked. Its score is the one to claim."""
+        settings = self.evaluation.base_settings.get(self.method)
+        if settings is None or self.method == "search":
+            return None
+        return search_behind(self.study, settings, before=self.number - 1)
+
     @property
     def beats_chance(self) -> bool:
+        return self._is_above_chance and (self.chosen_by is None or self.chosen_by.beats_chance)
+
+    @property
+    def _is_above_chance(self) -> bool:
         return bool(beats_chance(self.evaluation, self.method, self.permutation))
 
     @property
     def verdict(self) -> str:
+        if self.chosen_by and self._is_above_chance:
+            return (
+                f"{self.title}: α and β were picked on these subjects, so the search's verdict counts. "
+                f"{self.chosen_by.verdict}"
+            )
         return verdict(self.evaluation, self.permutation, self.method)
 
     @property
     def headline(self) -> str:
-        """The main figures in a sentence."""
+        """The main figures in a sentence, and in another any reason to doubt them."""
+        if self.chosen_by:
+            return (
+                f"{self.chosen_by.headline} That is with α and β searched in each fold. The values that were then "
+                f"picked give {self.evaluation.estimate(self.method).value:.2f}, which is optimistic."
+            )
         evaluation = self.evaluation
         auc, accuracy = (evaluation.estimate(self.method, metric) for metric in ("auc", "balanced_accuracy"))
         figures = [f"Cross-validated AUC {auc:.2f}"]
         if evaluation.adjusted_for and not evaluation.inseparable:
             figures.append(f"adjusted AUC {evaluation.estimate(self.method, 'adjusted_auc'):.2f}")
         figures.append(f"balanced accuracy {accuracy:.0%}")
-        return f"{', '.join(figures)}, with 95% intervals ({evaluation.description})."
+        return f"{', '.join(figures)}, with 95% intervals ({evaluation.description}). {self.optimism}".strip()
 
     @property
     def design(self) -> str:
@@ -130,12 +157,9 @@ class Run:
         settings = self.evaluation.base_settings.get(self.method)
         if settings is None or settings.preset in PRESETS or self.method == "search":
             return ""
+        if self.chosen_by:
+            return CHOSEN_AFTER_SEARCH
         earlier = self.study.evaluations[: self.number - 1]
-        if any(_found_by_search(settings, one) for one in earlier):
-            return (
-                "These settings were chosen after a search on the same subjects, so this score is optimistic and "
-                "is not a cross-validated result. Report the search's own score."
-            )
         tried = len({one.settings for one in earlier} | {settings})
         if tried == 1:
             return ""
@@ -167,9 +191,20 @@ def history_table(study: Study) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["Run", "Design", "Method", "AUC"])
 
 
-def _found_by_search(settings: Settings, evaluation: Evaluation) -> bool:
-    """Whether these are the settings of a search with another α and β."""
-    start = evaluation.base_settings.get("search")
-    if start is None or (settings.alpha, settings.beta) == (start.alpha, start.beta):
-        return False
-    return replace(settings, alpha=start.alpha, beta=start.beta, C=start.C) == start
+def searches_around(study: Study, settings: Settings, before: int | None = None) -> list[Run]:
+    """The searches, among the first `before` runs, whose settings differ from these only in α, β and C."""
+    return [
+        Run(study, evaluation, "search")
+        for evaluation in study.evaluations[:before]
+        if (start := evaluation.base_settings.get("search"))
+        and replace(settings, alpha=start.alpha, beta=start.beta, C=start.C) == start
+    ]
+
+
+def search_behind(study: Study, settings: Settings, before: int | None = None) -> Run | None:
+    """The latest of those, unless α and β are a preset's, or were set before the first search."""
+    searches = searches_around(study, settings, before)
+    if not searches or settings.preset in PRESETS:
+        return None
+    start = searches[0].evaluation.base_settings["search"]
+    return None if (settings.alpha, settings.beta) == (start.alpha, start.beta) else searches[-1]

@@ -12,11 +12,13 @@ import pytest
 
 import fusionlib as fl
 from fusionlib.cli import main
+from fusionlib.evaluation.splits import Design
 from fusionlib.export import bundle
 from fusionlib.export.methods_text import methods_section
 from fusionlib.export.repetition import python_script
 from fusionlib.export.report import report_html
 from fusionlib.study import Analysis
+from fusionlib.study.planning import plan_evaluation
 from fusionlib.study.runs import Run
 
 PAPER, EXTENDED = fl.PRESETS["paper"], fl.PRESETS["extended"]
@@ -115,6 +117,45 @@ def test_only_settings_from_a_search_are_said_to_be(cohort):
         later = fl.evaluate(cohort, settings, methods=["custom"], repeats=1, folds=2)
         warning = Run.of(fl.Study(cohort, settings, [search, later]), later).optimism
         assert ("after a search" in warning) == searched
+
+
+@pytest.fixture
+def searched(cohort):
+    """A search that scored at chance, and the run of a cell that was then picked and scored well."""
+    start = replace(PAPER, max_iter=1)
+    plain = replace(cohort, covariates={}, columns={})
+    search = fl.evaluate(plain, start, methods=["search", "custom"], repeats=2, folds=3)
+    noise = np.random.default_rng(0).normal(size=search.scores["search"].shape)
+    search = replace(search, scores={**search.scores, "search": search.scores["search"] * 0 + noise})
+    picked = replace(start, alpha=0.1)
+    return plain, start, search, picked, fl.evaluate(plain, picked, methods=["custom"], repeats=2, folds=3)
+
+
+def test_settings_that_a_search_suggested_claim_only_what_the_search_showed(searched):
+    cohort, _, search, picked, later = searched
+    unsearched = Analysis(fl.Study(cohort, picked, [later]))
+    assert unsearched.beats_chance and "fixed and not tuned" in methods_section(unsearched).text
+    analysis = Analysis(fl.Study(cohort, picked, [search, later]))
+    assert not analysis.beats_chance and "better than chance" not in analysis.headline
+    assert analysis.headline.startswith(f"Cross-validated AUC {search.estimate('search'):.2f}")
+    assert "did not beat chance" in analysis.classifier.warning
+    for evaluations in ([search, later], [search]):
+        analysis = Analysis(fl.Study(cohort, picked, evaluations))
+        text = methods_section(analysis).text
+        assert "picked after a grid search" in text and "not tuned" not in text
+        assert any("chosen after a search" in warning for warning in analysis.warnings)
+
+
+def test_a_search_is_reported_beside_the_settings_that_it_started_from(searched):
+    cohort, start, search, *_ = searched
+    headline = Analysis(fl.Study(cohort, start, [search])).headline
+    assert headline.startswith(f"Cross-validated AUC {search.estimate('custom'):.2f}")
+    assert f"Searching α and β gave an AUC of {search.estimate('search'):.2f}" in headline
+
+
+def test_the_search_runs_whatever_else_is_asked_for(cohort):
+    planned = plan_evaluation(fl.Study(cohort), "search", Design(), ["l1svm"], shuffled=False)
+    assert planned.methods == ("search", "l1svm")
 
 
 def test_the_commands_give_every_warning_of_the_report(cohort, capsys):

@@ -55,7 +55,7 @@ def evaluation_form(workspace: Workspace) -> None:
         return
     with plain_errors(stop=False):
         planned = plan_experiment(name, cohort, settings, design, [one for one in offered if one in methods])
-        counts = f"Methods: {len(methods)} · splits: {sum(planned.n_splits)}"
+        counts = f"Methods: {len(planned.methods)} · splits: {sum(planned.n_splits)}"
         forecast.markdown(f":gray[{counts} · about {duration(planned.expected_seconds)}]")
         if start.button(
             "Run", type="primary", icon=":material/play_arrow:", disabled=_busy(workspace.evaluation_job)

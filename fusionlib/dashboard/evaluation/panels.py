@@ -18,7 +18,8 @@ from fusionlib.evaluation.results import Evaluation
 from fusionlib.evaluation.summaries import difference_numbers, score_numbers, score_table
 from fusionlib.figures import evaluation as figures
 from fusionlib.settings import WEIGHT_GRID
-from fusionlib.study.runs import Run
+from fusionlib.study.analysis import Analysis
+from fusionlib.study.runs import CHOSEN_AFTER_SEARCH, Run
 from fusionlib.study.sites import has_sites
 
 
@@ -38,6 +39,11 @@ def pick_run(workspace: Workspace) -> Run:
             if st.button("Report this run", icon=":material/description:", help=reported):
                 workspace.reported = run.number - 1
                 st.rerun()
+    reported_row = Analysis(study).run
+    if reported_row and reported_row.evaluation is run.evaluation and reported_row.method != run.method:
+        st.caption(
+            f"The report gives the sidebar's settings first ({escape(reported_row.title)}), and then the search."
+        )
     return run
 
 
@@ -103,13 +109,13 @@ def show_partial_permutation(aucs: list[float]) -> None:
         )
 
 
-def show_permutation(test: PermutationTest) -> None:
+def show_permutation(workspace: Workspace, test: PermutationTest) -> None:
     st.markdown(escape(test.summary))
-    show_figure(
-        figures.null_distribution(test),
-        "permutation_null",
-        "The Biomarkers page marks those edges and regions.",
-    )
+    if Analysis(workspace.study).chosen_by:
+        st.warning(CHOSEN_AFTER_SEARCH, icon=":material/warning:")
+    any_marks = test.edge_marks.any() or test.region_marks.any()
+    caption = "Biomarkers marks those edges and regions, under Classifier." if any_marks else ""
+    show_figure(figures.null_distribution(test), "permutation_null", caption)
 
 
 def _pick_method(label: str, run: Run) -> str:

@@ -94,10 +94,8 @@ def first_findings_of(cohort: Cohort, options: BiomarkerOptions) -> Findings:
 
 def classifier_findings_of(study: Study) -> ClassifierFindings:
     model = model_of(study.cohort, study.settings)
-    results = study.evaluation, study.permutation
-    return cached(
-        _classifier_findings, study.cohort, model, *results, doing="Listing the classifier's edges…"
-    )
+    runs = study.evaluations, study.permutations, study.reported
+    return cached(_classifier_findings, study.cohort, model, *runs, doing="Listing the classifier's edges…")
 
 
 def first_classifier_edges(cohort: Cohort, settings: Settings, top: int) -> "pd.DataFrame | None":
@@ -124,10 +122,13 @@ def _ranked(cohort: Cohort, options: BiomarkerOptions, classifier: Settings | No
 
 
 def _classifier_findings(
-    cohort: Cohort, model: Model, evaluation: Evaluation | None, test: PermutationTest | None
+    cohort: Cohort,
+    model: Model,
+    evaluations: tuple[Evaluation, ...],
+    permutations: tuple[PermutationTest, ...],
+    reported: int | None,
 ) -> ClassifierFindings:
-    study = Study(cohort, model.settings, tuple(filter(None, [evaluation])), tuple(filter(None, [test])))
-    used = Analysis(study, model).classifier
+    used = Analysis(Study(cohort, model.settings, evaluations, permutations, reported), model).classifier
     used.edges  # noqa: B018  (computed here, under the spinner)
     return used
 

@@ -54,6 +54,8 @@ def pick_run(workspace: Workspace) -> Run:
         )
     if not run.beats_chance:
         st.warning(escape(run.verdict), icon=":material/warning:")
+    if run.optimism:
+        st.warning(run.optimism, icon=":material/warning:")
     return run
 
 
