@@ -12,6 +12,8 @@ from fusionlib.parallel import N_CORES
 MAX_SUBJECTS = 10_000
 MAX_REGIONS = 1_000
 MAX_BYTES = 16 * 10**9
+# What the libraries and threads have reserved by the end of an analysis. Most load after the first check.
+_OWN_ADDRESSES, _OWN_DATA = 2_800_000_000, 1_900_000_000
 
 
 class TooLarge(InputError):
@@ -58,9 +60,18 @@ def memory_limit() -> int:
     if hasattr(psutil, "RLIMIT_AS"):
         process = psutil.Process()
         used = process.memory_info()
-        for kind, taken in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
-            if (soft := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
-                limits.append(max(soft - taken, 0))
+        for kind, taken in (
+            (psutil.RLIMIT_AS, max(used.vms, _OWN_ADDRESSES)),
+            (psutil.RLIMIT_DATA, max(used.data, _OWN_DATA)),
+        ):
+            if (soft := process.rlimit(kind)[0]) == psutil.RLIM_INFINITY:
+                continue
+            if soft <= taken:
+                raise TooLarge(
+                    f"ulimit allows {soft / 1e9:.1f} GB of memory, and fusionlib's libraries alone reserve about "
+                    f"{taken / 1e9:.1f} GB. Raise that limit."
+                )
+            limits.append(soft - taken)
     return min(limits)
 
 
@@ -84,6 +95,6 @@ def _control_group_limits(root: Path = Path("/")) -> list[int]:
 def _check_memory(needed: int, work: str) -> None:
     if needed > (total := memory_limit()):
         raise TooLarge(
-            f"{work} needs about {needed / 1e9:,.1f} GB of memory, and this process may use "
+            f"{work} needs about {max(needed / 1e9, 0.1):,.1f} GB of memory, and this process may use "
             f"{total / 1e9:,.1f} GB. Use fewer subjects or a smaller atlas."
         )

@@ -197,6 +197,11 @@ def test_ulimit_and_containers_count_as_limits(tmp_path):
     code += "from fusionlib.cohort.limits import check_size; check_size(200, 1000, 150)"
     refusal = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False).stderr
     assert re.search(r"needs about .* may use [0-3]\.\d GB", refusal)
+    tight = code.replace("4 * 10**9", "2 * 10**9").replace("200, 1000", "6, 10")
+    refusal = subprocess.run(
+        [sys.executable, "-c", tight], capture_output=True, text=True, check=False
+    ).stderr
+    assert "ulimit allows 2.0 GB of memory, and fusionlib's libraries alone reserve" in refusal
     put(tmp_path / "proc/self/cgroup", "0::/jobs/mine\n")
     put(tmp_path / "sys/fs/cgroup/jobs/mine/memory.max", "max\n")
     put(tmp_path / "sys/fs/cgroup/jobs/memory.max", "2000000000\n")
