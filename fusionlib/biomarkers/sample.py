@@ -195,7 +195,9 @@ def _target(cohort: Cohort, against: str | None, within: str | None) -> tuple[Fl
     reasons = np.full(cohort.n_subjects, "", dtype=object)
     if against is None:
         if within is not None:
-            raise InputError("One group has no group difference to test: with `within`, give `against` too.")
+            raise InputError(
+                "One group has no group difference to test: choose a score to test against as well."
+            )
         reasons[cohort.labels == 0] = "no group"
         return (cohort.labels > 0).astype(float), reasons
     _, scores = find_variable(cohort, against)

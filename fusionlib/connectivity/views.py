@@ -180,7 +180,7 @@ def why_no_bands(cohort: Cohort) -> str:
     if cohort.series is None:
         return "they need time series, and the data holds matrices"
     if cohort.tr is None:
-        return "they need the TR (seconds between volumes), which you can give when loading the data"
+        return "they need the TR (seconds between volumes), which you can give when loading the data (--tr)"
     return "" if cohort.evenly_sampled else "volumes were deleted from the series"
 
 

@@ -100,11 +100,10 @@ def _cohort_card(workspace: Workspace, page: str) -> None:
     with st.container(border=True, gap="xsmall", key="cohort_card"):
         facts = f":small[{' · '.join(sizes)}]  \n:small[{cohort.n_regions} regions]"
         st.markdown(f"**{escape(cohort.name)}**{badge}  \n{facts}")
-        for job in workspace.active_jobs:
-            own = job in (workspace.evaluation_job, workspace.permutation_job)
-            if not own:
-                st.caption("On another cohort:")
-            watch_briefly(job, cancel=not (own and page == "Evaluation"))  # that page has the button
+        for other_cohort, job in workspace.active_jobs:
+            if other_cohort:
+                st.caption(f"On another cohort ({escape(other_cohort)}):")
+            watch_briefly(job, cancel=bool(other_cohort) or page != "Evaluation")  # that page has the button
         for held in workspace.held.values():
             if isinstance(held, Job) and held.active and page not in ("Data", "Predict"):
                 watch_briefly(held, cancel=True)

@@ -22,7 +22,7 @@ from fusionlib.evaluation.results import Evaluation
 from fusionlib.evaluation.runner import FoldRunner, run_folds
 from fusionlib.evaluation.splits import TEST, TRAIN, Design, make_splits
 from fusionlib.settings import Settings, default_settings
-from fusionlib.wording import full_list
+from fusionlib.wording import full_list, pluralise
 
 ERROR_RATE = 0.05
 # Small enough that an effect size never outweighs one fold.
@@ -88,7 +88,7 @@ class PermutationTest:
         result = (
             f"AUC {self.auc:.2f} in one round of {self.folds} folds, against {self.null_aucs.mean():.2f} on average "
             f"in {shuffles}: p = {self.p_value:.2g}. Selected more often than in the shuffles: "
-            f"{self.edge_marks.sum()} of the edges and {self.region_marks.sum()} of the regions."
+            f"{pluralise(self.edge_marks.sum(), 'edge')} and {pluralise(self.region_marks.sum(), 'region')}."
         )
         if not self.unbalanced:
             return result

@@ -73,9 +73,13 @@ def label_shares(evaluations: Sequence[Evaluation], metric: str = "auc") -> go.F
     """Each method against the share of subjects that were labelled."""
     percents = [round(100 * evaluation.labelled_share) for evaluation in evaluations]
     traces = []
-    for method in evaluations[0].methods:
+    methods = evaluations[0].methods
+    for place, method in enumerate(methods):
         estimates = [one.estimate(method, metric) for one in evaluations]
-        line = _series(evaluations[0], method, percents, [one.value for one in estimates], "lines+markers")
+        # Side by side, or the intervals would hide each other.
+        x = [percent + 0.9 * (place - (len(methods) - 1) / 2) for percent in percents]
+        line = _series(evaluations[0], method, x, [one.value for one in estimates], "lines+markers")
+        line["hovertemplate"] = "%{y:.2f}"
         traces.append(line | {"error_y": _bars(estimates, method) | {"thickness": 1}})
     return new_figure(
         traces,

@@ -71,16 +71,16 @@ def short_names(regions: Regions, shown: Indices, *, spelled_out: bool = True, l
     return [shorten(name, 60) for name in own]
 
 
-def edge_labels(regions: Regions, ends: Indices, length: int = 22) -> list[str]:
+def edge_labels(regions: Regions, ends: Indices) -> list[str]:
     """An escaped label for each of (n_edges, 2) pairs of regions, in the `short_names` of them all."""
     shown = np.unique(ends)
-    names = dict(zip(shown, short_names(regions, shown, length=length), strict=True))
+    names = dict(zip(shown, short_names(regions, shown, length=26), strict=True))
     return [f"{names[first]} – {names[second]}" for first, second in ends]
 
 
 def edge_title(regions: Regions, first: int, second: int) -> str:
     """Escaped, and short enough for the width of a journal's column."""
-    return edge_labels(regions, np.array([[first, second]]), length=26)[0]
+    return edge_labels(regions, np.array([[first, second]]))[0]
 
 
 def text_width(label: str, size: float) -> float:

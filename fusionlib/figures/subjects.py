@@ -123,14 +123,15 @@ def called_by_quartile(associations: Associations, column: str) -> Figure:
         }
         for (label, group), rows in groups.items()
     ]
-    # With no bar to see, a quarter that nobody is in would look like one in which nobody is called a patient.
+    # Equal values share a quarter, so one can hold most of a group, or nobody.
     notes = []
     for place, rows in enumerate(groups.values()):
-        for quartile, share in rows["called_patient"].items():
-            if not share > 0:
-                x = quartile + _BARS_WIDTH * ((place + 0.5) / len(groups) - 0.5)
-                words = {"text": "0%"} if share == 0 else {"text": "no subjects", "textangle": -90}
-                notes.append({"x": x, "y": 0, "yanchor": "bottom", "showarrow": False, **words})
+        for quartile, share, n in rows[["called_patient", "n"]].itertuples():
+            x = quartile + _BARS_WIDTH * ((place + 0.5) / len(groups) - 0.5)
+            words = {"y": 0, "text": "no subjects", "textangle": -90}
+            if n > 0:
+                words = {"y": 100 * share, "text": f"{share:.0%}<br>of {n:.0f}"}
+            notes.append({"x": x, "yanchor": "bottom", "showarrow": False, "font": {"size": 11}, **words})
     title = {"text": f"Quarter of the group, by {theme.shorten(column)}"}
     return theme.new_figure(
         traces,
@@ -139,7 +140,7 @@ def called_by_quartile(associations: Associations, column: str) -> Figure:
         annotations=notes,
         showlegend=True,
         xaxis={"title": title, "tickvals": [1, 2, 3, 4], "ticktext": _QUARTERS, "range": (0.5, 4.5)},
-        yaxis={"title": {"text": "Called patients (%)"}, "range": (0, 100)},
+        yaxis={"title": {"text": "Called patients (%)"}, "range": (0, 122), "tickvals": [0, 25, 50, 75, 100]},
     )
 
 

@@ -192,12 +192,12 @@ def test_names_that_look_like_markup_stay_text(new_tab, prepared):
 def test_a_job_is_still_there_after_a_page_change_a_move_and_a_refresh(new_tab, prepared):
     tab = new_tab(prepared.url).open("?workspace=busy").visit("Fusion").nudge("setting_alpha")
     tab.reload()
-    assert "Counting: 1 of 4" in tab.settle().text()
+    assert "Counting · 25%" in tab.settle().text()
     assert "Counting" not in new_tab(prepared.url).open().text()
 
     choose(tab.visit("Data"), "Demos")
     choose(tab, "Simulated OCD")
-    assert "On another cohort" in tab.text() and "Counting: 1 of 4" in tab.text()
+    assert "On another cohort" in tab.text() and "Counting · 25%" in tab.text()
     tab.get_by_role("button", name="Cancel").click()
     tab.get_by_text("On another cohort").wait_for(state="detached")
 

@@ -160,7 +160,7 @@ def test_a_download_that_fails_or_hangs_leaves_the_cohort_and_can_be_finished(ne
         abide.faults[NAMES[1]] = "cut"
         download(until="The connection broke off")
         abide.faults = {NAMES[3]: "hang"}
-        download(until="Downloading ABIDE: 3 of 6")
+        download(until="Downloading ABIDE · 50%")
         tab.get_by_role("button", name="Cancel").click()
         tab.get_by_text("Downloading ABIDE was cancelled").wait_for()
         assert "Simulated" in in_use(tab.settle())

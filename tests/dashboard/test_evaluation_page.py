@@ -104,6 +104,8 @@ def test_a_cell_of_the_search_is_adopted_but_its_score_is_not_the_result(new_tab
     run(tab)
     tab.get_by_text("is not a cross-validated result").filter(has_text="after a search").wait_for()
     assert "L1-SVM on fused networks" in tab.settle().text()
+    assert "with the search for α and β" in tab.visit("Predict").text()
+    tab.visit("Evaluation")
 
     run(tab.nudge("setting_mass"))  # settings that the search never tried
     tab.get_by_text("not of the sidebar's settings").wait_for(state="detached")
@@ -120,7 +122,9 @@ def test_fewer_labels_and_the_permutation_test(new_tab, prepared):
     tab.get_by_text("Pick a share under Result").wait_for()
     lines = tab.from_plot("label_shares", "plot._fullData.map(line => [[...line.x], line.error_y.visible])")
     real_shares = [100 * labelled / 12 for labelled in (2, 5, 7, 10)]  # whole people
-    assert lines and all(x == pytest.approx(real_shares, abs=1) and has_bars for x, has_bars in lines)
+    positions, have_bars = zip(*lines, strict=True)
+    assert all(have_bars) and len({x[0] for x in positions}) == len(lines) > 1  # side by side
+    assert [sum(x) / len(x) for x in zip(*positions, strict=True)] == pytest.approx(real_shares, abs=1)
 
     tab.get_by_role("radio", name="19 shuffles").click()
     tab.settle().get_by_role("button", name="Shuffle and test").click()

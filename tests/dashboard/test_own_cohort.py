@@ -77,7 +77,7 @@ def test_a_run_returns_after_a_restart_to_its_owner_alone_until_forgotten(new_ta
         tab = load(new_tab(server.url).open("Data"), files)
         assert "frequency bands are left out" in tab.visit("Fusion").text()
         result = shuffle(tab)
-        assert "1 run kept" in tab.text()
+        assert "Runs kept" in tab.text()
     assert "left out" not in capfd.readouterr().err
     tab.locator("[data-test-connection-state=CONNECTED]").wait_for(state="detached")
 
@@ -86,9 +86,9 @@ def test_a_run_returns_after_a_restart_to_its_owner_alone_until_forgotten(new_ta
         tab.locator("[data-test-connection-state=CONNECTED]").wait_for()
         assert "Guest" in tab.visit("Data").text()
         load(tab, files).visit("Evaluation")
-        assert not tab.locator(".st-key-figure_permutation_null").count() and "run kept" not in tab.text()
+        assert not tab.locator(".st-key-figure_permutation_null").count() and "Runs kept" not in tab.text()
 
         assert tab.open("Evaluation").figure("permutation_null") == result
-        press(press(tab, "1 run kept"), "Forget this cohort's")
+        press(press(tab, "Runs kept"), "Forget this cohort's")
         assert not tab.locator(".st-key-figure_permutation_null").count()
         assert not list((tmp_path / "runs").iterdir())

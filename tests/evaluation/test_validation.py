@@ -140,6 +140,8 @@ def test_groups_are_taken_from_names_unasked_but_from_codes_only_on_request(seco
     assert labels(("1", "2"), None, "1", **codes) == [-1, 1, 0]
     with pytest.raises(fl.Question, match="Which column"):
         labels(("SCZ", "NC"), folder=["SCZ", "NC", "NC"], group=["NC", "SCZ", "NC"])
+    with pytest.raises(fl.Question, match=r"NC names the controls.* one of 'SCZ' \(1 subject\)\.$"):
+        labels(("SCZ", "NC"), None, "NC", folder=["SCZ", "NC", "NC"])
     with pytest.raises(fl.Question, match="holds the controls"):
         labels(("SCZ", "NC"), None, "SZ", folder=["SZ", "HC", "BD"])
 

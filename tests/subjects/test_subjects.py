@@ -224,7 +224,11 @@ def test_a_quarter_with_no_subjects_does_not_look_like_none_called(cohort):
     )
     figure = figures.called_by_quartile(found, "motion")
     notes = {round(note.x, 1): note.text for note in figure.layout.annotations}
-    assert notes == dict.fromkeys([0.8, 1.2, 2.8, 3.2], "no subjects") | {1.8: "0%", 2.2: "0%"}
+    assert notes == {
+        **dict.fromkeys([0.8, 1.2, 2.8, 3.2], "no subjects"),
+        **dict.fromkeys([1.8, 2.2], "0%<br>of 15"),
+        **dict.fromkeys([3.8, 4.2], "100%<br>of 15"),
+    }
     assert [list(bars.x) for bars in figure.data] == 2 * [[1, 2, 3, 4]]
     assert "no subjects" in figures.Sheet(figure, "").render("svg").decode()
 

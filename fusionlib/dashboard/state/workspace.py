@@ -79,6 +79,7 @@ class _CohortRuns:
 
     evaluations: _Runs[Evaluation] = field(default_factory=_Runs)
     permutations: _Runs[PermutationTest] = field(default_factory=_Runs)
+    cohort_name: str = ""
     reported: int | None = None
     restored: bool = False
     biomarker_options: BiomarkerOptions = field(default_factory=BiomarkerOptions)
@@ -138,7 +139,7 @@ class Workspace:
         """Switch cohort. The last one's settings, results and jobs come back if it is loaded again."""
         known = self._runs_by_fingerprint
         runs = known.pop(cohort.fingerprint, None) or _CohortRuns()
-        known[cohort.fingerprint] = runs
+        known[cohort.fingerprint], runs.cohort_name = runs, cohort.name or "unnamed"
         for oldest in list(known)[:-COHORTS_REMEMBERED]:
             del known[oldest]
         if self.kept_runs and not runs.restored:
@@ -261,11 +262,18 @@ class Workspace:
         return self._runs.permutations.job
 
     @property
-    def active_jobs(self) -> list[Job[Any]]:
-        """Every cohort's, since they all wait in one queue."""
-        every = list(self._runs_by_fingerprint.values())
-        jobs = [job for runs in every for job in (runs.evaluations.job, runs.permutations.job)]
-        return [job for job in jobs if job and job.active]
+    def active_jobs(self) -> list[tuple[str, Job[Any]]]:
+        """Every cohort's, since they all wait in one queue, with its name. This cohort's come first, with ""."""
+        own = self._runs
+        others = [
+            (runs.cohort_name, runs) for runs in list(self._runs_by_fingerprint.values()) if runs is not own
+        ]
+        return [
+            (name, job)
+            for name, runs in [("", own), *others]
+            for job in (runs.evaluations.job, runs.permutations.job)
+            if job and job.active
+        ]
 
     def start_evaluation(self, title: str, work: Work[list[Evaluation]]) -> Job[list[Evaluation]]:
         """Queue `work(report)`. What it returns joins this cohort's `evaluations`."""

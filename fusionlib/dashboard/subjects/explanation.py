@@ -13,6 +13,7 @@ from fusionlib.dashboard.widgets.text import escape
 from fusionlib.diagnosis.explanation import Explanation
 from fusionlib.diagnosis.predictions import Predictions
 from fusionlib.export.drawings import connectome_drawing
+from fusionlib.export.tables import with_anatomy
 from fusionlib.figures.brain import glass_brain
 from fusionlib.figures.circuits import connectogram
 from fusionlib.figures.fusion import subject_views, view_heatmaps
@@ -71,7 +72,7 @@ def show_explanation(explanation: Explanation, cohort: Cohort) -> None:
             caption += " They were picked for standing out, so some will be in anyone."
     show_figure(contribution_bars(explanation, top), "contributions", caption, cohort=cohort)
     if st.toggle("List every edge"):
-        edges = explanation.by_edge()
+        edges = with_anatomy(explanation.by_edge(), explanation.regions)
         show_table(edges, "explained_edges", height=320, **column_options(edges, cohort))
 
 

@@ -6,7 +6,6 @@ from fusionlib.dashboard.state.policy import policy
 from fusionlib.dashboard.state.workspace import Workspace
 from fusionlib.dashboard.widgets.text import escape, plain_errors
 from fusionlib.io.images.cache import cache_folder, forget_series, kept_files
-from fusionlib.wording import pluralise
 
 
 def show_kept_runs(workspace: Workspace) -> None:
@@ -24,7 +23,7 @@ def show_kept_runs(workspace: Workspace) -> None:
     n_here, n_all = len(kept.files(workspace.cohort)), len(kept.files())
     if not n_all:
         return
-    title = f"{pluralise(n_here, 'run')} kept" if n_here else "Other cohorts' runs kept"
+    title = "Runs kept" if n_here else "Other cohorts' runs kept"
     with st.popover(title, icon=":material/history:", type="tertiary", key="kept_runs"):
         st.caption(
             "Finished runs return when you load the same cohort, also after a restart. They hold subjects' "
@@ -33,7 +32,7 @@ def show_kept_runs(workspace: Workspace) -> None:
         )
         with st.container(horizontal=True):
             this_cohort = st.button("Forget this cohort's", disabled=not n_here)
-            all_cohorts = st.button(f"Forget all ({n_all})")
+            all_cohorts = st.button("Forget all")
         if this_cohort or all_cohorts:
             try:
                 workspace.forget_runs(all_cohorts=all_cohorts)

@@ -49,5 +49,5 @@ def _progress_bar(job: Job) -> None:
     elif (seconds := job.seconds_left) is None:
         status = compiling_notice() or "starting"
     else:
-        status = f"{job.done} of {job.total}, about {duration(seconds)} left"
-    st.progress(job.fraction, f"{escape(job.title)}: {status}")
+        status = f"{job.fraction:.0%}, about {duration(seconds)} left"
+    st.progress(job.fraction, f"{escape(job.title)} · {status}")

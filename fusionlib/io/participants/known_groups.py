@@ -85,7 +85,12 @@ def with_known_groups(
         controls = [name for name in sizes if name not in patients]
         if len(controls) > 1:
             raise Question(f"Which group in {column} holds the controls?", "negative", controls)
-    if set(patients) & set(controls) or not (patients or controls):
+    if both := [group for group in patients if group in controls]:
+        others = {group: size for group, size in sizes.items() if group not in both}
+        raise Question(
+            f"{both[0]} names the controls. Which group in {column} holds the patients?", "positive", others
+        )
+    if not (patients or controls):
         raise Question(f"Which group in {column} holds the patients?", "positive", sizes)
 
     sides = list(zip((patients, controls), names, strict=True))
