@@ -101,7 +101,7 @@ class Cells:
 
 
 def read_cells(file: SourceFile) -> Cells:
-    text = _decode(file.read())
+    text = decode(file.read())
     lines = text.encode().splitlines()  # a string would also be split at characters that a cell may hold
     separator = find_separator(lines)
     numbered = _without_quotes(lines, separator) if '"' in text else enumerate(lines, 1)
@@ -232,7 +232,7 @@ def _with_decimal_points(cells: Sequence[str]) -> Sequence[str]:
     return [thousands.sub("", cell).replace(",", ".").replace("−", "-") for cell in cells]
 
 
-def _decode(content: bytes) -> str:
+def decode(content: bytes) -> str:
     from bs4 import UnicodeDammit
 
     text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup if content else ""

@@ -62,13 +62,19 @@ def test_matrices_that_are_not_correlations_are_refused(tmp_path, change, messag
         load_cohort(write_cohort(tmp_path, map(change, pearsons(scans()))), positive="SCZ")
 
 
-@pytest.mark.parametrize("form", ["numbered", "bare", "named", "both ways", "thresholded", "npy"])
+@pytest.mark.parametrize(
+    "form", ["numbered", "bare", "named", "both ways", "thresholded", "npy", "seed", "whole"]
+)
 def test_a_list_of_edges_is_not_taken_for_the_series_of_three_regions(tmp_path, form):
     def write(path, matrix):
         kept = ~np.eye(12, dtype=bool) if form == "both ways" else np.triu(matrix, 1) != 0
         if form == "thresholded":
             kept &= matrix > np.median(matrix)
         rows = [[i, j, matrix[i, j]] for i, j in np.argwhere(kept).tolist()]
+        if form == "seed":
+            rows = rows[:11]
+        if form == "whole":
+            rows = [[i, j, round(1000 * r)] for i, j, r in rows]
         if form == "npy":
             np.save(path, rows)
         elif form == "named":
@@ -77,7 +83,7 @@ def test_a_list_of_edges_is_not_taken_for_the_series_of_three_regions(tmp_path, 
             put(path, text(rows, header=None if form == "bare" else ["source", "target", "r"]))
 
     write_cohort(tmp_path, pearsons(scans(12)), ".npy" if form == "npy" else ".csv", write)
-    with pytest.raises(BadFiles, match="one edge a row, with the regions in columns 1 and 2"):
+    with pytest.raises(BadFiles, match="one edge a row"):
         load_cohort(tmp_path, positive="SCZ")
 
 
@@ -85,8 +91,16 @@ def test_series_of_whole_numbers_or_with_empty_regions_are_no_list_of_edges(tmp_
     whole = [(3 * scan).round() for scan in scans()]
     cohort = load_cohort(write_cohort(tmp_path, whole), positive="SCZ", regions_in="columns")
     assert_allclose(cohort.correlations, pearsons(whole), atol=1e-12)
-    write_cohort(tmp_path, [scan * [0, 0, 1, 1, 1, 1, 1] for scan in scans()])
-    assert load_cohort(tmp_path, positive="SCZ", regions_in="columns").dead_regions.sum() == 2 * 6
+    names = [f"Area {letter}" for letter in "ABCDEFG"]
+
+    def with_two_runs(path, scan):
+        volumes = np.arange(len(scan)) % (len(scan) // 2)
+        put(path, text(np.c_[volumes, volumes * 0.72, scan], header=["volume", "time", *names]))
+
+    cohort = load_cohort(write_cohort(tmp_path, whole, write=with_two_runs), positive="SCZ")
+    assert_allclose(cohort.correlations, pearsons(whole), atol=1e-12)
+    write_cohort(tmp_path, [scan * [0, 0, 1, 1, 1, 1, 1] for scan in scans()], write=with_two_runs)
+    assert load_cohort(tmp_path, positive="SCZ").dead_regions.sum() == 2 * 6
 
 
 def test_a_group_that_skipping_makes_too_small_names_the_file(tmp_path):

@@ -390,14 +390,21 @@ def test_a_leading_background_is_no_region(tmp_path, lines):
     read(write_each(tmp_path, "{}.csv", with_background), IDS, REGIONS, atlas=names)
 
 
+@pytest.mark.parametrize("as_bytes", [False, True])
+def test_lists_of_regions_as_python_prints_them(tmp_path, as_bytes):
+    names = ["Left Insula", "Heschl's Gyrus", "Cingulate Gyrus, anterior division", "LH_Vis_1"]
+    items = [name.encode() if as_bytes else name for name in ["Background", *names]]
+    forms = [items, tuple(items), np.array(items), repr(np.array(items)), list(np.array(items))]
+    if as_bytes:
+        forms += ["\n".join(map(str, items)), pd.Series(items).to_csv()]
+    for form in forms:
+        assert load_atlas(put(tmp_path / "names.txt", str(form))).names.tolist() == names
+
+
 def test_lists_of_regions_as_people_save_them(tmp_path):
     names = pd.Series(["Background", *REGIONS])
     for content in (",".join(names), names.to_csv(), names.to_csv(index=False)):
         assert load_atlas(put(tmp_path / "names.csv", content)).names.tolist() == REGIONS
-    encoded = names.str.encode("ascii")
-    printed = (str(names.tolist()), str(encoded.tolist()), str(np.array(encoded.tolist())), encoded.to_csv())
-    for content in printed:
-        assert load_atlas(put(tmp_path / "names.txt", content)).names.tolist() == REGIONS
     nodes = "Our nodes, May 2024\n" + "".join(
         f"{x}.5\t2\t3\t1\t1\t{name}\n" for x, name in enumerate(REGIONS)
     )

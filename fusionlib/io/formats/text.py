@@ -37,7 +37,7 @@ BOOKKEEPING = re.compile(
 def read_text(file: SourceFile) -> list[RegionArray]:
     cells = read_cells(file)
     if (width := usual_width(cells.widths)) in EDGE_LIST_WIDTHS:
-        refuse_edge_list([cells.column(np.arange(len(cells)), column) for column in range(width)])
+        refuse_edge_list(_columns_of_data(cells, width))
     array = _without_counters(_without_bookkeeping(_parse(cells)))
     if min(array.values.shape) < 2:
         rows, columns = array.values.shape
@@ -57,6 +57,18 @@ def is_numeric_text(file: SourceFile) -> bool:
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         start = start.replace(b"\0", b"")
     return b"\0" not in start and 2 * len(start.translate(None, b"0123456789.,;+-eE \t\r\n")) < len(start)
+
+
+def _columns_of_data(cells: Cells, width: int) -> dict[str, list[str]]:
+    """The cells under each name of the header, or else under its position, without bookkeeping or empty margins."""
+    rows = np.flatnonzero((cells.widths == width) & (cells.extents > 1))
+    names = [""] * width
+    if len(rows) and all(is_text(cell) for cell in cells.row(rows[0]) if cell):
+        names, rows = cells.row(rows[0]), rows[1:]
+    columns = {name or str(at): cells.column(rows, at) for at, name in enumerate(names)}
+    return {
+        name: column for name, column in columns.items() if any(column) and not BOOKKEEPING.fullmatch(name)
+    }
 
 
 def _parse(cells: Cells) -> RegionArray:
@@ -169,11 +181,16 @@ def _read_header(header: tuple[str, ...]) -> tuple[tuple[str, ...], str | None]:
 def _without_bookkeeping(array: RegionArray) -> RegionArray:
     """Take off columns such as "time" and "subject", wherever they are."""
     names = array.column_names or ()
-    extra = [at for at in _bookkeeping(names) if not (np.diff(array.values[:, at]) < 0).any()]
+    extra = [at for at in _bookkeeping(names) if _only_rises(array.values[:, at])]
     if not extra:
         return array
     kept = tuple(name for at, name in enumerate(names) if at not in extra)
     return replace(array, values=np.delete(array.values, extra, axis=1), column_names=kept)
+
+
+def _only_rises(column: FloatArray) -> bool:
+    """Or starts again, as the volumes of a second run do. A region of such a name would also fall."""
+    return bool((column[1:][np.diff(column) < 0] == column[0]).all())
 
 
 @lru_cache(maxsize=8)

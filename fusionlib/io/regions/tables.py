@@ -12,7 +12,7 @@ from fusionlib.atlases.matching import in_code_order
 from fusionlib.atlases.spelling import simplified
 from fusionlib.cohort.regions import Regions
 from fusionlib.errors import InputError
-from fusionlib.io.cells import Row, is_comment, is_text, read_rows, to_numbers
+from fusionlib.io.cells import Row, decode, is_comment, is_text, read_rows, to_numbers
 from fusionlib.io.files import SourceFile, errors_naming
 from fusionlib.io.sheets import read_sheets
 from fusionlib.io.tables import BACKGROUND, find_column, make_unique, spelled_alike, table_from_rows
@@ -20,13 +20,14 @@ from fusionlib.wording import short_list
 
 NAMES = ("(region|roi|node|parcel)?names?", "(region|roi|node|parcel|area)?(label)?s?")
 AXIS = "(mni|centroid|coord|center|centre)?{}(mni|mm|coord)?"
-# A name as Python prints it, alone or in a list. nilearn has given Schaefer's as bytes: b'7Networks_LH_Vis_1'.
-PRINTED = re.compile(r"\[?b?'([^']+)'\]?")
+# A name as Python prints it. nilearn has given Schaefer's as bytes: b'7Networks_LH_Vis_1'.
+PRINTED = re.compile(r"""b?(?P<quote>['"])(?P<name>.*?)(?P=quote)""")
+AROUND_PRINTED = re.compile(r"(array|np\.(str|bytes)_|dtype=(object)?|[][(),\s])*")
 
 
 def read_region_table(file: SourceFile) -> Regions:
     with errors_naming(file):
-        rows = _unquoted(_region_sheet(read_sheets(file)))
+        rows = _printed_list(file) or _unquoted(_region_sheet(read_sheets(file)))
         filled = _as_list(_filled(rows))
         table = table_from_rows(rows) if _has_header(filled) else _bare_table(filled)
         worded = table[[column for column in table if any(map(is_text, table[column]))]]
@@ -83,13 +84,20 @@ def _region_sheet(sheets: dict[str, list[Row]]) -> list[Row]:
     return sheets[likely[0]]
 
 
+def _printed_list(file: SourceFile) -> list[Row]:
+    """A row for each name, if the file is a list that Python printed, whole or a name to a line."""
+    if not re.match(rb"\s*([[(]|array\(|b['\"])", file.read(64)):
+        return []
+    text = re.sub(r"dtype='[^']*'", "", decode(file.read()))
+    if not AROUND_PRINTED.fullmatch(PRINTED.sub("", text)):
+        return []
+    return [(number, [quoted["name"]]) for number, quoted in enumerate(PRINTED.finditer(text), 1)]
+
+
 def _unquoted(rows: list[Row]) -> list[Row]:
-    """Without the quotes of names that Python printed. A whole printed list gets a row for each name."""
-    whole = " ".join(cell for _, cells in rows for cell in cells).strip()
-    if whole.startswith("[") and not PRINTED.sub("", whole).strip(", "):
-        return [(number, [name]) for number, name in enumerate(PRINTED.findall(whole), 1)]
+    """Cells without the quotes that bytes get in a table."""
     return [
-        (number, [quoted[1] if (quoted := PRINTED.fullmatch(cell)) else cell for cell in cells])
+        (number, [quoted["name"] if (quoted := PRINTED.fullmatch(cell)) else cell for cell in cells])
         for number, cells in rows
     ]
 

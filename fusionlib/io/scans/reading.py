@@ -130,7 +130,8 @@ def _stack_as_runs(
     subjects = split_subjects(data, options, hints)
     first = next(values for sessions in subjects for values in sessions.values() if np.size(values))
     if first.shape[1] in EDGE_LIST_WIDTHS:
-        refuse_edge_list(np.asarray(first, float).T.astype(str).tolist())
+        cells = np.asarray(first, float).T.astype(str).tolist()
+        refuse_edge_list({str(at): column for at, column in enumerate(cells)})
     rows, columns = (_listed(variables, length, REGION_NAMES) for length in first.shape)
     named = [
         {
