@@ -93,7 +93,7 @@ def run(args: argparse.Namespace) -> None:
     if analysis.external:
         show("\n".join([*analysis.external.summaries, *analysis.external.problems]))
     if analysis.permutation:
-        show(f"Permutation test: {analysis.permutation.summary}")
+        show(f"Permutation test: {analysis.permutation_summary}")
     show(f"\nWrote {len(paths)} files. Start with {paths[0]}")
 
 
@@ -157,6 +157,7 @@ def _as_data(analysis: "Analysis") -> dict[str, Any]:
         "results": analysis.findings.paragraph,
         "classifier_edges": analysis.classifier.edges.head(20).to_dict("records"),
         "methods": evaluation.summary().to_dict("index") if evaluation else {},
+        "auc": vars(analysis.run.claimed.auc) if analysis.run else None,
         "p_value": test.p_value if test else None,
         "centred_by_site": analysis.model.centred_by_site,
         "sites": analysis.run_by_site.sites.to_dict("records") if analysis.run_by_site else [],

@@ -182,14 +182,13 @@ def _choice(label: str, options: list[str]) -> str:
 def _current_model(workspace: Workspace) -> Model:
     require_groups(workspace.cohort)
     model = model_of(workspace.cohort, workspace.settings)
-    analysis = Analysis(workspace.study, model)
-    run = analysis.run
+    run = Analysis(workspace.study, model).run
     with st.container(horizontal=True, vertical_alignment="center"):
         accuracy = ""
-        if search := analysis.chosen_by:
-            accuracy = f" Cross-validated AUC {search.evaluation.estimate('search'):.2f}, with the search for α and β."
+        if run and run.claimed is not run:
+            accuracy = f" Cross-validated AUC {run.claimed.auc:.2f}, with the search for α and β."
         elif run:
-            accuracy = f" Cross-validated AUC {run.evaluation.estimate(run.method):.2f}. {run.optimism}"
+            accuracy = f" Cross-validated AUC {run.auc:.2f}. {run.optimism}"
         st.markdown(_describe(model) + accuracy, width="stretch")
         with st.popover("Save the model", icon=":material/download:"):
             st.caption(model.contents, width=360)

@@ -146,12 +146,15 @@ def _departures(analysis: Analysis, section: MethodsSection) -> None:
 def _validation(analysis: Analysis, section: MethodsSection) -> None:
     if analysis.chosen_by:
         section.add(
-            "α and β were picked after a grid search on the same subjects, so any score of the picked values is "
-            "optimistic. We therefore report the score of the search, repeated within each training fold."
+            "α and β were picked after a grid search on the same subjects, so any score or permutation test of the "
+            "picked values is optimistic."
         )
     elif analysis.run and analysis.run.optimism:
         section.add("Other settings had been evaluated on the same subjects before these were chosen.")
-    if run := analysis.chosen_by or analysis.run:
+    if analysis.run:
+        run = analysis.run.claimed
+        if run is not analysis.run:
+            section.add("We therefore report the score of the search, repeated within each training fold.")
         evaluation = run.evaluation
         section.add(
             f"Performance was estimated by nested cross-validation ({evaluation.description}), "

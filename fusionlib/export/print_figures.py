@@ -26,6 +26,7 @@ from fusionlib.figures.subjects import called_by_quartile, score_against_column,
 from fusionlib.figures.validation import calibration_curve, edge_check_forest, site_effects, site_forest
 from fusionlib.study.analysis import Analysis
 from fusionlib.study.findings import TOP_EDGES, TOP_REGIONS
+from fusionlib.study.runs import PICKED
 
 _OF_THE_FINDINGS = {
     "replication",
@@ -72,13 +73,19 @@ def main_figures(analysis: Analysis, options: FigureOptions | None = None) -> li
             f"{CAPTIONS[name]} {detail}".strip(),
             analysis.cohort.simulated,
             section,
-            analysis.findings.warning
-            if name in _OF_THE_FINDINGS
-            else confound_warning(analysis.cohort, name),
+            _warning(analysis, section, name),
         )
         for section, draw in sections.items()
         for name, figure, detail in draw(analysis)
     ]
+
+
+def _warning(analysis: Analysis, section: str, name: str) -> str:
+    if name in _OF_THE_FINDINGS:
+        return analysis.findings.warning
+    shows_scores = section in ("Evaluation", "Sites", "Subjects")
+    picked = PICKED if shows_scores and analysis.chosen_by else ""
+    return f"{confound_warning(analysis.cohort, name)} {picked}".strip()
 
 
 # Each function below yields names, figures, and what this analysis adds to their captions.

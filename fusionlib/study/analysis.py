@@ -9,7 +9,7 @@ from fusionlib.study.classifier_findings import ClassifierFindings, coverage_not
 from fusionlib.study.external import External, external_tests
 from fusionlib.study.findings import TOP_EDGES, Findings, ranked, tested
 from fusionlib.study.overview import Overview, overview
-from fusionlib.study.runs import CHOSEN_AFTER_SEARCH, Run, search_behind, searches_around
+from fusionlib.study.runs import CHOSEN_AFTER_SEARCH, PICKED, Run, search_behind, searches_around
 from fusionlib.study.sites import has_sites, site_edges
 from fusionlib.study.study import Study
 from fusionlib.study.subject_findings import SubjectFindings
@@ -67,6 +67,13 @@ class Analysis:
         return self.run.chosen_by if self.run else search_behind(self.study, self.settings)
 
     @property
+    def permutation_summary(self) -> str:
+        """The permutation test of the settings in words, or "" if there is none."""
+        if self.permutation is None:
+            return ""
+        return f"{self.permutation.summary} {PICKED}" if self.chosen_by else self.permutation.summary
+
+    @property
     def run_by_site(self) -> Run | None:
         """The run whose scores are given site by site: one that left sites out, or else the reported one."""
         return (self.site_run or self.run) if has_sites(self.cohort) else None
@@ -93,7 +100,7 @@ class Analysis:
     @cached_property
     def classifier(self) -> ClassifierFindings:
         """The edges and regions that the classifier uses."""
-        return ClassifierFindings(self.cohort, self.model, self.run, self.permutation, self.chosen_by)
+        return ClassifierFindings(self.cohort, self.model, self.run, self.permutation, bool(self.chosen_by))
 
     @cached_property
     def subjects(self) -> SubjectFindings | None:
@@ -120,9 +127,10 @@ class Analysis:
         """The verdict, with its figures."""
         sentences = [self.run.headline, self.verdict] if self.run else [self.verdict]
         searches = searches_around(self.study, self.settings)
-        if searches and not (self.run and self.run.chosen_by):
-            auc = searches[-1].evaluation.estimate("search")
-            sentences.append(f"Searching α and β gave an AUC of {auc:.2f}. {searches[-1].verdict}")
+        if searches and (self.run is None or self.run.claimed is self.run):
+            sentences.append(
+                f"Searching α and β gave an AUC of {searches[-1].auc:.2f}. {searches[-1].verdict}"
+            )
         if sites := self.site_run:
             sentences.append(
                 f"Leaving one site out, the AUC is {sites.evaluation.estimate(sites.method):.2f}."

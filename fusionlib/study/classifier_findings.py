@@ -23,14 +23,14 @@ _COVERAGE_GAP = 0.05
 class ClassifierFindings:
     """A model of the cohort, with the reported evaluation and permutation test of its settings.
 
-    `chosen_by` is the search after which those settings were picked.
+    `picked` says that their α and β were chosen after a search, which a permutation test does not allow for.
     """
 
     cohort: Cohort
     model: Model
     run: Run | None
     permutation: PermutationTest | None
-    chosen_by: Run | None = None
+    picked: bool = False
 
     @cached_property
     def edges(self) -> pd.DataFrame:
@@ -64,14 +64,14 @@ class ClassifierFindings:
     @property
     def warning(self) -> str:
         """The short warning that belongs in every picture of these edges, or "" if none is due."""
-        run, test = self.run or self.chosen_by, self.permutation
+        run, test = self.run, self.permutation
         if run and run.evaluation.inseparable:
             return (
                 f"These edges may reflect {short_list(run.evaluation.inseparable, 2)}, and not the diagnosis."
             )
         if (run and not run.beats_chance) or (test and test.p_value > ERROR_RATE):
             return "The classifier's edges may be noise: these settings did not beat chance on this cohort."
-        if not run and (not test or test.unbalanced):
+        if not run and (not test or test.unbalanced or self.picked):
             return (
                 "The classifier's edges may be noise: these settings have not been evaluated on this cohort."
             )

@@ -1,10 +1,11 @@
 """A study's evaluations, as every interface shows them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import pandas as pd
 
+from fusionlib.evaluation.metrics import Estimate
 from fusionlib.evaluation.permutation import PermutationTest
 from fusionlib.evaluation.results import Evaluation
 from fusionlib.evaluation.summaries import difference_table, score_table
@@ -15,9 +16,10 @@ from fusionlib.study.study import Study
 from fusionlib.subjects.scores import SubjectScores
 from fusionlib.wording import full_list
 
+PICKED = "α and β were picked after a search on these subjects, so their result is optimistic."
 CHOSEN_AFTER_SEARCH = (
     "These settings were chosen after a search on the same subjects, so their score is optimistic and "
-    "is not a cross-validated result. Report the search's own score."
+    "is not a cross-validated result. Claim no more than the search's own score."
 )
 
 
@@ -60,11 +62,21 @@ class Run:
 
     @cached_property
     def chosen_by(self) -> "Run | None":
-        """The earlier search after which this method's α and β were picked. Its score is the one to claim."""
+        """The earlier search after which this method's α and β were picked."""
         settings = self.evaluation.base_settings.get(self.method)
         if settings is None or self.method == "search":
             return None
         return search_behind(self.study, settings, before=self.number - 1)
+
+    @property
+    def claimed(self) -> "Run":
+        """The run whose score can be claimed: that search, if the picked values score higher, or else this one."""
+        search = self.chosen_by
+        return search if search and search.auc.value < self.auc.value else self
+
+    @property
+    def auc(self) -> Estimate:
+        return self.evaluation.estimate(self.method)
 
     @property
     def beats_chance(self) -> bool:
@@ -86,10 +98,10 @@ class Run:
     @property
     def headline(self) -> str:
         """The main figures in a sentence, and in another any reason to doubt them."""
-        if self.chosen_by:
+        if self.claimed is not self:
             return (
-                f"{self.chosen_by.headline} That is with α and β searched in each fold. The values that were then "
-                f"picked give {self.evaluation.estimate(self.method).value:.2f}, which is optimistic."
+                f"{self.claimed.headline} That is with α and β searched in each fold. The values that were then "
+                f"picked give {self.auc.value:.2f}, which is optimistic."
             )
         evaluation = self.evaluation
         auc, accuracy = (evaluation.estimate(self.method, metric) for metric in ("auc", "balanced_accuracy"))
@@ -105,6 +117,8 @@ class Run:
         text = (
             f"Nested cross-validation: {self.evaluation.description}. Means over folds, with 95% intervals."
         )
+        if self.chosen_by:
+            text += f" {PICKED}"
         if self.evaluation.has_few_sites:
             text += (
                 " With so few sites, the intervals are of the mean of these, and say nothing of other sites."
@@ -192,19 +206,24 @@ def history_table(study: Study) -> pd.DataFrame:
 
 
 def searches_around(study: Study, settings: Settings, before: int | None = None) -> list[Run]:
-    """The searches, among the first `before` runs, whose settings differ from these only in α, β and C."""
+    """The searches, among the first `before` runs, with the views and the classifier of these settings."""
     return [
         Run(study, evaluation, "search")
         for evaluation in study.evaluations[:before]
         if (start := evaluation.base_settings.get("search"))
-        and replace(settings, alpha=start.alpha, beta=start.beta, C=start.C) == start
+        and (start.views, start.classifier) == (settings.views, settings.classifier)
     ]
 
 
 def search_behind(study: Study, settings: Settings, before: int | None = None) -> Run | None:
-    """The latest of those, unless α and β are a preset's, or were set before the first search."""
+    """The latest of those, if it can have suggested the settings' α or β.
+
+    It cannot if they are a preset's or were in use before the first search, or if a term is only switched off.
+    """
     searches = searches_around(study, settings, before)
-    if not searches or settings.preset in PRESETS:
+    if not searches:
         return None
-    start = searches[0].evaluation.base_settings["search"]
-    return None if (settings.alpha, settings.beta) == (start.alpha, start.beta) else searches[-1]
+    earlier = [one for run in study.evaluations[: searches[0].number] for one in run.base_settings.values()]
+    known = [one for one in (*earlier, *PRESETS.values()) if one.classifier == settings.classifier]
+    is_known = any(settings.alpha in (0, one.alpha) and settings.beta in (0, one.beta) for one in known)
+    return None if is_known else searches[-1]

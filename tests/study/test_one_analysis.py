@@ -15,6 +15,7 @@ from fusionlib.cli import main
 from fusionlib.evaluation.splits import Design
 from fusionlib.export import bundle
 from fusionlib.export.methods_text import methods_section
+from fusionlib.export.print_figures import main_figures
 from fusionlib.export.repetition import python_script
 from fusionlib.export.report import report_html
 from fusionlib.study import Analysis
@@ -113,10 +114,14 @@ def test_the_methods_say_where_extended_departs_and_claim_no_task(cohort):
 def test_only_settings_from_a_search_are_said_to_be(cohort):
     start = replace(PAPER, max_iter=1)
     search = fl.evaluate(cohort, start, methods=["search"], repeats=1, folds=2)
-    for settings, searched in ((replace(start, alpha=10), True), (replace(start, mass=4), False)):
+    before = fl.evaluate(cohort, replace(start, alpha=100), methods=["custom"], repeats=1, folds=2)
+    suggested = [{"alpha": 10}, {"alpha": 10, "mass": 4, "max_iter": 2}]
+    unrelated = [{"mass": 4}, {"alpha": 0, "beta": 0}, {"alpha": 100}, {"alpha": 10, "classifier": "l2"}]
+    for changes in suggested + unrelated:
+        settings = replace(start, **changes)
         later = fl.evaluate(cohort, settings, methods=["custom"], repeats=1, folds=2)
-        warning = Run.of(fl.Study(cohort, settings, [search, later]), later).optimism
-        assert ("after a search" in warning) == searched
+        warning = Run.of(fl.Study(cohort, settings, [before, search, later]), later).optimism
+        assert ("after a search" in warning) == (changes in suggested)
 
 
 @pytest.fixture
@@ -138,12 +143,22 @@ def test_settings_that_a_search_suggested_claim_only_what_the_search_showed(sear
     analysis = Analysis(fl.Study(cohort, picked, [search, later]))
     assert not analysis.beats_chance and "better than chance" not in analysis.headline
     assert analysis.headline.startswith(f"Cross-validated AUC {search.estimate('search'):.2f}")
-    assert "did not beat chance" in analysis.classifier.warning
+    assert "did not beat chance" in analysis.classifier.warning and "optimistic" in analysis.run.design
+    assert "optimistic" in next(one for one in main_figures(analysis) if one.name == "roc_curves").warning
     for evaluations in ([search, later], [search]):
         analysis = Analysis(fl.Study(cohort, picked, evaluations))
         text = methods_section(analysis).text
         assert "picked after a grid search" in text and "not tuned" not in text
         assert any("chosen after a search" in warning for warning in analysis.warnings)
+
+
+def test_a_poor_cell_does_not_borrow_the_searchs_score(searched):
+    cohort, start, search, picked, later = searched
+    good = fl.evaluate(cohort, start, methods=["search"], repeats=2, folds=3)
+    poor = replace(later, scores={"custom": search.scores["search"]})
+    analysis = Analysis(fl.Study(cohort, picked, [good, poor]))
+    assert good.estimate("search").low > 0.5 and not analysis.beats_chance
+    assert analysis.headline.startswith(f"Cross-validated AUC {poor.estimate('custom'):.2f}")
 
 
 def test_a_search_is_reported_beside_the_settings_that_it_started_from(searched):

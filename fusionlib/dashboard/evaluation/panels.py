@@ -19,7 +19,7 @@ from fusionlib.evaluation.summaries import difference_numbers, score_numbers, sc
 from fusionlib.figures import evaluation as figures
 from fusionlib.settings import WEIGHT_GRID
 from fusionlib.study.analysis import Analysis
-from fusionlib.study.runs import CHOSEN_AFTER_SEARCH, Run
+from fusionlib.study.runs import Run
 from fusionlib.study.sites import has_sites
 
 
@@ -110,9 +110,7 @@ def show_partial_permutation(aucs: list[float]) -> None:
 
 
 def show_permutation(workspace: Workspace, test: PermutationTest) -> None:
-    st.markdown(escape(test.summary))
-    if Analysis(workspace.study).chosen_by:
-        st.warning(CHOSEN_AFTER_SEARCH, icon=":material/warning:")
+    st.markdown(escape(Analysis(workspace.study).permutation_summary))
     any_marks = test.edge_marks.any() or test.region_marks.any()
     caption = "Biomarkers marks those edges and regions, under Classifier." if any_marks else ""
     show_figure(figures.null_distribution(test), "permutation_null", caption)
