@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 import fusionlib as fl
@@ -104,9 +106,9 @@ def test_a_cell_of_the_search_is_adopted_but_its_score_is_not_the_result(new_tab
     run(tab)
     tab.get_by_text("is not a cross-validated result").filter(has_text="after a search").wait_for()
     assert "L1-SVM on fused networks" in tab.settle().text()
-    assert "search" in tab.visit("Predict").text()
+    assert re.search("chosen after a search|with the search for α and β", tab.visit("Predict").text())
 
-    tab.visit("Evaluation").get_by_role("button", name="Reset").click()
+    tab.visit("Evaluation").get_by_role("button", name="Reset", exact=True).click()
     run(tab.settle().nudge("setting_mass"))  # settings that owe nothing to the search
     tab.get_by_text("not of the sidebar's settings").wait_for(state="detached")
     assert "after a search" not in tab.text()
