@@ -190,7 +190,8 @@ def _without_bookkeeping(array: RegionArray) -> RegionArray:
 
 def _only_rises(column: FloatArray) -> bool:
     """Or starts again, as the volumes of a second run do. A region of such a name would also fall."""
-    return bool((column[1:][np.diff(column) < 0] == column[0]).all())
+    known = column[np.isfinite(column)]
+    return bool((known[1:][np.diff(known) < 0] == known[:1]).all())
 
 
 @lru_cache(maxsize=8)
