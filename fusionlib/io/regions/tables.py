@@ -22,7 +22,7 @@ NAMES = ("(region|roi|node|parcel)?names?", "(region|roi|node|parcel|area)?(labe
 AXIS = "(mni|centroid|coord|center|centre)?{}(mni|mm|coord)?"
 # A name as Python prints it. nilearn has given Schaefer's as bytes: b'7Networks_LH_Vis_1'.
 PRINTED = re.compile(r"""b?(?P<quote>['"])(?P<name>.*?)(?P=quote)""")
-AROUND_PRINTED = re.compile(r"(array|np\.(str|bytes)_|dtype=(object)?|[][(),\s])*")
+AROUND_PRINTED = re.compile(r"(array|np\.(str|bytes)_|dtype=(object)?|[\[\](),\s])*")
 
 
 def read_region_table(file: SourceFile) -> Regions:
@@ -86,7 +86,7 @@ def _region_sheet(sheets: dict[str, list[Row]]) -> list[Row]:
 
 def _printed_list(file: SourceFile) -> list[Row]:
     """A row for each name, if the file is a list that Python printed, whole or a name to a line."""
-    if not re.match(rb"\s*([[(]|array\(|b['\"])", file.read(64)):
+    if not re.match(rb"\s*([\[(]|array\(|b['\"])", file.read(64)):
         return []
     text = re.sub(r"dtype='[^']*'", "", decode(file.read()))
     if not AROUND_PRINTED.fullmatch(PRINTED.sub("", text)):
