@@ -1,4 +1,4 @@
-"""Write docs/results.md from the three public cohorts. It takes about 45 minutes on two cores.
+"""Write docs/results.md from the three public cohorts. It takes about an hour on two cores.
 
 python -m benchmarks.results FOLDER_OF_COHORTS [--cache DIR]
 """
@@ -183,7 +183,7 @@ def confounds(bench: Bench, main: Results) -> str:
     rows = [
         [
             title(method),
-            *(f"{folds.loc[method, column]:.3f}" for column in columns),
+            *(f"{folds.loc[method, column]:.3f}".replace("nan", "n/a") for column in columns),
             f"{by_site.estimate(method):.3f}",
         ]
         for method in methods

@@ -347,7 +347,8 @@ class Evaluation:
 
     def _adjusted_aucs(self, method: str) -> list[float]:
         tested = self.roles == TEST
-        if self.inseparable:
+        # Of a score that is made of the covariates, only the folds' noise would be left.
+        if self.inseparable or method == "covariates":
             return [np.nan] * len(tested)
         adjusted = adjusted_scores(self.scores[method], tested, self.labels, self._regressors)
         return [fold_auc(scores, self.labels[test]) for scores, test in zip(adjusted, tested, strict=True)]

@@ -218,3 +218,10 @@ def test_a_dead_region_is_no_correlation_of_zero():
     assert edge.mean_r_patients == pytest.approx(
         cohort.correlations[(LABELS > 0) & ~lacking, 0, edge.j].mean()
     )
+
+
+def test_the_covariates_alone_have_no_adjusted_auc():
+    cohort = fl.simulate_cohort(effect=3, small=True)
+    evaluation = fl.evaluate(cohort, methods=["l1svm", "covariates"], repeats=1, folds=3)
+    assert f"{evaluation.estimate('covariates', 'adjusted_auc'):.2f}" == "n/a"
+    assert evaluation.estimate("l1svm", "adjusted_auc").low > 0.5
