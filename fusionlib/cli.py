@@ -1,6 +1,8 @@
 """The `fusionlib` command."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -61,6 +63,8 @@ def main(words: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     words = sys.argv[1:] if words is None else words
     tolerate_any_encoding()
+    # Otherwise Python spends about 0.4 s at its exit collecting the libraries' objects.
+    atexit.register(gc.freeze)
     args = build_parser(words).parse_args(words)
     try:
         with warnings.catch_warnings(), when_compiling(lambda notice: show(notice, stderr=True)):
