@@ -233,7 +233,7 @@ def test_who_is_left_out_is_stated(cohort):
         ({"against": "hand"}, "holds text"),
         ({"against": "score", "adjust": "score"}, "score is collinear with score"),
         ({"against": "score", "within": "Cats"}, "groups are Patients and Controls"),
-        ({"within": "Patients"}, "give `against`"),
+        ({"within": "Patients"}, "choose a score to test against"),
         ({"permutations": 10**7}, "from 0 to 100,000"),
         ({"threshold": float("nan")}, "positive t"),
     ],
