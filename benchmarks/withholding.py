@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -57,9 +56,7 @@ def _trials(cobre: fl.Cohort, preset: str, quarter: int) -> Iterator[pd.DataFram
 def _without(cohort: fl.Cohort, regions: Indices) -> fl.Cohort:
     assert cohort.series is not None
     present = ~np.isin(np.arange(cohort.n_regions), regions)
-    return replace(
-        fl.Cohort.from_series([scan * present for scan in cohort.series], cohort.labels), tr=cohort.tr
-    )
+    return fl.Cohort.from_series([scan * present for scan in cohort.series], cohort.labels, tr=cohort.tr)
 
 
 def _abide(abide: fl.Cohort) -> str:

@@ -28,5 +28,4 @@ with st.container(border=True, gap="xsmall"):
     st.caption("The whole analysis is run again with shuffled labels, under the sidebar's settings.")
     permutation_form(workspace)
     watch_job(workspace.permutation_job, panels.show_partial_permutation)
-if workspace.permutation:
-    panels.show_permutation(workspace, workspace.permutation)
+panels.show_permutation(workspace)

@@ -132,9 +132,7 @@ class Analysis:
                 f"Searching α and β gave an AUC of {searches[-1].auc:.2f}. {searches[-1].verdict}"
             )
         if sites := self.site_run:
-            sentences.append(
-                f"Leaving one site out, the AUC is {sites.evaluation.estimate(sites.method):.2f}."
-            )
+            sentences.append(f"Leaving one site out, the AUC is {sites.auc:.2f}.")
         if (by_site := self.run_by_site) and by_site.evaluation.design.by_site:
             sentences.append(by_site.site_sentence)
         return " ".join(filter(None, sentences))

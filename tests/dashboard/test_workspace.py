@@ -139,7 +139,7 @@ def test_kept_runs_return_with_their_own_cohort_alone(cohort, runs, data_folder)
     assert before.start_permutation("Test", lambda report: shuffled).wait(60)
 
     after = working_on(replace(cohort, positive="Renamed"), KeptRuns())
-    assert seeds(after) == [2, 0] and after.permutation.summary == shuffled.summary
+    assert seeds(after) == [2, 0] and after.study.permutation.summary == shuffled.summary
     np.testing.assert_array_equal(after.evaluations[0].scores["paper"], runs[2].scores["paper"])
     assert seeds(Workspace(after, KeptRuns())) == [2, 0]
     assert seeds(working_on(replace(cohort, tr=cohort.tr * 2), KeptRuns())) == []

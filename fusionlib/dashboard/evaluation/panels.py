@@ -13,7 +13,6 @@ from fusionlib.dashboard.widgets.display import show_figure, show_table
 from fusionlib.dashboard.widgets.panels import show_warnings
 from fusionlib.dashboard.widgets.text import escape
 from fusionlib.evaluation.metrics import METRICS
-from fusionlib.evaluation.permutation import PermutationTest
 from fusionlib.evaluation.results import Evaluation
 from fusionlib.evaluation.summaries import difference_numbers, score_numbers, score_table
 from fusionlib.figures import evaluation as figures
@@ -109,8 +108,11 @@ def show_partial_permutation(aucs: list[float]) -> None:
         )
 
 
-def show_permutation(workspace: Workspace, test: PermutationTest) -> None:
-    st.markdown(escape(Analysis(workspace.study).permutation_summary))
+def show_permutation(workspace: Workspace) -> None:
+    analysis = Analysis(workspace.study)
+    if (test := analysis.permutation) is None:
+        return
+    st.markdown(escape(analysis.permutation_summary))
     any_marks = test.edge_marks.any() or test.region_marks.any()
     caption = "Biomarkers marks those edges and regions, under Classifier." if any_marks else ""
     show_figure(figures.null_distribution(test), "permutation_null", caption)

@@ -248,10 +248,6 @@ class Workspace:
         return self.study.evaluation
 
     @property
-    def permutation(self) -> PermutationTest | None:
-        return self.study.permutation
-
-    @property
     def evaluation_job(self) -> Job[list[Evaluation]] | None:
         """This cohort's latest, unless it has succeeded."""
         return self._runs.evaluations.job
